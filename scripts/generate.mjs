@@ -1,0 +1,38 @@
+// Turns each schemas/NAME.json into src/model/generated/NAME.js (a validator) and NAME.d.ts (types).
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
+import Ajv from "ajv";
+import standaloneCode from "ajv/dist/standalone/index.js";
+import { compile } from "json-schema-to-typescript";
+
+const target = "src/model/generated";
+const imports = `import type { Redacted } from "../secrets/redacted.js";
+import type { Validator } from "../validation.js";`;
+
+export async function generate() {
+  rmSync(target, { recursive: true, force: true });
+  mkdirSync(target, { recursive: true });
+  for (const file of readdirSync("schemas")) {
+    const name = basename(file, ".json");
+    const schema = JSON.parse(readFileSync(`schemas/${file}`, "utf8"));
+    // Compiling here instead of at start-up saves every command about 30 ms.
+    const ajv = new Ajv({
+      code: { source: true, esm: true },
+      allErrors: true,
+      allowUnionTypes: true,
+      discriminator: true,
+      verbose: true,
+      keywords: ["tsType"],
+    });
+    writeFileSync(`${target}/${name}.js`, standaloneCode(ajv, ajv.compile(schema)));
+    const types = await compile(schema, name, {
+      bannerComment: imports,
+      format: false,
+      ignoreMinAndMaxItems: true,
+    });
+    writeFileSync(
+      `${target}/${name}.d.ts`,
+      `${types}\nexport declare const validate: Validator<${schema.title}>;\n`,
+    );
+  }
+}
