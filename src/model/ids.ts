@@ -1,0 +1,40 @@
+import { randomBytes } from "node:crypto";
+import { usageError } from "./user-error.js";
+
+const LETTERS = "klmnopqrstuvwxyz";
+
+/** Twelve letters from k to z, so that an id never reads as a number or a commit hash. */
+export function idFromBytes(bytes: Uint8Array): string {
+  return Array.from(bytes.subarray(0, 12), (byte) => LETTERS[byte % 16]).join("");
+}
+
+export function newId(): string {
+  return idFromBytes(randomBytes(12));
+}
+
+export function isId(text: string): boolean {
+  return /^[k-z]{12}$/.test(text);
+}
+
+export type Collection = "sessions" | "runs";
+
+/** Where a session or run lives in the record. Sharding keeps each tree small. */
+export function recordPath(collection: Collection, id: string): string {
+  return `${collection}/${id.slice(0, 2)}/${id}`;
+}
+
+export function matchId(collection: Collection, prefix: string, ids: Iterable<string>): string {
+  const noun = collection.slice(0, -1);
+  const matches = prefix ? [...new Set(ids)].filter((id) => id.startsWith(prefix)) : [];
+  const [first] = matches;
+  if (first === undefined) {
+    throw usageError(`unknown-${noun}`, `no ${noun} has the id "${prefix}"`, `see \`skein ${noun} list\``);
+  }
+  if (matches.length === 1) return first;
+  const shown = matches.slice(0, 10).join(", ") + (matches.length > 10 ? ", …" : "");
+  throw usageError(
+    "ambiguous-id",
+    `"${prefix}" matches ${matches.length} ${collection}: ${shown}`,
+    "type more of the id",
+  );
+}

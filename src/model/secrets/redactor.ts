@@ -1,0 +1,79 @@
+import { createHmac } from "node:crypto";
+import { findSecrets, type Span } from "./find-secrets.js";
+import { alreadyRedacted, MARKER, type Redacted } from "./redacted.js";
+
+/** Replaces each secret with a marker of its own. */
+export class Redactor {
+  readonly #salt: () => string;
+  readonly #known = new Set<string>();
+
+  /** The salt keeps a short secret from being guessed from its marker. */
+  constructor(salt: () => string) {
+    this.#salt = salt;
+  }
+
+  get knownValues(): ReadonlySet<string> {
+    return this.#known;
+  }
+
+  /** Masks these values wherever they appear from now on. */
+  learn(values: Iterable<string>): void {
+    for (const value of values) this.#known.add(value);
+  }
+
+  /** `before` is text that came just ahead and was already passed on; rules may need it to recognise a secret. */
+  redact(text: string, before = ""): Redacted {
+    const whole = before + text.toWellFormed();
+    let result = "";
+    let position = before.length;
+    for (const { start, end } of this.#spans(whole)) {
+      if (end <= position) continue;
+      result += whole.slice(position, Math.max(start, position)) + this.#marker(whole.slice(start, end));
+      position = end;
+    }
+    return alreadyRedacted(result + whole.slice(position));
+  }
+
+  /** Redacts the strings inside JSON, where escapes would hide a secret. Text without one keeps its bytes. */
+  redactJson(json: string): Redacted {
+    let changed = false;
+    try {
+      const value: unknown = JSON.parse(json, (_key, item: unknown) => {
+        if (typeof item !== "string") return item;
+        const redacted = this.redact(item);
+        changed ||= redacted !== item;
+        return redacted;
+      });
+      return this.redact(changed ? JSON.stringify(value) : json);
+    } catch {
+      return this.redact(json);
+    }
+  }
+
+  /** The secrets that this text holds, by marker. */
+  secretsIn(text: string): Map<string, string> {
+    const values = this.#spans(text).map(({ start, end }) => text.slice(start, end));
+    return new Map(values.map((value) => [this.#marker(value), value]));
+  }
+
+  #marker(value: string): string {
+    return `[secret:${createHmac("sha256", this.#salt()).update(value).digest("hex").slice(0, 10)}]`;
+  }
+
+  /** Sorted, with overlapping spans joined. */
+  #spans(text: string): Span[] {
+    const found = findSecrets(text).filter(({ start, end }) => text.slice(start, end).search(MARKER) !== 0);
+    for (const value of this.#known) {
+      for (let start = text.indexOf(value); start >= 0; start = text.indexOf(value, start + value.length)) {
+        found.push({ start, end: start + value.length });
+      }
+    }
+    const joined: Span[] = [];
+    for (const span of found.sort((a, b) => a.start - b.start)) {
+      const last = joined.at(-1);
+      if (last && span.start < last.end) last.end = Math.max(last.end, span.end);
+      else joined.push(span);
+    }
+    return joined;
+  }
+}

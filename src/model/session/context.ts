@@ -1,0 +1,92 @@
+import { currentConversation } from "./conversations.js";
+import type { Entry, Image, Position, Reply, ShellRun, ToolResult, Turn } from "./entry.js";
+import { missingResult } from "./live-entry.js";
+import { fence } from "./sections.js";
+
+/** A message in no provider's dialect. Each call in a reply is followed by exactly one result, in order. */
+export type Message = { source: Position } & (
+  | { role: "user"; text: string; images?: Image[] }
+  | { role: "assistant"; reply: Reply; model: string }
+  | { role: "tool"; result: ToolResult }
+);
+
+/** What the model sees: a pure fold, so the same record always gives the same request. */
+export function contextOf(entries: readonly Entry[]): Message[] {
+  const messages: Message[] = [];
+  const conversation = currentConversation(entries);
+  conversation.forEach((entry, index) => {
+    const source = { entry: entry.id, step: -1 };
+    if (entry.kind === "turn" && !wasSentAgain(entry, conversation[index + 1], conversation[index + 2]))
+      addTurn(messages, entry);
+    else if (entry.kind === "shell" && !entry.private)
+      messages.push({ source, role: "user", text: describeShellRun(entry) });
+    else if (entry.kind === "run")
+      messages.push({ source, role: "user", text: `I ran the workflow ${entry.workflow}.\n${entry.text}` });
+    else if (entry.kind === "compaction") compact(messages, source, entry);
+  });
+  return messages;
+}
+
+/** A message that got no reply and was then repeated, perhaps to another model, counts once. */
+function wasSentAgain(turn: Turn, next: Entry | undefined, afterNext: Entry | undefined): boolean {
+  const repeat = next?.kind === "switch" ? afterNext : next;
+  return (
+    repeat?.kind === "turn" &&
+    repeat.user === turn.user &&
+    turn.status !== "completed" &&
+    turn.steps.length === 0
+  );
+}
+
+function addTurn(messages: Message[], turn: Turn): void {
+  // A prompt that a hook refused is in the record but was never the model's to see.
+  if (turn.status === "blocked" && turn.steps.length === 0) return;
+  const attached = (turn.attachments ?? []).map(({ path }) => `\n[attached: ${path}]`).join("");
+  const images = turn.attachments?.flatMap(({ image }) => image ?? []);
+  messages.push({
+    source: { entry: turn.id, step: -1 },
+    role: "user",
+    text: turn.user + attached,
+    ...(images?.length ? { images } : {}),
+  });
+  turn.steps.forEach((step, index) => {
+    const source = { entry: turn.id, step: index };
+    if (step.kind === "note") messages.push({ source, role: "user", text: step.text });
+    else if (step.kind === "summary") compact(messages, source, step);
+    else if (step.kind === "reply" && step.cut !== "retried" && (step.text.trim() || step.calls.length > 0)) {
+      messages.push({ source, role: "assistant", reply: step, model: turn.model });
+      for (const result of resultsOf(turn, index)) messages.push({ source, role: "tool", result });
+    }
+  });
+}
+
+/** One result for each call of the reply at this step, in the order of the calls. */
+export function resultsOf(turn: Turn, replyIndex: number): ToolResult[] {
+  const reply = turn.steps[replyIndex];
+  if (reply?.kind !== "reply") return [];
+  const found = new Map<string, ToolResult>();
+  for (let index = replyIndex + 1; index < turn.steps.length; index++) {
+    const step = turn.steps[index];
+    if (step?.kind === "reply") break;
+    if (step?.kind === "result") found.set(step.call, step);
+  }
+  return reply.calls.map((call) => found.get(call.id) ?? missingResult(call, true));
+}
+
+/** A reply and its results share one position, so they are kept or dropped together. */
+function compact(
+  messages: Message[],
+  source: Position,
+  { text, keepFrom }: { text: string; keepFrom?: Position },
+): void {
+  const kept = messages.findIndex(
+    ({ source }) => source.entry === keepFrom?.entry && source.step === keepFrom.step,
+  );
+  const summary = `The earlier part of this conversation was replaced by this summary:\n\n${text}`;
+  messages.splice(0, kept < 0 ? messages.length : kept, { source, role: "user", text: summary });
+}
+
+function describeShellRun(run: ShellRun): string {
+  const ending = run.exitCode === undefined ? "It was stopped" : `It exited with ${run.exitCode}`;
+  return `I ran this command myself:\n${fence(run.command, "sh")}\n${ending} and printed:\n${fence(run.output)}`;
+}

@@ -1,0 +1,21 @@
+import { oneLine } from "../one-line.js";
+import type { ToolCall } from "./entry.js";
+
+/** A call's arguments, or undefined when the model did not write a JSON object. */
+export function parseArguments(input: string): Record<string, unknown> | undefined {
+  try {
+    const value: unknown = JSON.parse(input.trim() || "{}");
+    return typeof value === "object" && value !== null && !Array.isArray(value) ? { ...value } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** One line for a step, such as `bash npm test`. */
+export function describeCall(call: ToolCall, width = 80): string {
+  const input = parseArguments(call.input) ?? {};
+  const subject = [input.command, input.file_path, ...Object.values(input)].find(
+    (item) => typeof item === "string",
+  );
+  return oneLine(`${call.name} ${subject?.trim() ?? ""}`, width);
+}

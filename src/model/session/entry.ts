@@ -1,0 +1,51 @@
+import type { Entry, Reply, Turn, Usage } from "../generated/entry.js";
+import { newId } from "../ids.js";
+import { alreadyRedacted, type Redacted } from "../secrets/redacted.js";
+
+export type * from "../generated/entry.js";
+export type { Origin, SessionHeader, SessionStatus, WorktreeRef } from "../generated/session.js";
+
+/** The fields that make a new entry follow the chain's last. */
+export function nextLink(entries: readonly Entry[]): Pick<Entry, "id" | "parent" | "started"> {
+  return { id: newId(), parent: entries.at(-1)?.id ?? null, started: new Date().toISOString() };
+}
+
+/** `position` counts from 1. The id keeps two clones from writing different files under one name. */
+export function entryFileName(position: number, entry: Entry): string {
+  return `${String(position).padStart(4, "0")}-${entry.id}.md`;
+}
+
+/** Turn N of a session is item N - 1 of this list. */
+export function turnsOf(entries: readonly Entry[]): Turn[] {
+  return entries.filter((entry) => entry.kind === "turn");
+}
+
+export function repliesOf(turn: Turn): Reply[] {
+  return turn.steps.filter((step) => step.kind === "reply");
+}
+
+/** The agent's last words in a turn. */
+export function answerOf(turn: Turn): Redacted {
+  return repliesOf(turn).findLast((reply) => reply.text !== "")?.text ?? alreadyRedacted("");
+}
+
+/** One item for each model request that the entry paid for. */
+export function usagesOf(entry: Entry): Usage[] {
+  const sources = entry.kind === "turn" ? entry.steps : [entry];
+  return sources.flatMap((source) => ("usage" in source && source.usage ? [source.usage] : []));
+}
+
+/** `cost` covers the priced requests, and is absent when none was. */
+export function sumUsage(usages: readonly Usage[]): Usage {
+  const sum: Usage = { input: 0, cached: 0, output: 0, total: 0 };
+  for (const usage of usages) {
+    sum.input += usage.input;
+    sum.cached += usage.cached;
+    sum.output += usage.output;
+    sum.total += usage.total;
+    if (usage.cacheWrite) sum.cacheWrite = (sum.cacheWrite ?? 0) + usage.cacheWrite;
+    if (usage.cost !== undefined) sum.cost = Number(((sum.cost ?? 0) + usage.cost).toFixed(9));
+    if (usage.estimated) sum.estimated = true;
+  }
+  return sum;
+}

@@ -1,0 +1,24 @@
+import { capText } from "../capped-text.js";
+import { LIMITS } from "../limits.js";
+import { usageError } from "../user-error.js";
+
+export type Composed =
+  { kind: "prompt"; text: string; capped: boolean } | { kind: "shell"; command: string; private: boolean };
+
+/** What a person's message asks for. `![` opens a Markdown image, and `\!` a message that starts with `!`. */
+export function parseMessage(message: string): Composed {
+  const [, bangs, command = ""] = /^\s*(!!?)(?!\[[^\s[])([\s\S]*)/.exec(message) ?? [];
+  if (!(bangs ? command : message).trim()) {
+    throw usageError(
+      "empty-message",
+      bangs ? `there is no command after ${bangs}` : "the message is empty",
+      "type something to send",
+    );
+  }
+  if (bangs) return { kind: "shell", command: command.trim(), private: bangs === "!!" };
+  return {
+    kind: "prompt",
+    text: capText(message.replace(/^\\!/, "!"), LIMITS.message),
+    capped: message.length > LIMITS.message,
+  };
+}

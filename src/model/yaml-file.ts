@@ -1,0 +1,63 @@
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { messageOf, usageError } from "./user-error.js";
+import { schemaProblems, type Validator } from "./validation.js";
+
+export interface YamlFile {
+  value: unknown;
+  /** `file:line:column` of a key or item, or of its nearest ancestor that is written out. */
+  locate(path: readonly (string | number)[]): string;
+}
+
+/** Parses YAML that a person wrote. `firstLine` is where the text starts in its file. */
+export function parseYamlFile(file: string, text: string, firstLine = 1): YamlFile {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
+  const at = (offset: number) => {
+    const { line, col } = lineCounter.linePos(offset);
+    return `${file}:${Math.max(line, 1) + firstLine - 1}:${Math.max(col, 1)}`;
+  };
+  const [error] = document.errors;
+  if (error) {
+    const hint =
+      error.code === "TAB_AS_INDENT"
+        ? "indent with spaces"
+        : "fix the YAML there; a value that holds `: ` or starts with a symbol needs quotes";
+    throw usageError("invalid-yaml", `${at(error.pos[0])}: ${error.message}`, hint);
+  }
+  try {
+    return { value: document.toJS(), locate: (path) => at(offsetOf(document, path)) };
+  } catch (cause) {
+    throw usageError("invalid-yaml", `${file}: ${messageOf(cause)}`, "check its anchors and aliases");
+  }
+}
+
+/** The file's value if it fits the schema. A key with an empty value counts as left out. */
+export function checkYamlFile<T>(file: YamlFile, validate: Validator<T>): T {
+  const value = withoutEmptyValues(file.value ?? {});
+  if (validate(value)) return value;
+  const problems = schemaProblems(validate);
+  const message = problems.map((problem) => `${file.locate(problem.path)}: ${problem.message}`).join("\n");
+  throw usageError("invalid-file", message, problems[0]?.hint ?? "correct the file and try again");
+}
+
+function withoutEmptyValues(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutEmptyValues);
+  if (typeof value !== "object" || value === null) return value;
+  const filled = Object.entries(value).filter(([, item]) => item !== null);
+  return Object.fromEntries(filled.map(([key, item]) => [key, withoutEmptyValues(item)]));
+}
+
+function offsetOf(document: Document, path: readonly (string | number)[]): number {
+  let node: unknown = document.contents;
+  let offset = 0;
+  for (const part of path) {
+    const pair = isMap(node)
+      ? node.items.find(({ key }) => isScalar(key) && String(key.value) === String(part))
+      : undefined;
+    const written = isSeq(node) ? node.items[Number(part)] : pair?.key;
+    if (!isNode(written)) break;
+    offset = written.range?.[0] ?? offset;
+    node = pair ? pair.value : written;
+  }
+  return offset;
+}
