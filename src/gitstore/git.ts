@@ -1,0 +1,99 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { codeOf, UserError } from "../model/user-error.js";
+
+export interface GitOptions {
+  input?: string | Uint8Array;
+  env?: Record<string, string>;
+  /** Keeps the terminal, for credentials, signing and the user's hooks. Ctrl-C then reaches git too. */
+  interactive?: boolean;
+  /** Receives stdout in pieces instead of it being collected. */
+  onOutput?: (text: string) => void;
+}
+
+export interface GitResult {
+  status: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+export const NO_HOOKS = ["-c", "core.hooksPath=/dev/null"];
+
+/** Inside a git hook these name the user's index and checkout, whatever folder a command runs in. */
+const LOCATION_VARIABLES = [
+  "GIT_DIR",
+  "GIT_WORK_TREE",
+  "GIT_INDEX_FILE",
+  "GIT_COMMON_DIR",
+  "GIT_PREFIX",
+  "GIT_OBJECT_DIRECTORY",
+];
+
+export function environmentWithoutGitLocation(): NodeJS.ProcessEnv {
+  const env = { ...process.env };
+  for (const name of LOCATION_VARIABLES) delete env[name];
+  return env;
+}
+
+export function spawnGit(
+  cwd: string,
+  args: readonly string[],
+  options: GitOptions = {},
+): ChildProcessWithoutNullStreams {
+  const env = {
+    ...environmentWithoutGitLocation(),
+    GIT_OPTIONAL_LOCKS: "0",
+    LC_MESSAGES: "C",
+    ...options.env,
+  };
+  // Detached, so that Ctrl-C cannot kill the very command that records the interruption.
+  const child = spawn("git", ["-C", cwd, ...args], { env, detached: !options.interactive });
+  // A git that exits before reading its input reports why on stderr.
+  child.stdin.on("error", () => {});
+  return child;
+}
+
+export function explainSpawnError(error: Error): Error {
+  return codeOf(error) === "ENOENT"
+    ? new UserError("no-git", "git is not on the PATH", "install git 2.34 or newer")
+    : error;
+}
+
+/** Runs git and returns its exit status rather than throwing on it. */
+export function tryGit(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<GitResult> {
+  return new Promise((resolve, reject) => {
+    const child = spawnGit(cwd, args, options);
+    let stdout = "";
+    let stderr = "";
+    const collect = (text: string) => {
+      stdout += text;
+    };
+    child.stdout.setEncoding("utf8").on("data", options.onOutput ?? collect);
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      stderr += text;
+    });
+    child.on("error", (error) => reject(explainSpawnError(error)));
+    child.on("close", (status) => resolve({ status, stdout, stderr }));
+    child.stdin.end(options.input);
+  });
+}
+
+/** Git's output less its final newline. */
+export async function git(cwd: string, args: readonly string[], options?: GitOptions): Promise<string> {
+  const result = await tryGit(cwd, args, options);
+  if (result.status !== 0) throw gitFailure(args, result);
+  return result.stdout.replace(/\n$/, "");
+}
+
+export function gitFailure(args: readonly string[], { stderr }: GitResult): UserError {
+  const verb = args.find((word, index) => !word.startsWith("-") && args[index - 1] !== "-c");
+  return new UserError(
+    "git-failed",
+    `git ${verb} failed: ${stderr.trim()}`,
+    "fix what git reports and try again",
+  );
+}
+
+/** The items of git's `-z` output. */
+export function nulSeparated(output: string): string[] {
+  return output.split("\0").filter(Boolean);
+}

@@ -1,0 +1,139 @@
+import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Collection, newId } from "../../model/ids.js";
+import { listIfPresent, readTextIfPresent, writeAtomically } from "../files.js";
+import type { Repository } from "../repository.js";
+import { holderOf, type Release, waitForLock } from "./lock.js";
+import type { Owner } from "./owner.js";
+
+const INBOX_POLL_MS = 50;
+
+/** What another process asks of an owner, such as `{ kind: "stop" }`. */
+export type InboxMessage = { kind: string } & Record<string, unknown>;
+
+export const liveFolder = (repo: Repository, collection: Collection) =>
+  join(repo.localDir, "live", collection);
+
+/** The sessions or runs that have an owner or a journal, living or not. */
+export function liveIds(repo: Repository, collection: Collection): string[] {
+  const names = listIfPresent(liveFolder(repo, collection));
+  return [...new Set(names.flatMap((name) => /^([k-z]{12})\.(owner|jsonl)$/.exec(name)?.[1] ?? []))];
+}
+
+/** Any process's handle on a session's or run's owner, journal and inbox. */
+export class LiveFiles<Event> {
+  protected readonly ownerPath: string;
+  protected readonly inboxPath: string;
+  readonly journalPath: string;
+
+  constructor(repo: Repository, collection: Collection, id: string) {
+    const stem = join(liveFolder(repo, collection), id);
+    this.ownerPath = `${stem}.owner`;
+    this.journalPath = `${stem}.jsonl`;
+    this.inboxPath = `${stem}.inbox`;
+  }
+
+  owner(): Owner | undefined {
+    return holderOf(this.ownerPath);
+  }
+
+  /** `torn` means that a write was cut short; that event was never shown or acted on. */
+  readJournal(): { events: Event[]; torn: boolean } {
+    const events: Event[] = [];
+    let torn = false;
+    for (const line of readTextIfPresent(this.journalPath)?.split("\n") ?? []) {
+      try {
+        if (line) events.push(JSON.parse(line));
+      } catch {
+        torn = true;
+      }
+    }
+    return { events, torn };
+  }
+
+  /** False when there is no owner to read it. */
+  send(message: InboxMessage): boolean {
+    if (!this.owner()) return false;
+    writeAtomically(join(this.inboxPath, `${Date.now()}-${newId()}.json`), JSON.stringify(message));
+    return true;
+  }
+}
+
+/** The right to work on one session or run, with its journal and inbox. */
+export class Claim<Event> extends LiveFiles<Event> {
+  #unlock: Release | undefined;
+  #journal: number | undefined;
+  #poll: NodeJS.Timeout | undefined;
+  readonly #listeners = new Set<(message: InboxMessage) => void>();
+  /** How much this owner has journalled since it last cleared. */
+  journalBytes = 0;
+
+  /** Undefined if a living owner still has it after `waitMs`. */
+  static async take<Event>(
+    repo: Repository,
+    collection: Collection,
+    id: string,
+    waitMs = 0,
+  ): Promise<Claim<Event> | undefined> {
+    const claim = new Claim<Event>(repo, collection, id);
+    mkdirSync(liveFolder(repo, collection), { recursive: true, mode: 0o700 });
+    claim.#unlock = await waitForLock(claim.ownerPath, waitMs);
+    if (!claim.#unlock) return undefined;
+    // A stop meant for the last owner must not end this one's work.
+    rmSync(claim.inboxPath, { recursive: true, force: true });
+    return claim;
+  }
+
+  /** When this returns, the event survives the death of the process. */
+  append(event: Event): void {
+    this.#journal ??= openSync(this.journalPath, "a");
+    // The newline goes first, so that a line cut short is never joined to the next.
+    const line = Buffer.from(`\n${JSON.stringify(event)}`);
+    writeFileSync(this.#journal, line);
+    this.journalBytes += line.length;
+  }
+
+  /** Call only once the journal's content is in the record. */
+  clearJournal(): void {
+    this.#closeJournal();
+    rmSync(this.journalPath, { force: true });
+    this.journalBytes = 0;
+  }
+
+  /** Delivers messages from other processes until the returned function is called. */
+  listen(listener: (message: InboxMessage) => void): () => void {
+    this.#listeners.add(listener);
+    this.#poll ??= setInterval(() => this.#readInbox(), INBOX_POLL_MS);
+    return () => {
+      this.#listeners.delete(listener);
+      if (this.#listeners.size === 0) this.#stopPolling();
+    };
+  }
+
+  release(): void {
+    this.#stopPolling();
+    this.#closeJournal();
+    this.#unlock?.();
+  }
+
+  #readInbox(): void {
+    for (const name of listIfPresent(this.inboxPath)
+      .filter((name) => name.endsWith(".json"))
+      .sort()) {
+      const path = join(this.inboxPath, name);
+      const text = readTextIfPresent(path);
+      rmSync(path, { force: true });
+      if (text) for (const listener of this.#listeners) listener(JSON.parse(text));
+    }
+  }
+
+  #stopPolling(): void {
+    clearInterval(this.#poll);
+    this.#poll = undefined;
+  }
+
+  #closeJournal(): void {
+    if (this.#journal !== undefined) closeSync(this.#journal);
+    this.#journal = undefined;
+  }
+}

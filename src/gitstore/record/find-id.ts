@@ -1,0 +1,24 @@
+import { type Collection, matchId } from "../../model/ids.js";
+import { liveIds } from "../live/claim.js";
+import type { Project } from "../project.js";
+
+/** The ids that start with this prefix, including work that so far exists only in a journal. */
+export async function idsStartingWith(
+  project: Project,
+  collection: Collection,
+  prefix: string,
+): Promise<string[]> {
+  const live = liveIds(project.repo, collection);
+  const view = await project.record.view();
+  const shards = (await view.list(collection)).filter(({ name }) => name.startsWith(prefix.slice(0, 2)));
+  const stored = await Promise.all(shards.map(({ name }) => view.list(`${collection}/${name}`)));
+  return [...new Set([...stored.flat().map(({ name }) => name), ...live])].filter((id) =>
+    id.startsWith(prefix),
+  );
+}
+
+/** The one id that this prefix names; an unknown or ambiguous one is an error. */
+export async function findId(project: Project, collection: Collection, prefix: string): Promise<string> {
+  const typed = prefix.trim().toLowerCase();
+  return matchId(collection, typed, await idsStartingWith(project, collection, typed));
+}

@@ -1,0 +1,93 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { safe } from "../../model/secrets/redacted.js";
+import { UserError } from "../../model/user-error.js";
+import { type Identity, readIdentity } from "../identity.js";
+import { withLock } from "../live/lock.js";
+import type { Repository } from "../repository.js";
+import { collectGarbageIfDue } from "./collect-garbage.js";
+import { moveRef } from "./move-ref.js";
+import { RecordObjects } from "./record-objects.js";
+import { RecordView } from "./record-view.js";
+import type { Change } from "./write-commit.js";
+
+export const RECORD_REF = "refs/skein/state";
+export const FORMAT = 1;
+export const SETTINGS_FILE = "skein.yaml";
+
+/** Rewritten whenever the ref moves. Watch this: a ref has no file of its own once packed. */
+export const changeSignalFile = (repo: Repository) => join(repo.localDir, "changed");
+
+/** The record on refs/skein/state. */
+export class RecordStore {
+  readonly objects: RecordObjects;
+  readonly #repo: Repository;
+  #identity: Promise<Identity> | undefined;
+  #acceptedSettings: string | undefined;
+
+  constructor(repo: Repository) {
+    this.#repo = repo;
+    this.objects = new RecordObjects(repo.commonDir);
+  }
+
+  identity(): Promise<Identity> {
+    this.#identity ??= readIdentity(this.#repo.root);
+    return this.#identity;
+  }
+
+  /** The record now, or at another revision. Refuses a format that this version does not know. */
+  async view(revision = RECORD_REF): Promise<RecordView> {
+    const view = await RecordView.at(this.objects, revision);
+    const settings = await view.find(SETTINGS_FILE);
+    if (settings && settings.oid !== this.#acceptedSettings) {
+      await assertKnownFormat(await this.objects.text(settings.oid));
+      this.#acceptedSettings = settings.oid;
+    }
+    return view;
+  }
+
+  /**
+   * Commits the change that `plan` makes of the current record, and returns the record afterwards.
+   * `plan` runs again if another writer got in first, and returns undefined to change nothing.
+   */
+  commit(plan: (view: RecordView) => Change | undefined | Promise<Change | undefined>): Promise<RecordView> {
+    return this.advance(async (view) => {
+      const change = await plan(view);
+      return change && this.write(view, change);
+    });
+  }
+
+  /** Moves the ref to the commit that `build` returns. A crash in between leaves only unreachable objects. */
+  advance(build: (view: RecordView) => Promise<string | undefined>): Promise<RecordView> {
+    return withLock(join(this.#repo.localDir, "record.lock"), async () => {
+      for (;;) {
+        const view = await this.view();
+        const commit = await build(view);
+        if (commit === undefined || commit === view.commit) return view;
+        if (!(await moveRef(this.#repo, RECORD_REF, view.commit, commit))) continue;
+        writeFileSync(changeSignalFile(this.#repo), commit);
+        collectGarbageIfDue(this.#repo);
+        return RecordView.at(this.objects, commit);
+      }
+    });
+  }
+
+  /** Writes a commit on top of `base` without moving the ref. Undefined if it would change nothing. */
+  async write(base: RecordView, change: Change): Promise<string | undefined> {
+    const [identity, { writeChange }] = await Promise.all([this.identity(), import("./write-commit.js")]);
+    const files = base.commit
+      ? change.files
+      : new Map([[SETTINGS_FILE, safe`format: ${FORMAT}\n`], ...change.files]);
+    return writeChange(this.#repo.commonDir, base, { ...change, files }, identity);
+  }
+}
+
+async function assertKnownFormat(settings: string): Promise<void> {
+  // The usual spelling is recognised without loading a YAML parser.
+  if (new RegExp(`^format: ${FORMAT}\\s*$`, "m").test(settings)) return;
+  const { parseYamlFile } = await import("../../model/yaml-file.js");
+  const { format }: { format?: unknown } = Object.assign({}, parseYamlFile(SETTINGS_FILE, settings).value);
+  if (format === FORMAT) return;
+  const message = `the record on ${RECORD_REF} has format ${format}, and this skein reads format ${FORMAT}`;
+  throw new UserError("newer-format", message, "upgrade skein; nothing was changed");
+}

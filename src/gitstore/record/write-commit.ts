@@ -1,0 +1,108 @@
+import { writeBlob, writeCommit, writeTree } from "isomorphic-git";
+import { LIMITS } from "../../model/limits.js";
+import type { Redacted } from "../../model/secrets/redacted.js";
+import { UserError } from "../../model/user-error.js";
+import type { Identity } from "../identity.js";
+import { atomicObjectFs as fs } from "./atomic-object-fs.js";
+import { FILE, FOLDER, type RecordObjects, type TreeEntry } from "./record-objects.js";
+import type { RecordView } from "./record-view.js";
+
+/** Text, bytes that were checked for secrets, an object that is already stored, or null to delete. */
+export type FileChange = Redacted | Uint8Array | Pick<TreeEntry, "mode" | "oid"> | null;
+
+export interface Change {
+  subject: Redacted;
+  trailers?: Readonly<Record<string, string>>;
+  files: ReadonlyMap<string, FileChange>;
+  /** For a commit copied from another history. */
+  author?: Identity & { timestamp: number; timezoneOffset: number };
+}
+
+export function commitMessage({ subject, trailers = {} }: Pick<Change, "subject" | "trailers">): string {
+  const lines = Object.entries(trailers).map(([key, value]) => `${key}: ${value}\n`);
+  return lines.length > 0 ? `${subject}\n\n${lines.join("")}` : `${subject}\n`;
+}
+
+/** Writes the objects of a commit on top of `base` and moves no ref. Undefined if nothing would change. */
+export async function writeChange(
+  gitdir: string,
+  base: RecordView,
+  change: Change,
+  identity: Identity,
+): Promise<string | undefined> {
+  const tree =
+    (await patchTree(gitdir, base.objects, base.tree, [...change.files])) ??
+    (await writeTree({ fs, gitdir, tree: [] }));
+  if (tree === base.tree) return undefined;
+  const now = new Date();
+  const committer = {
+    ...identity,
+    timestamp: Math.floor(now.getTime() / 1000),
+    timezoneOffset: now.getTimezoneOffset(),
+  };
+  const parent = base.commit ? [base.commit] : [];
+  const commit = {
+    message: commitMessage(change),
+    tree,
+    parent,
+    author: change.author ?? committer,
+    committer,
+  };
+  return writeCommit({ fs, gitdir, commit });
+}
+
+/** Undefined when the folder ends up empty. */
+async function patchTree(
+  gitdir: string,
+  objects: RecordObjects,
+  oid: string | undefined,
+  changes: readonly [string, FileChange][],
+): Promise<string | undefined> {
+  const entries = new Map((oid ? await objects.tree(oid) : []).map((entry) => [entry.name, entry]));
+  const nested = new Map<string, [string, FileChange][]>();
+  for (const [path, change] of changes) {
+    const [name = "", ...rest] = path.split("/");
+    if (name === "") throw new Error(`the record cannot hold the path "${path}"`);
+    if (rest.length > 0) {
+      if (!nested.has(name)) nested.set(name, []);
+      nested.get(name)?.push([rest.join("/"), change]);
+    } else if (change === null) entries.delete(name);
+    else entries.set(name, { ...(await store(gitdir, name, change)), name });
+  }
+  for (const [name, inner] of nested) {
+    const existing = entries.get(name);
+    const folder = await patchTree(
+      gitdir,
+      objects,
+      existing?.mode === FOLDER ? existing.oid : undefined,
+      inner,
+    );
+    if (folder) entries.set(name, { name, mode: FOLDER, oid: folder });
+    else entries.delete(name);
+  }
+  if (entries.size === 0) return undefined;
+  const sorted = [...entries.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  const tree = sorted.map(({ name, mode, oid }) => ({
+    path: name,
+    mode,
+    oid,
+    type: mode === FOLDER ? ("tree" as const) : ("blob" as const),
+  }));
+  const written = await writeTree({ fs, gitdir, tree });
+  objects.rememberTree(written, sorted);
+  return written;
+}
+
+async function store(
+  gitdir: string,
+  name: string,
+  change: NonNullable<FileChange>,
+): Promise<Pick<TreeEntry, "mode" | "oid">> {
+  if (typeof change !== "string" && "oid" in change) return change;
+  const blob = typeof change === "string" ? Buffer.from(change) : change;
+  if (blob.length > LIMITS.blobBytes) {
+    const message = `${name} is ${blob.length} bytes, and no file in the record may pass ${LIMITS.blobBytes}`;
+    throw new UserError("file-too-large", message, "keep large files outside the record");
+  }
+  return { mode: FILE, oid: await writeBlob({ fs, gitdir, blob }) };
+}

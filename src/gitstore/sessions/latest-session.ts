@@ -1,0 +1,36 @@
+import { join } from "node:path";
+import type { SessionHeader } from "../../model/session/entry.js";
+import { usageError } from "../../model/user-error.js";
+import { readTextIfPresent, writeAtomically } from "../files.js";
+import type { Project } from "../project.js";
+import { idsStartingWith } from "../record/find-id.js";
+import { currentWorktree } from "../worktrees/worktree.js";
+
+const pointerFile = (project: Project, worktree: string) => join(project.repo.localDir, "latest", worktree);
+
+/** Sessions that a workflow or another agent started stay out of a person's way. */
+export const isStartedByPerson = ({ origin }: SessionHeader) =>
+  origin?.kind !== "workflow" && origin?.kind !== "subagent";
+
+/** Lets `chat -c` find the session without listing them all. */
+export function rememberLatestSession(project: Project, header: SessionHeader): void {
+  if (isStartedByPerson(header)) writeAtomically(pointerFile(project, header.worktree.id), header.id);
+}
+
+/** The id of the session most recently used in the current worktree. */
+export async function latestSession(project: Project): Promise<string> {
+  const worktree = currentWorktree(project.repo);
+  const remembered = readTextIfPresent(pointerFile(project, worktree.id));
+  if (remembered && (await idsStartingWith(project, "sessions", remembered)).length > 0) return remembered;
+  const { listSessions } = await import("./list-sessions.js");
+  const latest = (await listSessions(project)).find(
+    ({ header }) =>
+      header.worktree.id === worktree.id && header.status !== "archived" && isStartedByPerson(header),
+  );
+  if (latest) return latest.header.id;
+  throw usageError(
+    "no-session",
+    "this worktree has no session to continue",
+    "leave out -c to start one, or name one with -s",
+  );
+}

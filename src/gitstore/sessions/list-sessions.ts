@@ -1,0 +1,59 @@
+import type { SessionSummary } from "../../model/session/session.js";
+import { totalsOf } from "../../model/session/totals.js";
+import { messageOf } from "../../model/user-error.js";
+import { ObjectCache } from "../cache.js";
+import type { Project } from "../project.js";
+import type { TreeEntry } from "../record/record-objects.js";
+import type { RecordView } from "../record/record-view.js";
+import { readLiveSessions } from "./live-session.js";
+import { readStoredSession } from "./read-session.js";
+
+export const lastActivity = ({ header, totals }: Pick<SessionSummary, "header" | "totals">) =>
+  totals.updated ?? header.created;
+
+/** Every session, most recently active first. Only those that changed since the last call are read. */
+export async function listSessions(project: Project): Promise<SessionSummary[]> {
+  const live = readLiveSessions(project.repo);
+  const view = await project.record.view();
+  const cache = new ObjectCache<SessionSummary[]>(project.repo, "session-list");
+  const cached = cache.read();
+  const current = new Map<string, SessionSummary[]>();
+  const summaries: SessionSummary[] = [];
+  let known: Map<string, SessionSummary> | undefined;
+  for (const shard of await view.list("sessions")) {
+    let rows = cached.get(shard.oid);
+    if (rows) current.set(shard.oid, rows);
+    else {
+      known ??= new Map([...cached.values()].flat().map((summary) => [summary.tree, summary]));
+      const folders = await view.list(`sessions/${shard.name}`);
+      const read = await Promise.all(
+        folders.map((folder) => known?.get(folder.oid) ?? summarize(project, view, folder)),
+      );
+      rows = read.filter((summary) => summary !== undefined);
+      // A shard with an unreadable session is read again each time, so that its warning is too.
+      if (rows.length === folders.length) current.set(shard.oid, rows);
+    }
+    summaries.push(...rows);
+  }
+  if (known || current.size !== cached.size) cache.replace(current);
+  for (const [id, { header, progress }] of live) {
+    if (!header || !progress || summaries.some((summary) => summary.header.id === id)) continue;
+    summaries.push({ header, totals: totalsOf([progress.entry]), tree: "" });
+  }
+  return summaries.sort((a, b) => (lastActivity(a) < lastActivity(b) ? 1 : -1));
+}
+
+async function summarize(
+  project: Project,
+  view: RecordView,
+  folder: TreeEntry,
+): Promise<SessionSummary | undefined> {
+  try {
+    const session = await readStoredSession(project, view, folder.name);
+    if (!session) throw new Error("it has no session.md");
+    return { header: session.header, totals: totalsOf(session.entries), tree: folder.oid };
+  } catch (error) {
+    project.warn(`session ${folder.name} is left out: ${messageOf(error)}`);
+    return undefined;
+  }
+}

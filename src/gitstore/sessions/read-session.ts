@@ -1,0 +1,73 @@
+import { recordPath } from "../../model/ids.js";
+import type { Entry, SessionHeader } from "../../model/session/entry.js";
+import type { Session } from "../../model/session/session.js";
+import { messageOf, usageError } from "../../model/user-error.js";
+import { ObjectCache } from "../cache.js";
+import type { Project } from "../project.js";
+import { findId } from "../record/find-id.js";
+import type { RecordView } from "../record/record-view.js";
+import { readLiveSession } from "./live-session.js";
+
+export const headerPath = (id: string) => `${recordPath("sessions", id)}/session.md`;
+export const turnsPath = (id: string) => `${recordPath("sessions", id)}/turns`;
+
+export const sessionCache = (project: Project, id: string) =>
+  new ObjectCache<Entry | SessionHeader>(project.repo, recordPath("sessions", id));
+
+/** The committed entries of the session that this id or unique prefix names. */
+export async function readSession(project: Project, prefix: string): Promise<Session> {
+  const id = await findId(project, "sessions", prefix);
+  const stored = async () => readStoredSession(project, await project.record.view(), id);
+  const unsaved = () => {
+    const { header } = readLiveSession(project.repo, id);
+    return header && { header, entries: [], warnings: [] };
+  };
+  // The first entry may move from the journal to the record between two looks.
+  const session = (await stored()) ?? unsaved() ?? (await stored());
+  if (!session)
+    throw usageError("unknown-session", `session ${id} has no session.md`, "see `skein session list`");
+  for (const warning of session.warnings) project.warn(warning);
+  return session;
+}
+
+/** A damaged entry becomes a warning and hides no other. A damaged header is an error. */
+export async function readStoredSession(
+  project: Project,
+  view: RecordView,
+  id: string,
+): Promise<Session | undefined> {
+  const headerFile = await view.find(headerPath(id));
+  if (!headerFile) return undefined;
+  const cache = sessionCache(project, id);
+  const cached = cache.read();
+  const parsed = new Map<string, Entry | SessionHeader>();
+  const warnings: string[] = [];
+  const parser = () => import("../../model/session/parse-entry.js");
+
+  let header = cached.get(headerFile.oid) as SessionHeader | undefined;
+  if (!header) {
+    header = { ...(await parser()).parseHeader(headerPath(id), await view.objects.text(headerFile.oid)), id };
+    parsed.set(headerFile.oid, header);
+  }
+  const position = (name: string) => Number.parseInt(name, 10);
+  const files = (await view.list(turnsPath(id))).toSorted((a, b) => position(a.name) - position(b.name));
+  const parse = async (path: string, oid: string): Promise<Entry | undefined> => {
+    const [text, { parseEntry }] = await Promise.all([view.objects.text(oid), parser()]);
+    try {
+      const { entry, complete } = parseEntry(path, text);
+      if (complete) parsed.set(oid, entry);
+      else warnings.push(`${path} is cut short; its last part is left out`);
+      return entry;
+    } catch (error) {
+      warnings.push(`${messageOf(error)}; this entry is left out`);
+      return undefined;
+    }
+  };
+  const entries = await Promise.all(
+    files.map(
+      ({ name, oid }) => (cached.get(oid) as Entry | undefined) ?? parse(`${turnsPath(id)}/${name}`, oid),
+    ),
+  );
+  cache.add(parsed);
+  return { header, entries: entries.filter((entry) => entry !== undefined), warnings };
+}

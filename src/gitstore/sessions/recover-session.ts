@@ -1,0 +1,34 @@
+import { statSync } from "node:fs";
+import { type EntryEvent, replayEntry } from "../../model/session/live-entry.js";
+import type { Claim } from "../live/claim.js";
+import type { Project } from "../project.js";
+import { changesSince } from "../worktrees/snapshots.js";
+import { findWorktreeById } from "../worktrees/worktree.js";
+import { readStoredSession } from "./read-session.js";
+import { commitEntries } from "./write-session.js";
+
+/** Moves a dead owner's journal into the record. A crash in here is recovered the same way. */
+export async function recoverSession(project: Project, id: string, claim: Claim<EntryEvent>): Promise<void> {
+  const { events, torn } = claim.readJournal();
+  if (torn) project.warn(`the last write to session ${id} was cut short; everything before it is kept`);
+  const journal = replayEntry(events);
+  const stored = journal && (await readStoredSession(project, await project.record.view(), id));
+  const session = stored ?? (journal?.header && { header: journal.header, entries: [], warnings: [] });
+  if (journal && session) {
+    const { progress } = journal;
+    const { snapshots, ended } = progress.entry;
+    const worktree =
+      snapshots && !snapshots.after && findWorktreeById(project.repo, session.header.worktree.id);
+    if (worktree) {
+      // Anyone may have edited these files since the crash.
+      const changes = await changesSince(project, worktree, snapshots.before);
+      progress.apply({ kind: "update", fields: changes.files ? { ...changes, overlapped: true } : changes });
+    }
+    progress.apply({
+      kind: "update",
+      fields: { ended: ended ?? statSync(claim.journalPath).mtime.toISOString() },
+    });
+    await commitEntries(project, session, [progress.finished()]);
+  }
+  claim.clearJournal();
+}

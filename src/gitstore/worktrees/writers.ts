@@ -1,0 +1,42 @@
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { isId, newId } from "../../model/ids.js";
+import { listIfPresent } from "../files.js";
+import { holderOf, tryLock } from "../live/lock.js";
+import type { Repository } from "../repository.js";
+
+/** A turn or node that may be changing a worktree's files. */
+export interface Writer {
+  /** Whether another writer has been active at any time since this one began. */
+  overlapped(): boolean;
+  end(): void;
+}
+
+const writersFolder = (repo: Repository, worktreeId: string) => join(repo.localDir, "writers", worktreeId);
+
+/** The locks of the living writers. Those of dead ones are cleared on the way. */
+export function activeWriters(repo: Repository, worktreeId: string): string[] {
+  const folder = writersFolder(repo, worktreeId);
+  const locks = listIfPresent(folder)
+    .filter(isId)
+    .map((name) => join(folder, name));
+  return locks.filter((lock) => {
+    if (holderOf(lock)) return true;
+    for (const path of [lock, `${lock}.overlapped`]) rmSync(path, { force: true });
+    return false;
+  });
+}
+
+export function beginWriting(repo: Repository, worktreeId: string): Writer {
+  const lock = join(writersFolder(repo, worktreeId), newId());
+  const release = tryLock(lock);
+  const writers = activeWriters(repo, worktreeId);
+  if (writers.length > 1) for (const writer of writers) writeFileSync(`${writer}.overlapped`, "");
+  return {
+    overlapped: () => existsSync(`${lock}.overlapped`),
+    end() {
+      release?.();
+      rmSync(`${lock}.overlapped`, { force: true });
+    },
+  };
+}
