@@ -1,0 +1,26 @@
+import type { Project } from "../gitstore/project.js";
+import type { Printable } from "../render/terminal/styled.js";
+
+export const EXIT = { done: 0, failed: 1, usage: 2, waiting: 3, stopped: 130 } as const;
+
+/** A command's only contact with the outside, so that a chat can run any command and keep its output. */
+export interface Io {
+  readonly cwd: string;
+  /** Aborted by Ctrl-C. Reading it tells the process to leave stopping to the command. */
+  readonly signal: AbortSignal;
+  /** Whether a person can be asked a question, and progress can be redrawn. */
+  readonly interactive: boolean;
+  exitCode: number;
+  /** Results. Control characters in plain strings are made harmless. No newline is added. */
+  out(text: Printable): void;
+  /** Progress, warnings and errors. */
+  err(text: Printable): void;
+  /** A result for programs, exactly as it is. */
+  raw(data: string | Uint8Array): void;
+  readInput(): Promise<string>;
+  project(): Promise<Project>;
+}
+
+export function printJson(io: Io, value: unknown): void {
+  io.raw(`${JSON.stringify(value)}\n`);
+}

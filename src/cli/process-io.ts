@@ -1,0 +1,50 @@
+import type { Project } from "../gitstore/project.js";
+import { type Printable, styled, toAnsi, toPlain, yellow } from "../render/terminal/styled.js";
+import { EXIT, type Io } from "./io.js";
+
+/** The Io of a command typed in a shell. */
+export function processIo(): Io {
+  let stopper: AbortController | undefined;
+  let project: Promise<Project> | undefined;
+  const write = (stream: NodeJS.WriteStream, data: string | Uint8Array) => {
+    // A reader that went away, as `head` does, must not stop the work from being recorded.
+    if (stream.listenerCount("error") === 0) stream.on("error", () => {});
+    stream.write(data);
+  };
+  const print = (stream: NodeJS.WriteStream, text: Printable) => {
+    const colour = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+    write(stream, colour ? toAnsi(text) : toPlain(text));
+  };
+  const io: Io = {
+    cwd: process.cwd(),
+    exitCode: EXIT.done,
+    get signal() {
+      stopper ??= stopOnSignals();
+      return stopper.signal;
+    },
+    get interactive() {
+      return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+    },
+    out: (text) => print(process.stdout, text),
+    err: (text) => print(process.stderr, text),
+    raw: (data) => write(process.stdout, data),
+    readInput: async () => (await import("node:stream/consumers")).text(process.stdin),
+    project() {
+      const onWarning = (message: string) => io.err(styled`${yellow("warning:")} ${message}\n`);
+      project ??= import("../gitstore/project.js").then(({ openProject }) =>
+        openProject(io.cwd, { onWarning }),
+      );
+      return project;
+    },
+  };
+  return io;
+}
+
+/** A second signal ends the process at once; the journal still has everything. */
+function stopOnSignals(): AbortController {
+  const stopper = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    process.on(signal, () => (stopper.signal.aborted ? process.exit(EXIT.stopped) : stopper.abort()));
+  }
+  return stopper;
+}

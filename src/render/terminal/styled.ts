@@ -1,0 +1,49 @@
+/** Terminal text whose only escape sequences are the styles that skein put there. */
+export class Styled {
+  readonly ansi: string;
+
+  constructor(ansi: string) {
+    this.ansi = ansi;
+  }
+}
+
+export type Printable = Styled | string | number;
+
+/** Drops colour codes, and shows other control characters as symbols rather than letting them act. */
+export function printable(text: string): string {
+  return text
+    .replace(/\p{Cc}\[[\d;]*m|\r(?=\n|$)/gu, "")
+    .replace(/[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu, (control) =>
+      control < " " ? String.fromCharCode(0x2400 + control.charCodeAt(0)) : "\ufffd",
+    );
+}
+
+export function toAnsi(part: Printable): string {
+  return part instanceof Styled ? part.ansi : printable(String(part));
+}
+
+export function toPlain(part: Printable): string {
+  return printable(part instanceof Styled ? part.ansi : String(part));
+}
+
+export function styled(words: TemplateStringsArray, ...parts: Printable[]): Styled {
+  return new Styled(words.reduce((text, word, index) => text + toAnsi(parts[index - 1] ?? "") + word));
+}
+
+export function joined(parts: readonly Printable[], separator = ""): Styled {
+  return new Styled(parts.map(toAnsi).join(separator));
+}
+
+const style = (on: number, off: number) => (part: Printable) =>
+  new Styled(`\u001b[${on}m${toAnsi(part)}\u001b[${off}m`);
+
+export const bold = style(1, 22);
+export const dim = style(2, 22);
+export const italic = style(3, 23);
+export const underline = style(4, 24);
+export const red = style(31, 39);
+export const green = style(32, 39);
+export const yellow = style(33, 39);
+export const blue = style(34, 39);
+export const magenta = style(35, 39);
+export const cyan = style(36, 39);

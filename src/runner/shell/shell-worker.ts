@@ -1,0 +1,147 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import type { Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { environmentWithoutGitLocation } from "../../gitstore/git.js";
+import { UserError } from "../../model/user-error.js";
+import { OutputPipe } from "./output-pipe.js";
+import source from "./worker.bash?text";
+
+const SCRIPT = source
+  .split("\n")
+  .filter((line) => !/^\s*#/.test(line))
+  .join(" ");
+const FOLLOW_AFTER_MS = 3;
+const GRACE_MS = 500;
+const KILLED = 137;
+
+export interface Job {
+  /** Bash source with no NUL in it. */
+  script: string;
+  stdin?: string;
+  onStdout(text: string): void;
+  onStderr(text: string): void;
+}
+
+const workers = new Set<ShellWorker>();
+// The watchdog would get there too, but only after skein has gone.
+process.on("exit", () => {
+  for (const worker of workers) worker.signal("SIGKILL");
+});
+
+/** The Node side of worker.bash. */
+export class ShellWorker {
+  readonly #folder = mkdtempSync(join(tmpdir(), "skein-"));
+  readonly #child: ChildProcess;
+  readonly #ready: Promise<[OutputPipe, OutputPipe]>;
+  #onReport: (word: string, value: number) => void = () => {};
+  #group: number | undefined;
+  #stopping = false;
+  #usable = true;
+
+  constructor() {
+    this.#child = spawn("bash", ["--norc", "-c", SCRIPT, "bash", this.#folder], {
+      cwd: "/",
+      env: environmentWithoutGitLocation(),
+      detached: true,
+      stdio: ["pipe", "pipe", "ignore", "pipe"],
+    });
+    workers.add(this);
+    let pending = "";
+    this.#child.stdin?.on("error", () => {});
+    this.#child.stdout?.on("data", (chunk: Buffer) => {
+      const lines = (pending + chunk.toString("latin1")).split("\n");
+      pending = lines.pop() ?? "";
+      for (const [word = "", value] of lines.map((line) => line.split(" ")))
+        this.#onReport(word, Number(value));
+    });
+    const gone = () => {
+      if (!workers.delete(this)) return;
+      this.#usable = false;
+      this.#onReport("gone", KILLED);
+      this.#child.stdio[3]?.destroy();
+      rmSync(this.#folder, { recursive: true, force: true });
+      this.#ready.then(
+        (pipes) => pipes.map((pipe) => pipe.close()),
+        () => {},
+      );
+    };
+    this.#child.on("exit", gone).on("error", gone);
+    this.#ready = new Promise((resolve, reject) => {
+      this.#onReport = (word) => {
+        if (word === "ready")
+          resolve([new OutputPipe(join(this.#folder, "1")), new OutputPipe(join(this.#folder, "2"))]);
+        else
+          reject(
+            new UserError(
+              "no-shell",
+              "bash could not be started",
+              "check that bash and mkfifo are on the PATH",
+            ),
+          );
+      };
+    });
+  }
+
+  /** False once it has ended, guards background children, or lost its pipes to a cleaner of temporary files. */
+  get usable(): boolean {
+    return this.#usable && existsSync(join(this.#folder, "1"));
+  }
+
+  /** The job's exit status, as soon as its shell has ended. */
+  async run(job: Job): Promise<number> {
+    this.#holdProcessOpen(true);
+    const [stdout, stderr] = await this.#ready;
+    stdout.begin(job.onStdout);
+    stderr.begin(job.onStderr);
+    let following: NodeJS.Timeout | undefined;
+    const { word, status } = await new Promise<{ word: string; status: number }>((resolve) => {
+      this.#onReport = (word, value) => {
+        if (word !== "started") return resolve({ word, status: value });
+        this.#group = value;
+        if (this.#stopping) this.signal("SIGKILL");
+        following = setTimeout(() => [stdout, stderr].map((pipe) => pipe.follow()), FOLLOW_AFTER_MS);
+      };
+      const input = join(this.#folder, "0");
+      if (job.stdin !== undefined) writeFileSync(input, job.stdin);
+      this.#child.stdin?.write(`${job.stdin === undefined ? "" : 'exec <"$__skein_dir/0"; '}${job.script}\0`);
+    });
+    clearTimeout(following);
+    if (word === "gone" || (word === "left" && this.#stopping)) this.signal("SIGKILL");
+    if (word !== "left" || this.#stopping) this.#group = undefined;
+    const pipesFree = [stdout.end(), stderr.end()].every(Boolean);
+    if (word === "left" && !this.#stopping) this.#usable = false;
+    else if (!pipesFree || this.#stopping) this.retire();
+    this.#holdProcessOpen(false);
+    return status;
+  }
+
+  /** Ends the running job and all its children, after a moment to clean up. */
+  stop(): void {
+    this.#stopping = true;
+    this.signal("SIGTERM");
+    setTimeout(() => this.signal("SIGKILL"), GRACE_MS).unref();
+  }
+
+  retire(): void {
+    this.#usable = false;
+    this.#child.kill("SIGTERM");
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    try {
+      if (this.#group) process.kill(-this.#group, signal);
+    } catch {
+      // The group has already ended.
+    }
+  }
+
+  #holdProcessOpen(hold: boolean): void {
+    const pipes = this.#child.stdio.filter((pipe) => pipe && !pipe.destroyed) as Socket[];
+    for (const handle of [this.#child, ...pipes]) {
+      if (hold) handle.ref();
+      else handle.unref();
+    }
+  }
+}

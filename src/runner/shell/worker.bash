@@ -1,0 +1,35 @@
+# Runs commands one at a time, each in a process group of its own, and ends them when skein ends.
+# Forking from here costs a third of what starting a process from Node does. Must work on bash 3.2.
+# Lines are joined into one before use, so that errors in a command give the command's line numbers.
+__skein_dir=$1; set --;
+mkfifo "$__skein_dir/1" "$__skein_dir/2" || exit;
+__skein_end() {
+  [ -n "$__skein_busy" ] && kill -9 -- "-$!";
+  kill -9 "$__skein_watchdog";
+  rm -rf "$__skein_dir";
+  exit 143;
+};
+trap __skein_end TERM HUP PIPE;
+# Nothing is ever written to descriptor 3, so the read returns when skein dies, by SIGKILL too.
+( read -r _ <&3; kill -TERM $$ ) </dev/null >/dev/null &
+__skein_watchdog=$!;
+exec 3<&-;
+set -m;
+echo ready;
+while IFS= read -r -d '' __skein_job; do
+  __skein_busy=1;
+  { ( set +m; eval "$__skein_job" ) </dev/null & } >"$__skein_dir/1" 2>"$__skein_dir/2";
+  echo "started $!";
+  wait "$!";
+  __skein_status=$?;
+  # A command that left children in the background keeps this worker as their guardian.
+  if kill -0 -- "-$!"; then
+    echo "left $__skein_status";
+    while kill -0 -- "-$!"; do read -r -t 1 _; kill -0 "$__skein_watchdog" || __skein_end; done;
+    __skein_busy=;
+    break;
+  fi;
+  __skein_busy=;
+  echo "ended $__skein_status";
+done;
+__skein_end

@@ -1,0 +1,32 @@
+import type { Project } from "../../gitstore/project.js";
+import type { OwnedSession } from "../../gitstore/sessions/owned-session.js";
+import type { Worktree } from "../../gitstore/worktrees/worktree.js";
+import type { Redactor } from "../../model/secrets/redactor.js";
+import type { Turn } from "../../model/session/entry.js";
+import type { EntryEvent } from "../../model/session/live-entry.js";
+import type { UserError } from "../../model/user-error.js";
+import type { Agent } from "../agents/load-agent.js";
+import type { Model } from "../providers/model.js";
+
+/** What the loop, tools and hooks know about the turn they are part of. */
+export interface ActiveTurn {
+  readonly project: Project;
+  readonly session: OwnedSession;
+  /** The turn so far; change it through `emit`. */
+  readonly entry: Turn;
+  readonly agent: Agent;
+  readonly model: Model;
+  readonly worktree: Worktree;
+  readonly cwd: string;
+  /** Extra variables for the agent's shell. */
+  readonly env: Readonly<Record<string, string>>;
+  readonly redactor: Redactor;
+  readonly signal: AbortSignal;
+  /** Journals the event, then shows it. */
+  emit(event: EntryEvent): void;
+  /** Await this before anything that may change files; the first call takes the snapshot. */
+  beforeChange(): Promise<void>;
+}
+
+/** A stop or a thrown error ends a turn too; the caller of the loop records those. */
+export type TurnEnding = { status: "completed" } | { status: "failed" | "blocked"; error: UserError };

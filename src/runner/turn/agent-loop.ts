@@ -1,0 +1,30 @@
+import { LIMITS } from "../../model/limits.js";
+import { UserError } from "../../model/user-error.js";
+import type { ActiveTurn, TurnEnding } from "./active-turn.js";
+import { equipTurn } from "./equip-turn.js";
+import { nextReply } from "./next-reply.js";
+import { runToolCalls } from "./run-tool-calls.js";
+
+/** Asks the model and runs its tools, until it answers without calling one. */
+export async function agentLoop(turn: ActiveTurn): Promise<TurnEnding> {
+  const equipment = await equipTurn(turn);
+  while (turn.session.claim.journalBytes < LIMITS.turnBytes) {
+    const { reply, calls } = await nextReply(turn, equipment);
+    if (reply.cut)
+      return cutOff(reply.cut === "filtered" ? "the provider's content filter" : "the model's output limit");
+    if (calls.length === 0) return { status: "completed" };
+    await runToolCalls(turn, equipment, calls);
+  }
+  return cutOff("the size limit of one turn");
+}
+
+function cutOff(cause: string): TurnEnding {
+  return {
+    status: "failed",
+    error: new UserError(
+      "cut-off",
+      `the reply was cut off by ${cause}`,
+      'send "continue" to the same session',
+    ),
+  };
+}

@@ -1,0 +1,68 @@
+import type { Project } from "../../gitstore/project.js";
+import {
+  currentWorktree,
+  findWorktreeByName,
+  headOf,
+  refOf,
+  type Worktree,
+} from "../../gitstore/worktrees/worktree.js";
+import { newId } from "../../model/ids.js";
+import { oneLine } from "../../model/one-line.js";
+import type { Origin, SessionHeader } from "../../model/session/entry.js";
+import { usageError } from "../../model/user-error.js";
+
+export interface NewSession {
+  /** Default: the first line of the first message. */
+  title?: string;
+  /** The name or id of an existing worktree. Default: the current one. */
+  worktree?: string;
+  /** Work in a new worktree on a skein branch. */
+  isolate?: boolean;
+  /** Where that branch starts; implies `isolate`. */
+  from?: string;
+  /** Relative to the worktree. Default: where skein was started. */
+  folder?: string;
+  origin?: Origin;
+  /** For a caller that must record the id before the session exists. */
+  id?: string;
+}
+
+/** The header of a session that is not stored yet: its first entry does that. */
+export async function newSessionHeader(
+  project: Project,
+  title: string,
+  options: NewSession,
+): Promise<SessionHeader> {
+  const redacted = (await project.redactor()).redact((options.title ?? title).slice(0, 20_000));
+  const worktree = await chooseWorktree(project, oneLine(redacted), options);
+  return {
+    id: options.id ?? newId(),
+    title: oneLine(redacted, options.title ? 200 : 60),
+    tags: [],
+    status: "active",
+    created: new Date().toISOString(),
+    worktree: refOf(worktree),
+    folder: options.folder ?? project.repo.folder,
+    start: await headOf(worktree),
+    origin: options.origin,
+  };
+}
+
+async function chooseWorktree(
+  project: Project,
+  label: string,
+  { worktree, isolate, from }: NewSession,
+): Promise<Worktree> {
+  if (!isolate && from === undefined)
+    return worktree === undefined
+      ? currentWorktree(project.repo)
+      : findWorktreeByName(project.repo, worktree);
+  if (worktree !== undefined)
+    throw usageError(
+      "conflicting-options",
+      "--isolate and --from make a new worktree, and --worktree names an existing one",
+      "choose one",
+    );
+  const { createWorktree } = await import("../../gitstore/worktrees/create-worktree.js");
+  return createWorktree(project, { label, from });
+}

@@ -1,0 +1,104 @@
+import { priceUsage } from "../../model/cost.js";
+import { estimateMessages, estimateTokens } from "../../model/estimate-tokens.js";
+import { newId } from "../../model/ids.js";
+import { contextOf, type Message } from "../../model/session/context.js";
+import { isNearLimit } from "../../model/session/context-size.js";
+import type { Reply, Usage } from "../../model/session/entry.js";
+import type { RawReply } from "../providers/model.js";
+import { ProviderError } from "../providers/provider-error.js";
+import type { ActiveTurn } from "./active-turn.js";
+import type { Equipment } from "./equip-turn.js";
+import { ReplyStream } from "./reply-stream.js";
+import { withRetries } from "./with-retries.js";
+
+const COMPACTIONS_PER_REPLY = 3;
+
+/** `calls` are the reply's calls before redaction: a tool gets what the model really wrote. */
+export async function nextReply(
+  turn: ActiveTurn,
+  equipment: Equipment,
+): Promise<{ reply: Reply; calls: RawReply["calls"] }> {
+  const entries = [...turn.session.entries, turn.entry];
+  if (isNearLimit(entries, turn.model.contextWindow)) await compact(turn, contextOf(entries), false);
+  for (let compactions = 0; ; compactions++) {
+    const messages = contextOf(entries);
+    try {
+      return await requestReply(turn, equipment, messages);
+    } catch (error) {
+      const overflowed = error instanceof ProviderError && error.fault === "overflow";
+      if (!overflowed || compactions === COMPACTIONS_PER_REPLY || !(await compact(turn, messages, true)))
+        throw error;
+    }
+  }
+}
+
+async function compact(
+  turn: ActiveTurn,
+  messages: readonly Message[],
+  overflowed: boolean,
+): Promise<boolean> {
+  const { summarize } = await import("./summarize.js");
+  const summary = await summarize({ ...turn, messages, overflowed });
+  if (summary) turn.emit({ kind: "step", step: { kind: "summary", ...summary } });
+  return summary !== undefined;
+}
+
+async function requestReply(turn: ActiveTurn, { system, tools }: Equipment, messages: readonly Message[]) {
+  const { model, redactor, signal } = turn;
+  let stream = new ReplyStream(turn);
+  const request = () =>
+    model.request({
+      system,
+      tools,
+      messages,
+      reasoning: turn.entry.reasoning,
+      sessionId: turn.session.header.id,
+      signal,
+      onText: (text) => stream.add("text", text),
+      onReasoning: (text) => stream.add("reasoning", text),
+    });
+  let raw: RawReply;
+  try {
+    raw = await withRetries(model, signal, request, (notice) => {
+      stream.abandon("retried");
+      stream = new ReplyStream(turn);
+      turn.project.warn(redactor.redact(notice));
+    });
+  } catch (error) {
+    stream.abandon(signal.aborted ? "interrupted" : "error");
+    throw error;
+  }
+  // A call in a reply that was cut off may be incomplete, so it is neither run nor replayed.
+  const calls = raw.cut ? [] : withDistinctIds(raw.calls);
+  const { text, reasoning } = stream.flush();
+  const usage =
+    raw.usage ??
+    estimateUsage(
+      system + JSON.stringify(tools),
+      messages,
+      reasoning + text + calls.map(({ input }) => input).join(""),
+    );
+  const reply = stream.close({
+    calls: calls.map(({ id, name, input }) => ({
+      id,
+      name: redactor.redact(name),
+      input: redactor.redactJson(input),
+    })),
+    usage: priceUsage(usage, model.price),
+    cut: raw.cut,
+    replay: raw.replay === undefined || raw.cut ? undefined : { model: model.ref, data: raw.replay },
+  });
+  return { reply, calls };
+}
+
+function withDistinctIds(calls: RawReply["calls"]): RawReply["calls"] {
+  return calls.map((call, index) =>
+    calls.findIndex(({ id }) => id === call.id) === index ? call : { ...call, id: `call_${newId()}` },
+  );
+}
+
+function estimateUsage(preamble: string, messages: readonly Message[], written: string): Usage {
+  const input = estimateTokens(preamble) + estimateMessages(messages);
+  const output = estimateTokens(written);
+  return { input, cached: 0, output, total: input + output, estimated: true };
+}

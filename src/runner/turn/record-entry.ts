@@ -1,0 +1,99 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { envFilesIn, learnEnvFiles } from "../../gitstore/secrets.js";
+import { rememberLatestSession } from "../../gitstore/sessions/latest-session.js";
+import type { EntryRecorder, OwnedSession } from "../../gitstore/sessions/owned-session.js";
+import { requireWorktree, type Worktree } from "../../gitstore/worktrees/worktree.js";
+import type { Redactor } from "../../model/secrets/redactor.js";
+import type { Entry, TurnStatus } from "../../model/session/entry.js";
+import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
+import { messageOf, UserError } from "../../model/user-error.js";
+import type { TurnEnding } from "./active-turn.js";
+import { trackChanges } from "./track-changes.js";
+
+export interface Workplace {
+  worktree: Worktree;
+  cwd: string;
+  redactor: Redactor;
+}
+
+export interface EntryControls {
+  /** Aborting it stops the work, which is then recorded as interrupted. */
+  signal?: AbortSignal;
+  /** Called after each event is in the journal. `entry` is the entry with the event applied. */
+  onEvent?(event: EntryEvent, entry: LiveEntry, session: string): void;
+}
+
+export interface EntryOutcome {
+  entry: Entry;
+  status: TurnStatus;
+  /** Why it failed or was blocked; its message is redacted. */
+  error?: UserError;
+}
+
+interface Work extends Pick<EntryRecorder, "emit"> {
+  entry: LiveEntry;
+  signal: AbortSignal;
+  beforeChange(): Promise<void>;
+}
+
+/** Where a session's work happens, with the secrets that lie there known. */
+export async function workplaceOf({ project, header }: OwnedSession): Promise<Workplace> {
+  const worktree = requireWorktree(project.repo, header.worktree);
+  const inFolder = join(worktree.path, header.folder);
+  // A new worktree lacks a folder that held only untracked files.
+  const cwd = statSync(inFolder, { throwIfNoEntry: false })?.isDirectory() ? inFolder : worktree.path;
+  const redactor = await project.redactor();
+  learnEnvFiles(redactor, new Set([...envFilesIn(worktree.path), ...envFilesIn(cwd)]));
+  return { worktree, cwd, redactor };
+}
+
+/** Journals a turn or shell run while `work` does it, and commits it however it ends. */
+export async function recordEntry(
+  session: OwnedSession,
+  { worktree, redactor }: Workplace,
+  draft: LiveEntry,
+  controls: EntryControls,
+  work: (work: Work) => Promise<TurnEnding>,
+): Promise<EntryOutcome> {
+  const stopper = new AbortController();
+  const stop = () => stopper.abort();
+  if (controls.signal?.aborted) stop();
+  const recorder = session.begin(draft, (event, entry) =>
+    controls.onEvent?.(event, entry, session.header.id),
+  );
+  controls.signal?.addEventListener("abort", stop);
+  const stopListening = session.claim.listen((message) => message.kind === "stop" && stop());
+  const changes = trackChanges(session, worktree, recorder);
+  let ending: TurnEnding | { status: "interrupted" };
+  try {
+    rememberLatestSession(session.project, session.header);
+    ending = await work({
+      entry: recorder.progress.entry,
+      emit: recorder.emit,
+      signal: stopper.signal,
+      beforeChange: changes.beforeChange,
+    });
+  } catch (cause) {
+    const error =
+      cause instanceof UserError
+        ? cause
+        : new UserError("turn-failed", messageOf(cause), "fix that, then send the message again");
+    ending = stopper.signal.aborted ? { status: "interrupted" } : { status: "failed", error };
+  } finally {
+    stopListening();
+    controls.signal?.removeEventListener("abort", stop);
+  }
+  const error = "error" in ending ? ending.error : undefined;
+  const reason = error && redactor.redact(error.message);
+  if (error && reason) error.message = reason;
+  try {
+    recorder.emit({
+      kind: "update",
+      fields: { status: ending.status, ended: new Date().toISOString(), error: reason },
+    });
+  } finally {
+    await changes.finish();
+  }
+  return { entry: await recorder.commit(), status: ending.status, error };
+}

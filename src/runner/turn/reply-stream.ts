@@ -1,0 +1,63 @@
+import { LIMITS } from "../../model/limits.js";
+import { safe } from "../../model/secrets/redacted.js";
+import { StreamRedactor } from "../../model/secrets/stream-redactor.js";
+import type { Reply } from "../../model/session/entry.js";
+import { ProviderError } from "../providers/provider-error.js";
+import type { ActiveTurn } from "./active-turn.js";
+
+type Channel = "text" | "reasoning";
+
+/** One reply on its way in: its text and reasoning are redacted, journalled and shown as they arrive. */
+export class ReplyStream {
+  readonly #turn: ActiveTurn;
+  readonly #redactors: Record<Channel, StreamRedactor>;
+  readonly #shown = { text: safe``, reasoning: safe`` };
+  readonly #started = Date.now();
+
+  constructor(turn: ActiveTurn) {
+    this.#turn = turn;
+    this.#redactors = {
+      text: new StreamRedactor(turn.redactor),
+      reasoning: new StreamRedactor(turn.redactor),
+    };
+  }
+
+  add(channel: Channel, piece: string): void {
+    if (this.#shown[channel].length > LIMITS.reply) {
+      throw new ProviderError(
+        "request",
+        `the reply passed ${LIMITS.reply} characters`,
+        "the model may be looping; try another",
+      );
+    }
+    // The answer has begun, so the last word of the reasoning is whole.
+    if (channel === "text") this.#show("reasoning", this.#redactors.reasoning.flush());
+    this.#show(channel, this.#redactors[channel].push(piece));
+  }
+
+  /** Passes on what was held back, and returns all that arrived. */
+  flush(): Pick<Reply, Channel> {
+    for (const channel of ["reasoning", "text"] as const)
+      this.#show(channel, this.#redactors[channel].flush());
+    return this.#shown;
+  }
+
+  /** Records the reply as a step of the turn. */
+  close(rest: Pick<Reply, "calls" | "usage" | "cut" | "replay">): Reply {
+    const step: Reply = { kind: "reply", ...this.flush(), ms: Date.now() - this.#started, ...rest };
+    this.#turn.emit({ kind: "step", step });
+    return step;
+  }
+
+  /** Keeps what was shown of a reply that did not reach its end. */
+  abandon(cut: Reply["cut"]): void {
+    const { text, reasoning } = this.flush();
+    if (text || reasoning) this.close({ calls: [], cut });
+  }
+
+  #show(kind: Channel, text: Reply[Channel]): void {
+    if (!text) return;
+    this.#shown[kind] = safe`${this.#shown[kind]}${text}`;
+    this.#turn.emit({ kind, text });
+  }
+}

@@ -1,0 +1,60 @@
+import type { Project } from "../../gitstore/project.js";
+import { withSession } from "../../gitstore/sessions/owned-session.js";
+import { LIMITS } from "../../model/limits.js";
+import { answerOf, type Entry } from "../../model/session/entry.js";
+import { parseMessage } from "../../model/session/parse-message.js";
+import { assertOpen } from "./assert-open.js";
+import { type NewSession, newSessionHeader } from "./new-session.js";
+import type { EntryOutcome } from "./record-entry.js";
+import { chooseSpeaker, runTurn, type TurnOptions } from "./run-turn.js";
+
+export interface SendOptions extends TurnOptions {
+  /** An id or prefix to continue, or how to start a new session. Default: a new one here. */
+  session?: string | NewSession;
+  /** The text comes from a workflow or an agent, so a leading `!` is only text. */
+  literal?: boolean;
+}
+
+export interface SendResult extends EntryOutcome {
+  session: string;
+  /** The agent's answer, or the command's output. */
+  text: string;
+}
+
+/**
+ * The one way to add a message to a session. Once the message is journalled a failure is returned,
+ * and recorded; before that it is thrown, and keeping the message is the caller's job.
+ */
+export async function sendMessage(
+  project: Project,
+  message: string,
+  options: SendOptions = {},
+): Promise<SendResult> {
+  const composed = parseMessage(options.literal ? message.replace(/^\s*!/, "\\!") : message);
+  if (composed.kind === "prompt" && composed.capped)
+    project.warn(`the message is over ${LIMITS.message} characters; its middle is left out`);
+  const { session: target = {} } = options;
+  // A missing key must be found before a worktree is made for nothing.
+  if (typeof target !== "string" && composed.kind === "prompt")
+    await chooseSpeaker({ project, entries: [] }, options);
+  // The title is shown to the model later, so a private command cannot be it.
+  const title =
+    composed.kind === "prompt" ? composed.text : composed.private ? "Shell session" : `$ ${composed.command}`;
+  return withSession(
+    project,
+    typeof target === "string" ? target : await newSessionHeader(project, title, target),
+    async (session) => {
+      await assertOpen(session);
+      const outcome =
+        composed.kind === "prompt"
+          ? await runTurn(session, composed.text, options)
+          : await (await import("./run-shell-entry.js")).runShellEntry(session, composed, options);
+      return { ...outcome, session: session.header.id, text: textOf(outcome.entry) };
+    },
+  );
+}
+
+function textOf(entry: Entry): string {
+  if (entry.kind === "turn") return answerOf(entry);
+  return entry.kind === "shell" ? entry.output : "";
+}

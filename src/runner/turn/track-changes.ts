@@ -1,0 +1,69 @@
+import { findEnvFiles, learnEnvFiles } from "../../gitstore/secrets.js";
+import type { EntryRecorder, OwnedSession } from "../../gitstore/sessions/owned-session.js";
+import { describeEntries, sessionTrailer } from "../../gitstore/sessions/write-session.js";
+import { commitWorktree } from "../../gitstore/worktrees/commit-worktree.js";
+import { changesSince, takeSnapshot } from "../../gitstore/worktrees/snapshots.js";
+import type { Worktree } from "../../gitstore/worktrees/worktree.js";
+import { beginWriting, type Writer } from "../../gitstore/worktrees/writers.js";
+import { messageOf } from "../../model/user-error.js";
+
+export interface ChangeTracker {
+  beforeChange(): Promise<void>;
+  /** Records the patch, and commits the work if it is on a skein branch. */
+  finish(): Promise<void>;
+}
+
+/** Costs nothing for an entry that never calls `beforeChange`. */
+export function trackChanges(
+  session: OwnedSession,
+  worktree: Worktree,
+  recorder: EntryRecorder,
+): ChangeTracker {
+  const { project } = session;
+  const { entry } = recorder.progress;
+  let writer: Writer | undefined;
+  let started: Promise<void> | undefined;
+
+  async function start(): Promise<void> {
+    writer = beginWriting(project.repo, worktree.id);
+    const [before, envFiles, redactor] = await Promise.all([
+      takeSnapshot(project.repo, worktree).catch((error) =>
+        project.warn(`changes to files will not be recorded: ${messageOf(error)}`),
+      ),
+      findEnvFiles(worktree.path),
+      project.redactor(),
+    ]);
+    learnEnvFiles(redactor, envFiles);
+    if (before) recorder.emit({ kind: "update", fields: { snapshots: { before } } });
+  }
+
+  return {
+    beforeChange() {
+      started ??= start();
+      return started;
+    },
+    async finish() {
+      if (!writer) return;
+      try {
+        const changes = entry.snapshots ? await changesSince(project, worktree, entry.snapshots.before) : {};
+        recorder.emit({
+          kind: "update",
+          fields: changes.files && writer.overlapped() ? { ...changes, overlapped: true } : changes,
+        });
+      } finally {
+        writer.end();
+      }
+      const { id, origin } = session.header;
+      const trailers = {
+        ...sessionTrailer(id),
+        "Skein-Entry": entry.id,
+        ...(origin?.run && { "Skein-Run": origin.run }),
+      };
+      const commit = await commitWorktree(project, worktree, {
+        subject: describeEntries(session, [entry]),
+        trailers,
+      }).catch((error) => project.warn(`the work in ${worktree.name} is not committed: ${messageOf(error)}`));
+      if (commit) recorder.emit({ kind: "update", fields: { commit } });
+    },
+  };
+}
