@@ -1,0 +1,17 @@
+/** Undefined for a message, which includes one that starts with a path such as `/etc/hosts`. */
+export function parseSlash(message: string): { name: string; text: string } | undefined {
+  const [, name, text = ""] = /^\s*\/([\p{L}\d][\p{L}\d_:-]*)(?:\s+([\s\S]*))?$/u.exec(message) ?? [];
+  return name === undefined ? undefined : { name, text: text.trim() };
+}
+
+/**
+ * Splits at spaces, except inside quotes that open a word or follow `=`. Nothing else is special, unlike in a
+ * shell, because people type titles and reasons here: `don't`, `#12`, `$5` and `a|b` stay as they are.
+ */
+export function splitWords(text: string): string[] {
+  const words = text.matchAll(/([^\s="']*=)?(?:"([^"]*)"|'([^']*)')(?!\S)|\S+/g);
+  return Array.from(words, ([word, key = "", double, single]) => {
+    const quoted = double ?? single;
+    return quoted === undefined ? word : key + quoted;
+  });
+}

@@ -1,0 +1,52 @@
+import type { Command } from "commander";
+import { readSession } from "../../gitstore/sessions/read-session.js";
+import { currentWorktree } from "../../gitstore/worktrees/worktree.js";
+import { isId } from "../../model/ids.js";
+import { COMMAND_TREE } from "../command-tree.js";
+import { buildProgram, execute } from "../execute.js";
+import type { Io } from "../io.js";
+import { type ChatSettings, requireSession } from "./slash-command.js";
+
+const ACROSS_SESSIONS = ["list", "search"];
+
+/** Runs `skein GROUP WORDS…`, with what the chat knows filled in: its session, or its worktree for a run. */
+export async function runVerb(group: string, words: readonly string[], chat: ChatSettings, io: Io) {
+  await execute([group, ...(await fillIn(group, words, chat, io))], io);
+}
+
+async function fillIn(group: string, words: readonly string[], chat: ChatSettings, io: Io) {
+  const [verb, ...rest] = words;
+  if (verb === undefined) return ["--help"];
+  if (words.includes("--help") || words.includes("-h")) return words;
+  const known = Object.hasOwn(COMMAND_TREE.verbs?.[group]?.verbs ?? {}, verb);
+  if (group === "run") {
+    const chosen = words.some((word) => /^--(worktree|from)(=|$)/.test(word));
+    return (known && verb !== "start") || chosen
+      ? words
+      : [...words, "--worktree", await worktreeOf(chat, io)];
+  }
+  if (!known || !["session", "change"].includes(group) || ACROSS_SESSIONS.includes(verb)) return words;
+  const command = await commandAt([group, verb], io);
+  if (command && namesItsTarget(command, rest)) return words;
+  return [verb, requireSession(chat), ...rest];
+}
+
+async function commandAt(path: readonly string[], io: Io): Promise<Command | undefined> {
+  return path.reduce<Command | undefined>(
+    (parent, name) => parent?.commands.find((child) => child.name() === name),
+    await buildProgram(path, io),
+  );
+}
+
+/** Where a verb also takes free text, only a whole id counts as one: `stop` is both a word and a prefix. */
+function namesItsTarget(command: Command, words: readonly string[]): boolean {
+  const [first] = command.configureOutput({ writeErr() {} }).parseOptions([...words]).operands;
+  return first !== undefined && (command.registeredArguments.length === 1 || isId(first));
+}
+
+async function worktreeOf({ session }: ChatSettings, io: Io): Promise<string> {
+  const project = await io.project();
+  if (typeof session === "string") return (await readSession(project, session)).header.worktree.name;
+  if (session.isolate || session.from !== undefined) return "new";
+  return session.worktree ?? currentWorktree(project.repo).name;
+}

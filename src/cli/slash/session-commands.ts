@@ -1,0 +1,103 @@
+import { latestSession } from "../../gitstore/sessions/latest-session.js";
+import { readSession } from "../../gitstore/sessions/read-session.js";
+import { dim } from "../../render/terminal/styled.js";
+import { COMMAND_TREE } from "../command-tree.js";
+import { execute } from "../execute.js";
+import type { Io } from "../io.js";
+import { splitWords } from "./parse-slash.js";
+import { runVerb } from "./run-verb.js";
+import { DONE, requireSession, type SlashCall, type SlashCommand } from "./slash-command.js";
+
+const verbsOf = (group: string) => COMMAND_TREE.verbs?.[group]?.verbs ?? {};
+
+/** `/NAME WORDS` stands for `skein GROUP LEADING WORDS`. */
+function shorthand(name: string, group: string, ...leading: string[]): SlashCommand {
+  const [verb = ""] = leading;
+  return {
+    name,
+    summary: (verbsOf(group)[verb] ?? COMMAND_TREE.verbs?.[group])?.summary ?? "",
+    async run({ text, chat, io }) {
+      await runVerb(group, [...leading, ...splitWords(text)], chat, io);
+      return DONE;
+    },
+  };
+}
+
+function group(name: string): SlashCommand {
+  return { ...shorthand(name, name), usage: "VERB", choices: () => Object.keys(verbsOf(name)) };
+}
+
+function plainCommand(name: string): SlashCommand {
+  return {
+    name,
+    summary: COMMAND_TREE.verbs?.[name]?.summary ?? "",
+    async run({ text, io }) {
+      await execute([name, ...splitWords(text)], io);
+      return DONE;
+    },
+  };
+}
+
+async function fork({ text, chat, io }: SlashCall) {
+  let json = "";
+  const capturing: Io = Object.assign(Object.create(io), {
+    raw(data: string) {
+      json += data;
+    },
+  });
+  await execute(["session", "fork", requireSession(chat), ...splitWords(text), "--json"], capturing);
+  io.exitCode = capturing.exitCode;
+  if (!json) return DONE;
+  const { id }: { id: string } = JSON.parse(json);
+  io.out(dim(`Forked as ${id}.\n`));
+  return { kind: "open" as const, session: id };
+}
+
+const MAJOR: SlashCommand[] = [
+  shorthand("stop", "session", "stop"),
+  { ...shorthand("allow", "session", "answer", "allow"), summary: "Allow what the turn is asking to do" },
+  { ...shorthand("block", "session", "answer", "block"), summary: "Refuse what the turn is asking to do" },
+  shorthand("reset", "session", "reset"),
+  { ...shorthand("compact", "session", "compact"), usage: "[FOCUS]" },
+  { name: "fork", usage: "[--agent NAME]", summary: "Carry on in an independent session", run: fork },
+  shorthand("diff", "change", "diff"),
+  {
+    name: "new",
+    summary: "Start a new session",
+    run: async () => ({ kind: "open", session: {} }),
+  },
+  {
+    name: "resume",
+    usage: "[ID]",
+    summary: "Carry on another session, by default the latest",
+    async run({ text, io }) {
+      const project = await io.project();
+      const { header } = await readSession(project, text || (await latestSession(project)));
+      return { kind: "open", session: header.id };
+    },
+  },
+  plainCommand("trust"),
+  group("session"),
+  group("change"),
+  { ...group("run"), usage: "NAME|VERB", summary: "Run a workflow in this worktree, or steer a run" },
+];
+
+const MINOR: SlashCommand[] = [
+  ...["session", "change"].flatMap((name) =>
+    Object.keys(verbsOf(name)).map((verb) => shorthand(verb, name, verb)),
+  ),
+  ...["approve", "reject"].map((verb) => shorthand(verb, "run", verb)),
+  { ...shorthand("clear", "session", "reset"), summary: "The same as /reset" },
+  group("workflow"),
+  group("worktree"),
+  ...["usage", "blame", "report", "doctor"].map(plainCommand),
+];
+
+/** Every verb of `session` and `change` also works without its group. */
+export const SESSION_COMMANDS: SlashCommand[] = [
+  ...MAJOR,
+  ...MINOR.filter(({ name }) => !MAJOR.some((major) => major.name === name)).map((command) => ({
+    ...command,
+    minor: true,
+  })),
+];

@@ -1,0 +1,78 @@
+import { readSession } from "../../gitstore/sessions/read-session.js";
+import { MODES, REASONING_LEVELS } from "../../model/session/choices.js";
+import { usageError } from "../../model/user-error.js";
+import { dim } from "../../render/terminal/styled.js";
+import { chooseSpeaker, type Speaker } from "../../runner/turn/run-turn.js";
+import { execute } from "../execute.js";
+import type { Io } from "../io.js";
+import { type ChatSettings, DONE, type SlashCall, type SlashCommand } from "./slash-command.js";
+
+/** Who would answer the chat's next message. */
+export async function speakerOf(chat: ChatSettings, io: Io): Promise<Speaker> {
+  const project = await io.project();
+  const session =
+    typeof chat.session === "string" ? await readSession(project, chat.session) : { entries: [] };
+  return chooseSpeaker({ ...session, project }, chat);
+}
+
+async function choose(what: "agent" | "model", { text, chat, io }: SlashCall) {
+  if (!text && what === "agent") await execute(["agent", "list"], io);
+  else if (!text) io.out(`${(await speakerOf(chat, io)).model.ref}\n`);
+  else if (typeof chat.session === "string") {
+    await execute(["session", "switch", chat.session, `--${what}=${text}`], io);
+    if (io.exitCode === 0) chat[what] = undefined;
+  } else {
+    const { agent, model } = await speakerOf({ ...chat, [what]: text }, io);
+    chat[what] = text;
+    io.out(dim(`The session will start with ${agent.name} (${model.ref}).\n`));
+  }
+  return DONE;
+}
+
+function oneOf<Choice extends string>(noun: string, text: string, choices: readonly Choice[]): Choice {
+  const choice = choices.find((item) => item === text.toLowerCase());
+  if (choice) return choice;
+  throw usageError("bad-choice", `"${text}" is not a ${noun}`, `choose from ${choices.join(", ")}`);
+}
+
+const LEVELS = [...REASONING_LEVELS, "default"] as const;
+
+export const SETTING_COMMANDS: SlashCommand[] = [
+  {
+    name: "agent",
+    usage: "[NAME]",
+    summary: "Switch agent, or list the agents",
+    run: (call) => choose("agent", call),
+  },
+  {
+    name: "model",
+    usage: "[PROVIDER/MODEL]",
+    summary: "Switch model, or show the current one",
+    run: (call) => choose("model", call),
+  },
+  {
+    name: "reasoning",
+    usage: "[LEVEL]",
+    summary: "Set how hard to think, from the next message on",
+    choices: () => LEVELS,
+    async run({ text, chat, io }) {
+      if (text) {
+        const level = oneOf("reasoning level", text, LEVELS);
+        chat.reasoning = level === "default" ? undefined : level;
+      }
+      io.out(dim(`Reasoning: ${chat.reasoning ?? "the agent's default"}\n`));
+      return DONE;
+    },
+  },
+  {
+    name: "mode",
+    usage: MODES.join("|"),
+    summary: "Choose the mode of the conversation that you are starting",
+    choices: () => MODES,
+    async run({ text, chat, io }) {
+      chat.mode = oneOf("mode", text, MODES);
+      io.out(dim(`Mode: ${chat.mode}\n`));
+      return DONE;
+    },
+  },
+];
