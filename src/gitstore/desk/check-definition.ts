@@ -1,0 +1,44 @@
+import { validate } from "../../model/generated/project.js";
+import { alreadyRedacted, type Redacted } from "../../model/secrets/redacted.js";
+import { usageError } from "../../model/user-error.js";
+import { checkYamlFile, parseYamlFile } from "../../model/yaml-file.js";
+import type { Project } from "../project.js";
+import { FORMAT, SETTINGS_FILE } from "../record/record-store.js";
+import { DESK } from "./desk-folder.js";
+
+/**
+ * Throws unless the record may hold this text. A workflow or agent with mistakes in it is a draft worth
+ * keeping; broken settings would lock every command out of the record.
+ */
+export async function checkDefinition(project: Project, path: string, text: string): Promise<Redacted> {
+  const file = `${DESK}/${path}`;
+  const at = (offset: number) => `${file}:${text.slice(0, offset).split("\n").length}`;
+  if (text.trim() === "") {
+    const hint = "write something in it, or delete it to get back the version in the record";
+    throw usageError("empty-definition", `${file} is empty`, hint);
+  }
+  const marker = text.search(/^<{7} /m);
+  if (marker >= 0 && /^>{7} /m.test(text)) {
+    throw usageError(
+      "definition-conflict",
+      `${at(marker)}: this was edited in two places, and both versions are here`,
+      "keep the lines you want, remove the <<<<<<<, ======= and >>>>>>> lines, and save",
+    );
+  }
+  const [secret] = (await project.redactor()).secretsIn(text).values();
+  if (secret !== undefined) {
+    throw usageError(
+      "secret-in-definition",
+      `${at(text.indexOf(secret))}: this holds a secret, so the file was not committed`,
+      "put the secret in an environment variable and use that instead",
+    );
+  }
+  if (path === SETTINGS_FILE) {
+    const yaml = parseYamlFile(file, text);
+    if (checkYamlFile(yaml, validate).format !== FORMAT) {
+      const message = `${yaml.locate(["format"])}: format says how the record is stored, which an edit cannot change`;
+      throw usageError("invalid-file", message, `put back \`format: ${FORMAT}\``);
+    }
+  }
+  return alreadyRedacted(text);
+}

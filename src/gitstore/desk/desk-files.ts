@@ -1,0 +1,73 @@
+import { isUtf8 } from "node:buffer";
+import { lstatSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { usageError } from "../../model/user-error.js";
+import { ifPresent, readTextIfPresent, writeAtomically } from "../files.js";
+import { SETTINGS_FILE } from "../record/record-store.js";
+import type { Repository } from "../repository.js";
+import { DEFINITION_FOLDERS, isDefinitionPath } from "./definition-path.js";
+import { assertNoSymlink, DESK, deskFolder } from "./desk-folder.js";
+
+const DEFINITION_BYTES = 20_000_000;
+
+/** The definitions on the desk: their names on disk by their paths in the record, whose accents are composed. */
+export function listDesk(repo: Repository): Map<string, string> {
+  const desk = deskFolder(repo);
+  const walk = (folder: string): string[] =>
+    (ifPresent(() => readdirSync(join(desk, folder), { withFileTypes: true })) ?? []).flatMap((entry) => {
+      const path = `${folder}/${entry.name}`;
+      if (!isDefinitionPath(path)) return [];
+      return entry.isDirectory() ? walk(path) : [path];
+    });
+  const names = [SETTINGS_FILE, ...DEFINITION_FOLDERS.flatMap(walk)];
+  return new Map(names.map((name) => [name.normalize(), name]));
+}
+
+/** A desk file's bytes, or undefined if it is missing. */
+export function readDeskFile(repo: Repository, path: string, limit = DEFINITION_BYTES): Buffer | undefined {
+  assertNoSymlink(repo, path);
+  const file = join(deskFolder(repo), path);
+  const stats = ifPresent(() => lstatSync(file));
+  if (!stats) return undefined;
+  if (!stats.isFile())
+    throw usageError("invalid-file", `${DESK}/${path} is not a plain file`, "move it away");
+  if (stats.size > limit) {
+    const message = `${DESK}/${path} is ${stats.size} bytes, and the limit is ${limit}`;
+    throw usageError("file-too-large", message, "keep large files in the repository itself");
+  }
+  return ifPresent(() => readFileSync(file));
+}
+
+/** The text with no byte order mark and plain line ends, however the editor saved it. */
+export function deskText(path: string, bytes: Buffer): string {
+  if (!isUtf8(bytes) || bytes.includes(0)) {
+    throw usageError("invalid-file", `${DESK}/${path} is not UTF-8 text`, "save it as UTF-8");
+  }
+  return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
+}
+
+/** Replaces a file unless someone saved it since `expected` was read. */
+export function replaceDeskFile(
+  repo: Repository,
+  path: string,
+  expected: Buffer | undefined,
+  content: string | Uint8Array,
+): boolean {
+  const now = readDeskFile(repo, path, Number.POSITIVE_INFINITY);
+  if (now && !expected?.equals(now)) return false;
+  writeAtomically(join(deskFolder(repo), path), content);
+  return true;
+}
+
+// It lies in the desk so that the two are deleted together.
+const basesFile = (repo: Repository) => join(deskFolder(repo), ".bases");
+
+/** The blob that each desk file came from. */
+export function readBases(repo: Repository): Map<string, string> {
+  const lines = (readTextIfPresent(basesFile(repo)) ?? "").matchAll(/^([0-9a-f]{40}) (.+)$/gm);
+  return new Map(Array.from(lines, ([, oid = "", path = ""]) => [path, oid]));
+}
+
+export function writeBases(repo: Repository, bases: ReadonlyMap<string, string>): void {
+  writeAtomically(basesFile(repo), Array.from(bases, ([path, oid]) => `${oid} ${path}\n`).join(""));
+}

@@ -1,0 +1,60 @@
+import { lstatSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { usageError } from "../../model/user-error.js";
+import { ifPresent } from "../files.js";
+import { git, nulSeparated } from "../git.js";
+import type { Repository } from "../repository.js";
+
+export const DESK = ".skein";
+
+/** The desk is in the clone's main worktree. A bare clone has none, so each of its worktrees gets a desk. */
+export function deskFolder(repo: Repository): string {
+  const inLinkedWorktree = repo.gitDir !== repo.commonDir && basename(repo.commonDir) === ".git";
+  return join(inLinkedWorktree ? dirname(repo.commonDir) : repo.root, DESK);
+}
+
+export function hasDesk(repo: Repository): boolean {
+  return ifPresent(() => lstatSync(deskFolder(repo))) !== undefined;
+}
+
+/** Throws for a path on the desk that a checkout could have put there, which skein neither reads nor writes. */
+export type DeskGuard = (path: string) => Promise<void>;
+
+/** Asks git at most once, so make a new guard for each piece of work. */
+export function deskGuard(repo: Repository): DeskGuard {
+  const top = dirname(deskFolder(repo));
+  const fold = (path: string) => path.normalize().toLowerCase();
+  let tracked: Promise<Set<string>> | undefined;
+  return async (path) => {
+    assertNoSymlink(repo, path);
+    tracked ??= git(top, ["ls-files", "-z", "--", `:(icase)${DESK}`]).then(
+      (listing) => new Set(nulSeparated(listing).map(fold)),
+    );
+    const names = await tracked;
+    // A folder is listed when it is a submodule.
+    const found = ancestry(path).find((name) => names.has(fold(name)));
+    if (!found) return;
+    throw usageError(
+      "tracked-desk-file",
+      `${found} is tracked by git, so skein leaves it alone`,
+      "if you have read it and want it used, untrack it with `git rm --cached`",
+    );
+  };
+}
+
+export function assertNoSymlink(repo: Repository, path: string): void {
+  const top = dirname(deskFolder(repo));
+  const link = ancestry(path).find((name) => ifPresent(() => lstatSync(join(top, name)))?.isSymbolicLink());
+  if (!link) return;
+  throw usageError(
+    "symlink-on-desk",
+    `${link} is a symlink, so skein leaves it alone`,
+    "replace it with a copy of what it points to",
+  );
+}
+
+/** `.skein`, `.skein/a` and `.skein/a/b` for `a/b`. */
+function ancestry(path: string): string[] {
+  const parts = [DESK, ...path.split("/").filter(Boolean)];
+  return parts.map((_, index) => parts.slice(0, index + 1).join("/"));
+}

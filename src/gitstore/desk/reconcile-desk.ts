@@ -1,0 +1,125 @@
+import { createHash } from "node:crypto";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf, messageOf, UserError, usageError } from "../../model/user-error.js";
+import { writeAtomically } from "../files.js";
+import { withLock } from "../live/lock.js";
+import type { Project } from "../project.js";
+import { FILE } from "../record/record-objects.js";
+import { SETTINGS_FILE } from "../record/record-store.js";
+import type { RecordView } from "../record/record-view.js";
+import { DEFINITION_FOLDERS, isDefinitionPath } from "./definition-path.js";
+import { deskText, listDesk, readBases, readDeskFile, replaceDeskFile, writeBases } from "./desk-files.js";
+import { assertNoSymlink, type DeskGuard, deskFolder, deskGuard } from "./desk-folder.js";
+import type { Desk, DeskProblem } from "./sync-desk.js";
+
+/** One definition: `name` is its spelling on disk, `base` the blob that the desk's copy came from. */
+interface DeskFile {
+  path: string;
+  name: string;
+  base: string | undefined;
+}
+
+export function withDeskLock<T>(project: Project, action: () => Promise<T>): Promise<T> {
+  return withLock(join(project.repo.localDir, "desk.lock"), action);
+}
+
+/** Call with the desk's lock held. */
+export async function reconcileDesk(project: Project): Promise<Desk> {
+  const { repo } = project;
+  const problems: DeskProblem[] = [];
+  const noting = (path: string, action: () => Promise<void>) =>
+    action().catch((cause) => {
+      const unreadable = codeOf(cause) === "EACCES";
+      const error = unreadable
+        ? usageError("invalid-file", messageOf(cause), "check its owner and mode")
+        : cause;
+      if (!(error instanceof UserError) || error.kind !== "usage") throw error;
+      problems.push({ path, error });
+    });
+
+  await noting(".gitignore", async () => ignoreDesk(project));
+  const view = await project.record.view();
+  if (problems.length > 0) return { view, problems };
+
+  const [stored, names, bases] = [await definitionsIn(view), listDesk(repo), readBases(repo)];
+  const guard = deskGuard(repo);
+  for (const path of new Set([...names.keys(), ...stored.keys(), ...bases.keys()].filter(isDefinitionPath))) {
+    const file: DeskFile = { path, name: names.get(path) ?? path, base: bases.get(path) };
+    await noting(path, () => reconcile(project, guard, file, stored.get(path)));
+    if (file.base === bases.get(path)) continue;
+    if (file.base) bases.set(path, file.base);
+    else bases.delete(path);
+    writeBases(repo, bases);
+  }
+  return { view: await project.record.view(), problems };
+}
+
+export function ignoreDesk({ repo }: Project): void {
+  assertNoSymlink(repo, ".gitignore");
+  const file = join(deskFolder(repo), ".gitignore");
+  if (!existsSync(file)) writeAtomically(file, "*\n");
+}
+
+async function definitionsIn(view: RecordView): Promise<Map<string, string>> {
+  const folders = await Promise.all(DEFINITION_FOLDERS.map((folder) => view.files(folder)));
+  const entries = [
+    [SETTINGS_FILE, await view.find(SETTINGS_FILE)] as const,
+    ...folders.flatMap((f) => [...f]),
+  ];
+  return new Map(entries.flatMap(([path, entry]) => (entry?.mode === FILE ? [[path, entry.oid]] : [])));
+}
+
+function blobId(content: string | Buffer): string {
+  return createHash("sha1")
+    .update(`blob ${Buffer.byteLength(content)}\0`)
+    .update(content)
+    .digest("hex");
+}
+
+async function reconcile(
+  project: Project,
+  guard: DeskGuard,
+  file: DeskFile,
+  stored: string | undefined,
+): Promise<void> {
+  const { repo, record } = project;
+  const bytes = readDeskFile(repo, file.name);
+  const holds = (oid: string | undefined) =>
+    bytes ? oid === blobId(bytes) || oid === blobId(deskText(file.name, bytes)) : oid === undefined;
+  if (holds(stored)) {
+    file.base = stored;
+    return;
+  }
+  await guard(file.name);
+  if (bytes && !holds(file.base)) return takeIn(project, file, bytes);
+  if (!stored) rmSync(join(deskFolder(repo), file.name), { force: true });
+  else if (!replaceDeskFile(repo, file.name, bytes, await record.objects.blob(stored))) return;
+  file.base = stored;
+}
+
+/** Commits an edit, merged with whatever reached the record since the file was laid out. */
+async function takeIn(project: Project, file: DeskFile, bytes: Buffer): Promise<void> {
+  const { repo, record } = project;
+  const { checkDefinition } = await import("./check-definition.js");
+  const saved = await checkDefinition(project, file.name, deskText(file.name, bytes));
+  let merged: { text: string; clean: boolean } = { text: saved, clean: true };
+  const view = await record.commit(async (view) => {
+    const stored = await view.find(file.path);
+    merged = { text: saved, clean: true };
+    if (stored && stored.oid !== file.base) {
+      const { mergeText } = await import("./merge-text.js");
+      const base = (file.base && (await record.objects.read(file.base))?.content.toString()) ?? "";
+      const theirs = await record.objects.text(stored.oid);
+      merged = await mergeText({ base, ours: saved, theirs, labels: ["saved here", "in the record"] });
+    }
+    if (!merged.clean) return undefined;
+    const text = merged.text === saved ? saved : await checkDefinition(project, file.name, merged.text);
+    const subject = (await project.redactor()).redact(`${stored ? "Edit" : "Add"} ${file.path}`);
+    return { subject, files: new Map([[file.path, text]]) };
+  });
+  // If the file was saved again meanwhile, it keeps its old base and is merged afresh next time.
+  if (merged.text !== saved && !replaceDeskFile(repo, file.name, bytes, merged.text)) return;
+  file.base = (await view.find(file.path))?.oid;
+  if (!merged.clean) await checkDefinition(project, file.name, merged.text);
+}
