@@ -1,5 +1,5 @@
 import type { Project } from "../gitstore/project.js";
-import type { Printable } from "../render/terminal/styled.js";
+import { type Printable, styled, yellow } from "../render/terminal/styled.js";
 
 export const EXIT = { done: 0, failed: 1, usage: 2, waiting: 3, stopped: 130 } as const;
 
@@ -23,4 +23,8 @@ export interface Io {
 
 export function printJson(io: Io, value: unknown): void {
   io.raw(`${JSON.stringify(value)}\n`);
+}
+
+export function printWarning(io: Io, message: string): void {
+  io.err(styled`${yellow("warning:")} ${message}\n`);
 }

@@ -1,6 +1,6 @@
 import type { Project } from "../gitstore/project.js";
-import { type Printable, styled, toAnsi, toPlain, yellow } from "../render/terminal/styled.js";
-import { EXIT, type Io } from "./io.js";
+import { type Printable, toAnsi, toPlain } from "../render/terminal/styled.js";
+import { EXIT, type Io, printWarning } from "./io.js";
 
 /** The Io of a command typed in a shell. */
 export function processIo(): Io {
@@ -30,7 +30,7 @@ export function processIo(): Io {
     raw: (data) => write(process.stdout, data),
     readInput: async () => (await import("node:stream/consumers")).text(process.stdin),
     project() {
-      const onWarning = (message: string) => io.err(styled`${yellow("warning:")} ${message}\n`);
+      const onWarning = (message: string) => printWarning(io, message);
       project ??= import("../gitstore/project.js").then(({ openProject }) =>
         openProject(io.cwd, { onWarning }),
       );

@@ -26,5 +26,5 @@ export function asUserError(error: unknown): UserError {
 export function reportError(io: Io, cause: unknown): void {
   const error = asUserError(cause);
   io.err(styled`${red("error:")} ${error.message}\n${dim("hint:")} ${error.hint}\n`);
-  io.exitCode = error.kind === "usage" ? EXIT.usage : EXIT.failed;
+  io.exitCode = error.code === "stopped" ? EXIT.stopped : error.kind === "usage" ? EXIT.usage : EXIT.failed;
 }

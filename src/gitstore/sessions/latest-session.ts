@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { SessionHeader } from "../../model/session/entry.js";
+import { isStartedByPerson } from "../../model/session/session-row.js";
 import { usageError } from "../../model/user-error.js";
 import { readTextIfPresent, writeAtomically } from "../files.js";
 import type { Project } from "../project.js";
@@ -7,10 +8,6 @@ import { idsStartingWith } from "../record/find-id.js";
 import { currentWorktree } from "../worktrees/worktree.js";
 
 const pointerFile = (project: Project, worktree: string) => join(project.repo.localDir, "latest", worktree);
-
-/** Sessions that a workflow or another agent started stay out of a person's way. */
-export const isStartedByPerson = ({ origin }: SessionHeader) =>
-  origin?.kind !== "workflow" && origin?.kind !== "subagent";
 
 /** Lets `chat -c` find the session without listing them all. */
 export function rememberLatestSession(project: Project, header: SessionHeader): void {

@@ -5,6 +5,7 @@ import type { Project } from "../project.js";
 import { changesSince } from "../worktrees/snapshots.js";
 import { findWorktreeById } from "../worktrees/worktree.js";
 import { readStoredSession } from "./read-session.js";
+import { markUnread } from "./unread.js";
 import { commitEntries } from "./write-session.js";
 
 /** Moves a dead owner's journal into the record. A crash in here is recovered the same way. */
@@ -29,6 +30,7 @@ export async function recoverSession(project: Project, id: string, claim: Claim<
       fields: { ended: ended ?? statSync(claim.journalPath).mtime.toISOString() },
     });
     await commitEntries(project, session, [progress.finished()]);
+    markUnread(project.repo, id);
   }
   claim.clearJournal();
 }

@@ -3,12 +3,15 @@ import { join } from "node:path";
 import { envFilesIn, learnEnvFiles } from "../../gitstore/secrets.js";
 import { rememberLatestSession } from "../../gitstore/sessions/latest-session.js";
 import type { EntryRecorder, OwnedSession } from "../../gitstore/sessions/owned-session.js";
+import { markUnread } from "../../gitstore/sessions/unread.js";
+import { joinWorkspace } from "../../gitstore/workspaces.js";
 import { requireWorktree, type Worktree } from "../../gitstore/worktrees/worktree.js";
 import type { Redactor } from "../../model/secrets/redactor.js";
 import type { Entry, TurnStatus } from "../../model/session/entry.js";
 import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
 import { messageOf, UserError } from "../../model/user-error.js";
 import type { TurnEnding } from "./active-turn.js";
+import { stoppable } from "./stoppable.js";
 import { trackChanges } from "./track-changes.js";
 
 export interface Workplace {
@@ -56,34 +59,32 @@ export async function recordEntry(
   controls: EntryControls,
   work: (work: Work) => Promise<TurnEnding>,
 ): Promise<EntryOutcome> {
-  const stopper = new AbortController();
-  const stop = () => stopper.abort();
-  if (controls.signal?.aborted) stop();
-  const recorder = session.begin(draft, (event, entry) =>
-    controls.onEvent?.(event, entry, session.header.id),
-  );
-  controls.signal?.addEventListener("abort", stop);
-  const stopListening = session.claim.listen((message) => message.kind === "stop" && stop());
+  const { project, header } = session;
+  const recorder = session.begin(draft, (event, entry) => controls.onEvent?.(event, entry, header.id));
   const changes = trackChanges(session, worktree, recorder);
-  let ending: TurnEnding | { status: "interrupted" };
-  try {
-    rememberLatestSession(session.project, session.header);
-    ending = await work({
-      entry: recorder.progress.entry,
-      emit: recorder.emit,
-      signal: stopper.signal,
-      beforeChange: changes.beforeChange,
-    });
-  } catch (cause) {
-    const error =
-      cause instanceof UserError
-        ? cause
-        : new UserError("turn-failed", messageOf(cause), "fix that, then send the message again");
-    ending = stopper.signal.aborted ? { status: "interrupted" } : { status: "failed", error };
-  } finally {
-    stopListening();
-    controls.signal?.removeEventListener("abort", stop);
-  }
+  const ending = await stoppable(
+    session,
+    controls.signal,
+    async (signal): Promise<TurnEnding | { status: "interrupted" }> => {
+      try {
+        rememberLatestSession(project, header);
+        await joinWorkspace(project.repo);
+        return await work({
+          entry: recorder.progress.entry,
+          emit: recorder.emit,
+          signal,
+          beforeChange: changes.beforeChange,
+        });
+      } catch (cause) {
+        if (signal.aborted) return { status: "interrupted" };
+        const error =
+          cause instanceof UserError
+            ? cause
+            : new UserError("turn-failed", messageOf(cause), "fix that, then send the message again");
+        return { status: "failed", error };
+      }
+    },
+  );
   const error = "error" in ending ? ending.error : undefined;
   const reason = error && redactor.redact(error.message);
   if (error && reason) error.message = reason;
@@ -95,5 +96,8 @@ export async function recordEntry(
   } finally {
     await changes.finish();
   }
-  return { entry: await recorder.commit(), status: ending.status, error };
+  const entry = await recorder.commit();
+  // Whoever shows the entry marks it read.
+  markUnread(project.repo, header.id);
+  return { entry, status: ending.status, error };
 }

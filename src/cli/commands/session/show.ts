@@ -1,0 +1,43 @@
+import type { Command } from "commander";
+import { latestSession } from "../../../gitstore/sessions/latest-session.js";
+import { markRead } from "../../../gitstore/sessions/unread.js";
+import { turnsOf } from "../../../model/session/entry.js";
+import { usageError } from "../../../model/user-error.js";
+import { plural } from "../../../render/quantities.js";
+import { sessionView } from "../../../render/terminal/session-view.js";
+import { inspectSession } from "../../../runner/sessions/inspect-session.js";
+import { wholeNumber } from "../../arguments.js";
+import { type Io, printJson } from "../../io.js";
+import { sessionJson } from "../../session-json.js";
+
+export const example = "skein session show kxqz --turn 2";
+
+export function define(command: Command, io: Io): void {
+  command
+    .argument("[id]", "a session id or prefix (default: this worktree's latest)")
+    .option("--turn <number>", "show one turn, in full", wholeNumber)
+    .option("--full", "include reasoning, tool output and patches")
+    .option("--json", "print the session as JSON")
+    .action(
+      async (
+        id: string | undefined,
+        { turn, full, json }: { turn?: number; full?: boolean; json?: boolean },
+      ) => {
+        const project = await io.project();
+        const details = await inspectSession(project, id ?? (await latestSession(project)));
+        const count = turnsOf(details.entries).length;
+        if (turn !== undefined && (turn < 1 || turn > count)) {
+          throw usageError(
+            "unknown-turn",
+            `session ${details.header.id} has ${plural(count, "turn")}, and no turn ${turn}`,
+            "turns count from 1",
+          );
+        }
+        if (json) {
+          const all = sessionJson(details);
+          printJson(io, turn ? { ...all, turns: all.turns.slice(turn - 1, turn) } : all);
+        } else io.out(sessionView(details, { turn, full: full || turn !== undefined }));
+        markRead(project.repo, details.header.id);
+      },
+    );
+}

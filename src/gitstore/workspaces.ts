@@ -1,0 +1,112 @@
+import { basename, dirname, join } from "node:path";
+import { didYouMean } from "../model/did-you-mean.js";
+import { messageOf, usageError } from "../model/user-error.js";
+import { readTextIfPresent, writeAtomically } from "./files.js";
+import { withLock } from "./live/lock.js";
+import type { Repository } from "./repository.js";
+import { configFolder } from "./user-folders.js";
+
+export interface Workspace {
+  name: string;
+  agent?: string;
+  /** The path of each project's checkout. */
+  projects: string[];
+}
+
+export interface Workspaces {
+  current: string;
+  workspaces: Workspace[];
+}
+
+// Apart from config.yaml, so that skein never rewrites a file that people edit and keep with their dotfiles.
+const file = () => join(configFolder(), "workspaces.json");
+
+export function readWorkspaces(): Workspaces {
+  const text = readTextIfPresent(file());
+  try {
+    return text ? JSON.parse(text) : { current: "default", workspaces: [{ name: "default", projects: [] }] };
+  } catch (error) {
+    throw usageError(
+      "invalid-file",
+      `${file()}: ${messageOf(error)}`,
+      "repair it, or delete it to start again",
+    );
+  }
+}
+
+function named({ workspaces }: Workspaces, name: string): Workspace {
+  const workspace = workspaces.find((workspace) => workspace.name === name);
+  if (workspace) return workspace;
+  const hint =
+    didYouMean(
+      name,
+      workspaces.map((workspace) => workspace.name),
+    ) ?? "see `skein workspace list`";
+  throw usageError("unknown-workspace", `no workspace is named "${name}"`, hint);
+}
+
+export function currentWorkspace(): Workspace {
+  const all = readWorkspaces();
+  return named(all, all.current);
+}
+
+export const defaultAgent = (): string | undefined => currentWorkspace().agent;
+
+function update(change: (all: Workspaces) => void): Promise<void> {
+  return withLock(`${file()}.lock`, async () => {
+    const all = readWorkspaces();
+    change(all);
+    writeAtomically(file(), `${JSON.stringify(all, null, 2)}\n`);
+  });
+}
+
+export function createWorkspace(name: string): Promise<void> {
+  return update(({ workspaces }) => {
+    if (!/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u.test(name)) {
+      throw usageError(
+        "invalid-name",
+        `"${name}" cannot name a workspace`,
+        "use up to 64 letters, digits, spaces, dots and dashes",
+      );
+    }
+    if (workspaces.some((workspace) => workspace.name === name)) {
+      throw usageError(
+        "workspace-exists",
+        `a workspace named "${name}" exists`,
+        "choose it with `skein workspace switch`",
+      );
+    }
+    workspaces.push({ name, projects: [] });
+  });
+}
+
+export function switchWorkspace(name: string): Promise<void> {
+  return update((all) => {
+    all.current = named(all, name).name;
+  });
+}
+
+export function setDefaultAgent(agent: string): Promise<void> {
+  return update((all) => {
+    named(all, all.current).agent = agent;
+  });
+}
+
+/** The same for all of a repository's worktrees. */
+export function projectPath(repo: Repository): string {
+  return basename(repo.commonDir) === ".git" ? dirname(repo.commonDir) : repo.root;
+}
+
+/** Never fails: a turn must not depend on the user's configuration being writable. */
+export async function joinWorkspace(repo: Repository): Promise<void> {
+  const path = projectPath(repo);
+  try {
+    if (currentWorkspace().projects.includes(path)) return;
+    await update((all) => {
+      const workspace = named(all, all.current);
+      workspace.projects = [...new Set([...workspace.projects, path])];
+    });
+  } catch {
+    // The project is then missing from `session list --all` in other projects, and nothing more.
+  }
+}

@@ -1,0 +1,140 @@
+import { resultsOf } from "../../model/session/context.js";
+import { effectiveEntries } from "../../model/session/conversations.js";
+import { type Entry, type Turn, turnsOf } from "../../model/session/entry.js";
+import type { SessionDetails } from "../../model/session/session-details.js";
+import { formatDuration, meterReadings, plural } from "../quantities.js";
+import { LIVENESS } from "./session-list.js";
+import { stepLine } from "./step-line.js";
+import { bold, cyan, dim, joined, type Printable, red, type Styled, styled, yellow } from "./styled.js";
+
+type Line = Printable | false | undefined;
+
+const lines = (parts: readonly Line[]) => joined(parts.flatMap((part) => (part ? [styled`${part}\n`] : [])));
+const indented = (text: string) => text.trimEnd().replace(/^/gm, "    ");
+
+export interface ViewOptions {
+  /** Show this turn alone. */
+  turn?: number;
+  /** Include reasoning, tool output and patches. */
+  full?: boolean;
+}
+
+export function sessionView(details: SessionDetails, options: ViewOptions): Styled {
+  const { entries, running } = details;
+  const numbers = new Map(turnsOf(entries).map((turn, index) => [turn.id, index + 1]));
+  const effective = new Set(effectiveEntries(entries));
+  const shown = entries.filter(
+    (entry) => options.turn === undefined || numbers.get(entry.id) === options.turn,
+  );
+  const blocks = shown.map((entry) => {
+    if (entry.kind !== "turn") return otherEntry(entry, numbers, entry.id === running);
+    const state =
+      entry.id === running ? "running" : effective.has(entry) ? entry.status : `${entry.status}, rewound`;
+    return turnView(entry, numbers.get(entry.id) ?? 0, state, options.full ?? false);
+  });
+  return joined([heading(details), ...blocks], "\n");
+}
+
+function heading({ header, row, agents, meter, question, worktreePath }: SessionDetails): Styled {
+  const { worktree, start, origin } = header;
+  const fact = (name: string, value: Line) => value && styled`${dim(name.padEnd(9))}${value}`;
+  const source = origin?.session ?? origin?.run ?? origin?.tool;
+  return lines([
+    bold(header.title),
+    fact("session", styled`${header.id}, ${row.status}, ${LIVENESS[row.liveness]}`),
+    fact("agents", agents.length > 0 && `${agents.join(", ")}; now ${row.agent} on ${row.model}`),
+    fact(
+      "worktree",
+      [
+        worktree.branch ?? worktree.name,
+        start && `from ${start.slice(0, 10)}`,
+        worktreePath && `at ${worktreePath}`,
+      ]
+        .filter(Boolean)
+        .join(" "),
+    ),
+    fact("orphaned", header.orphaned),
+    fact(
+      "origin",
+      origin &&
+        [origin.kind, source, origin.node, origin.turn && `at turn ${origin.turn}`].filter(Boolean).join(" "),
+    ),
+    fact("tags", header.tags.join(", ")),
+    fact("context", meterReadings(meter).join(", ")),
+    fact("asks", question && yellow(question)),
+  ]);
+}
+
+function turnView(turn: Turn, number: number, state: string, full: boolean): Styled {
+  const took = turn.ended && formatDuration(Date.parse(turn.ended) - Date.parse(turn.started));
+  const facts = [
+    state,
+    took,
+    turn.reasoning && `reasoning ${turn.reasoning}`,
+    turn.overlapped && "overlapped another writer",
+  ];
+  const steps = turn.steps.flatMap((step, index): Line[] => {
+    if (step.kind === "summary") return [dim("Compacted the context"), full && dim(indented(step.text))];
+    if (step.kind === "note")
+      return [full && dim(`Added to the context (${step.source}):\n${indented(step.text)}`)];
+    if (step.kind === "result") return [];
+    const results = resultsOf(turn, index);
+    const calls = step.calls.flatMap((call, at) => {
+      const result =
+        state === "running" && !turn.steps.includes(results[at] ?? step) ? undefined : results[at];
+      return [stepLine(call, result), full && result && dim(indented(result.output))];
+    });
+    return [full && step.reasoning && dim(step.reasoning.trimEnd()), step.text.trimEnd(), ...calls];
+  });
+  return lines([
+    styled`${bold(`Turn ${number}`)} ${dim(facts.filter(Boolean).join(", "))}`,
+    cyan(turn.user.trimEnd().replace(/^/gm, "> ")),
+    turn.attachments && dim(`Attached: ${turn.attachments.map(({ path }) => path).join(", ")}`),
+    dim(`${turn.agent} (${turn.model}):`),
+    ...steps,
+    turn.error && red(turn.error),
+    turn.files &&
+      dim(
+        `Changed ${plural(turn.files.length, "file")}: ${turn.files.slice(0, 20).join(", ")}${turn.files.length > 20 ? ", …" : ""}`,
+      ),
+    full && turn.patch?.trimEnd(),
+  ]);
+}
+
+function otherEntry(
+  entry: Exclude<Entry, Turn>,
+  turnNumbers: ReadonlyMap<string, number>,
+  running: boolean,
+): Styled {
+  const marker = (text: string) => lines([dim(`— ${text} —`)]);
+  switch (entry.kind) {
+    case "shell": {
+      const ending = running
+        ? "running"
+        : entry.exitCode === undefined
+          ? "stopped"
+          : entry.exitCode !== 0 && `exit code ${entry.exitCode}`;
+      return lines([
+        styled`${bold(`$ ${entry.command}`)}${entry.private ? yellow("  [Not sent to AI]") : ""}`,
+        entry.output.trimEnd(),
+        ending && dim(ending),
+      ]);
+    }
+    case "switch":
+      return marker(`Switched to agent: ${entry.agent} (${entry.model})`);
+    case "reset":
+      return marker("Conversation reset");
+    case "compaction":
+      return marker("Compacted the context");
+    case "rewind":
+      return marker(
+        turnNumbers.has(entry.to ?? "") ? `Rewound to turn ${turnNumbers.get(entry.to ?? "")}` : "Rewound",
+      );
+    case "run":
+      return lines([
+        cyan(entry.user.trimEnd().replace(/^/gm, "> ")),
+        dim(`Workflow ${entry.workflow}, run ${entry.run}:`),
+        entry.text.trimEnd(),
+      ]);
+  }
+}

@@ -1,0 +1,76 @@
+import type { Project } from "../../gitstore/project.js";
+import { findId } from "../../gitstore/record/find-id.js";
+import { updateHeader } from "../../gitstore/sessions/write-session.js";
+import { oneLine } from "../../model/one-line.js";
+import { type Redacted, safe } from "../../model/secrets/redacted.js";
+import type { SessionHeader, SessionStatus } from "../../model/session/entry.js";
+import { UserError, usageError } from "../../model/user-error.js";
+import { stopSession } from "./stop-session.js";
+
+/** Every id is checked before any session is changed. */
+async function updateEach(
+  project: Project,
+  prefixes: readonly string[],
+  verb: Redacted,
+  update: (header: SessionHeader) => SessionHeader,
+  before?: (id: string) => Promise<unknown>,
+): Promise<SessionHeader[]> {
+  const ids = await Promise.all(prefixes.map((prefix) => findId(project, "sessions", prefix)));
+  const headers: SessionHeader[] = [];
+  for (const id of new Set(ids)) {
+    await before?.(id);
+    headers.push(await updateHeader(project, id, verb, update));
+  }
+  return headers;
+}
+
+async function label(project: Project, text: string, noun: string, width: number): Promise<Redacted> {
+  const line = oneLine((await project.redactor()).redact(text.normalize()), width);
+  if (line) return line;
+  throw usageError(`empty-${noun}`, `the ${noun} is empty`, `give a ${noun} with some text in it`);
+}
+
+export async function renameSessions(
+  project: Project,
+  prefixes: readonly string[],
+  text: string,
+): Promise<SessionHeader[]> {
+  const title = await label(project, text, "title", 200);
+  return updateEach(project, prefixes, safe`Rename a session to`, (header) => ({ ...header, title }));
+}
+
+export async function tagSessions(
+  project: Project,
+  prefixes: readonly string[],
+  change: { add?: readonly string[]; remove?: readonly string[] },
+): Promise<SessionHeader[]> {
+  const labels = (tags: readonly string[] = []) =>
+    Promise.all(tags.map((tag) => label(project, tag, "tag", 64)));
+  const [add, remove] = await Promise.all([labels(change.add), labels(change.remove)]);
+  return updateEach(project, prefixes, safe`Tag`, (header) => ({
+    ...header,
+    tags: [...new Set([...header.tags, ...add])].filter((tag) => !remove.includes(tag)),
+  }));
+}
+
+const VERBS = { active: safe`Restore`, inactive: safe`End`, archived: safe`Archive` };
+
+/** Ending or archiving a session stops its turn first. */
+export function setSessionStatus(
+  project: Project,
+  prefixes: readonly string[],
+  status: SessionStatus,
+): Promise<SessionHeader[]> {
+  const update = (header: SessionHeader) => {
+    if (!header.orphaned || status === "archived") return { ...header, status };
+    const message = `session ${header.id} stays archived, because its worktree "${header.worktree.name}" was removed`;
+    throw new UserError("session-orphaned", message, "start a new session");
+  };
+  return updateEach(
+    project,
+    prefixes,
+    VERBS[status],
+    update,
+    status === "active" ? undefined : (id) => stopSession(project, id),
+  );
+}
