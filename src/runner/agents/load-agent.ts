@@ -1,19 +1,37 @@
+import { placesOf } from "../../gitstore/extensions/places.js";
 import type { Project } from "../../gitstore/project.js";
-import type { ReasoningLevel } from "../../model/session/entry.js";
+import type { Agent } from "../../model/agent/agent.js";
+import { didYouMean } from "../../model/did-you-mean.js";
+import { untrusted } from "../../model/trust-item.js";
 import { usageError } from "../../model/user-error.js";
-import coder from "./coder.md?text";
+import { BUILT_IN_AGENTS } from "./built-in-agents.js";
+import { definitions } from "./definitions.js";
+import type { AgentListing } from "./list-agents.js";
 
-export interface Agent {
-  name: string;
-  prompt: string;
-  model?: string;
-  thinking?: ReasoningLevel;
-  /** The tools it may use; without a list, the standard ones. */
-  tools?: readonly string[];
-}
+export type { Agent };
 
 /** The agent as it is configured right now; without a name, the default one. */
-export async function loadAgent(_project: Project, name = "coder"): Promise<Agent> {
-  if (name === "coder") return { name, prompt: coder };
-  throw usageError("unknown-agent", `no agent is named "${name}"`, "see `skein agent list`");
+export async function loadAgent(project: Project, name = "coder"): Promise<Agent> {
+  const view = await definitions(project);
+  const builtIn = BUILT_IN_AGENTS.find((agent) => agent.name === name);
+  if (builtIn && placesOf(project, "agents").length === 0 && !(await view.find(`agents/${name}.md`)))
+    return builtIn;
+  const { agentsIn } = await import("./list-agents.js");
+  const agent = pickAgent(await agentsIn(project, view), name);
+  if (agent.state === "untrusted")
+    throw untrusted(`the agent ${name} is in ${agent.source}, which you have not trusted`);
+  if (agent.problem) throw agent.problem;
+  if (agent.disabled) {
+    const hint = `choose another with --agent, or remove \`disabled\` from ${agent.source}`;
+    throw usageError("agent-disabled", `the agent ${name} is disabled`, hint);
+  }
+  return agent;
+}
+
+export function pickAgent(agents: readonly AgentListing[], name: string): AgentListing {
+  const agent = agents.find((listed) => listed.name === name);
+  if (agent) return agent;
+  const names = agents.map((listed) => listed.name);
+  const hint = didYouMean(name, names) ?? `the agents are ${names.join(", ")}`;
+  throw usageError("unknown-agent", `no agent is named "${name}"`, hint);
 }

@@ -1,0 +1,49 @@
+import { createInterface } from "node:readline/promises";
+import { type Command, Option } from "commander";
+import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
+import { grantTrust, pendingTrust } from "../../gitstore/trust/pending-trust.js";
+import { revokeTrust } from "../../gitstore/trust/trust-store.js";
+import { trustItems } from "../../render/terminal/trust-items.js";
+import { definitions } from "../../runner/agents/definitions.js";
+import { EXIT, type Io, printJson } from "../io.js";
+
+interface Options {
+  yes?: boolean;
+  revoke?: boolean;
+  json?: boolean;
+}
+
+export const example = `skein trust
+skein trust --yes`;
+
+export function define(command: Command, io: Io): void {
+  command
+    .option("-y, --yes", "trust all that is listed without being asked")
+    .addOption(new Option("--revoke", "take back the trust given to this project").conflicts("yes"))
+    .option("--json", "print the result as JSON")
+    .action(async (options: Options) => {
+      if (options.yes || options.revoke) refuseInsideAgentShell("deciding on trust");
+      const project = await io.project();
+      await definitions(project);
+      if (options.revoke) revokeTrust(project);
+      const items = await pendingTrust(project);
+      if (!options.json) io.out(trustItems(items));
+      const undecided = !options.yes && !options.revoke && items.length > 0;
+      const canAsk = io.interactive && !options.json;
+      const granted = options.yes || (undecided && canAsk && (await confirm()));
+      if (granted) await grantTrust(project, items);
+      else if (undecided) io.exitCode = canAsk ? EXIT.failed : EXIT.waiting;
+      if (options.json) printJson(io, { trusted: granted || items.length === 0, items });
+      else if (options.revoke) io.out("This project is no longer trusted.\n");
+      else if (items.length === 0) io.out("Nothing here is waiting for trust.\n");
+      else if (granted) io.out("Trusted.\n");
+      else io.err("These stay off. To turn them on, run `skein trust --yes`.\n");
+    });
+}
+
+async function confirm(): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const reply = await terminal.question("These can run commands as you. Trust them? [y/N] ").catch(() => "");
+  terminal.close();
+  return /^y(es)?$/i.test(reply.trim());
+}

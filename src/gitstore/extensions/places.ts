@@ -1,0 +1,47 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, relative, sep } from "node:path";
+import type { Project } from "../project.js";
+import { configFolder } from "../user-folders.js";
+
+export type ExtensionKind = "agents" | "skills" | "commands" | "hooks" | "servers";
+
+export interface Place {
+  path: string;
+  /** It came with the repository, so it needs trust. */
+  ofProject: boolean;
+}
+
+/**
+ * The files or folders of this kind that exist, the one that wins first. The project's are those of the
+ * checkout that skein was started in: a new worktree lacks the untracked ones, and its agent could edit them.
+ */
+export function placesOf({ repo }: Project, kind: ExtensionKind): Place[] {
+  const claude = process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
+  const skein = configFolder();
+  const places: Record<ExtensionKind, [project: string[], user: string[]]> = {
+    agents: [[".claude/agents"], [`${skein}/agents`, `${claude}/agents`]],
+    skills: [
+      [".agents/skills", ".claude/skills"],
+      [`${skein}/skills`, `${homedir()}/.agents/skills`, `${claude}/skills`],
+    ],
+    commands: [[".claude/commands"], [`${skein}/commands`, `${claude}/commands`]],
+    hooks: [
+      [".claude/settings.local.json", ".claude/settings.json"],
+      [`${skein}/hooks.json`, `${claude}/settings.json`],
+    ],
+    servers: [[".mcp.json"], [`${skein}/mcp.json`]],
+  };
+  const [inProject, ofUser] = places[kind];
+  // In a repository at the home folder, the project's files are the user's own.
+  const ofProject = inProject.map((path) => join(repo.root, path)).filter((path) => !ofUser.includes(path));
+  return [...ofProject, ...ofUser]
+    .filter((path) => existsSync(path))
+    .map((path) => ({ path, ofProject: ofProject.includes(path) }));
+}
+
+/** A path as a person would type it from `folder`, which does not give away where that or their home is. */
+export function shortPath(folder: string, path: string): string {
+  const inHome = path.startsWith(homedir() + sep) && !path.startsWith(folder + sep);
+  return inHome ? join("~", relative(homedir(), path)) : relative(folder, path);
+}

@@ -1,0 +1,36 @@
+import { describeServer, type McpServer, parseServers } from "../../model/mcp/servers.js";
+import type { TrustItem } from "../../model/trust-item.js";
+import { UserError } from "../../model/user-error.js";
+import type { Project } from "../project.js";
+import { digestOf, isTrusted } from "../trust/trust-store.js";
+import { placesOf, shortPath } from "./places.js";
+import { readExtensionFile } from "./read-file.js";
+import { scriptOf } from "./script-of.js";
+
+/** The MCP servers that may be started, with their variables not yet expanded. */
+export function readMcpServers(project: Project): {
+  servers: McpServer[];
+  inert: TrustItem[];
+  problems: string[];
+} {
+  const { root } = project.repo;
+  const servers: McpServer[] = [];
+  const inert: TrustItem[] = [];
+  const problems: string[] = [];
+  for (const { path, ofProject } of placesOf(project, "servers")) {
+    const source = shortPath(root, path);
+    try {
+      for (const server of parseServers(source, readExtensionFile({ path, source }))) {
+        const { command = "", args = [] } = server;
+        const digest = ofProject && digestOf(server, scriptOf(root, [command, ...args]));
+        if (digest && !isTrusted(project, digest))
+          inert.push({ kind: "server", source, detail: describeServer(server), digest });
+        else if (!servers.some(({ name }) => name === server.name)) servers.push(server);
+      }
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      problems.push(`${error.message}; its servers are left out (${error.hint})`);
+    }
+  }
+  return { servers, inert, problems };
+}

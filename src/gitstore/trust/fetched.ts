@@ -1,0 +1,39 @@
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { untrusted } from "../../model/trust-item.js";
+import { listIfPresent, readTextIfPresent, writeAtomically } from "../files.js";
+import type { Project } from "../project.js";
+import type { RecordView } from "../record/record-view.js";
+import { digestOf } from "./trust-store.js";
+
+// The mark is on the path, so that neither a merge nor an edit of one line vouches for the rest.
+
+const marksFolder = ({ repo }: Project) => join(repo.localDir, "fetched");
+const markOf = (project: Project, path: string) => join(marksFolder(project), digestOf(path));
+
+/** Call it before the ref moves, for each definition that another clone added or changed. */
+export function markFetched(project: Project, paths: Iterable<string>): void {
+  for (const path of paths) writeAtomically(markOf(project, path), path);
+}
+
+export const isFetched = (project: Project, path: string) => existsSync(markOf(project, path));
+
+export function fetchedPaths(project: Project): string[] {
+  return listIfPresent(marksFolder(project))
+    .filter((name) => !name.includes("."))
+    .flatMap((name) => readTextIfPresent(join(marksFolder(project), name)) ?? [])
+    .sort();
+}
+
+export function clearFetched(project: Project, path: string): void {
+  rmSync(markOf(project, path), { force: true });
+}
+
+export async function assertDefinitionTrusted(
+  project: Project,
+  view: RecordView,
+  path: string,
+): Promise<void> {
+  if (isFetched(project, path) && (await view.find(path)))
+    throw untrusted(`${path} came from another clone, and you have not trusted this version`);
+}

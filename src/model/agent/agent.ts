@@ -1,0 +1,14 @@
+import type { ReasoningLevel } from "../session/entry.js";
+
+export interface Agent {
+  name: string;
+  description?: string;
+  prompt: string;
+  model?: string;
+  thinking?: ReasoningLevel;
+  /** The tools it may use; without a list, the default ones. */
+  tools?: readonly string[];
+  /** Taken away from those. */
+  deniedTools?: readonly string[];
+  disabled?: boolean;
+}

@@ -1,0 +1,108 @@
+import { quote } from "shell-quote";
+import { didYouMean } from "../did-you-mean.js";
+import { validate } from "../generated/hooks.js";
+import { parseJsonFile } from "../json-file.js";
+import { usageError } from "../user-error.js";
+
+const EVENTS = [
+  "SessionStart",
+  "UserPromptSubmit",
+  "PreToolUse",
+  "PostToolUse",
+  "PostToolUseFailure",
+  "Stop",
+  "SubagentStop",
+] as const;
+
+export type HookEvent = (typeof EVENTS)[number];
+
+export interface Hook {
+  event: HookEvent;
+  matcher: string;
+  command: string;
+  seconds: number;
+  /** Nobody waits for it, so it decides nothing. */
+  background: boolean;
+  /** A permission rule, such as `Bash(git push*)`, that the call must fit. */
+  condition?: string;
+  source: string;
+}
+
+/** Reads Claude Code's settings format. `notices` name what is in the file and has no effect here. */
+export function parseHookSettings(
+  source: string,
+  text: string,
+): { hooks: Hook[]; notices: string[]; disabled: boolean } {
+  const file = parseJsonFile(source, text, validate);
+  const hooks: Hook[] = [];
+  const notices: string[] = [];
+  const rules = (["deny", "ask", "allow"] as const).flatMap((verb) => {
+    const listed = file.permissions?.[verb] ?? [];
+    // Everything is allowed anyway, so a long list of those is only counted.
+    const shown = verb === "allow" && listed.length > 5 ? `${listed.length} more` : listed.join(", ");
+    return shown ? `${verb} ${shown}` : [];
+  });
+  if (rules.length > 0)
+    notices.push(
+      `skein does not enforce the permission rules in ${source} (${rules.join("; ")}); a PreToolUse hook can`,
+    );
+  for (const [name, groups] of Object.entries(file.hooks ?? {})) {
+    const event = EVENTS.find((known) => known === name);
+    if (!event) {
+      const suggestion = didYouMean(name, EVENTS);
+      notices.push(`skein does not run the ${name} hooks in ${source}${suggestion ? `; ${suggestion}` : ""}`);
+      continue;
+    }
+    for (const { matcher = "", hooks: handlers } of groups ?? []) {
+      assertMatcher(source, matcher);
+      for (const { type = "command", command, args, timeout, async = false, if: condition } of handlers) {
+        if (type !== "command")
+          notices.push(`skein does not run the ${event} hook of type ${type} in ${source}`);
+        else if (!command?.trim())
+          throw usageError(
+            "invalid-file",
+            `${source}: a ${event} hook has no command`,
+            'give it a "command"',
+          );
+        else
+          hooks.push({
+            event,
+            matcher,
+            command: args ? [command, ...args].map(asWord).join(" ") : command,
+            seconds: timeout ?? (event === "UserPromptSubmit" ? 30 : 600),
+            background: async,
+            condition,
+            source,
+          });
+      }
+    }
+  }
+  return { hooks, notices, disabled: file.disableAllHooks === true };
+}
+
+/** With `args` no shell reads the words, and only the project's folder is filled in. */
+function asWord(text: string): string {
+  return text
+    .split("${CLAUDE_PROJECT_DIR}")
+    .map((part) => quote([part]))
+    .join('"$CLAUDE_PROJECT_DIR"');
+}
+
+function assertMatcher(source: string, matcher: string): void {
+  try {
+    matches(matcher, [""]);
+  } catch {
+    throw usageError(
+      "invalid-file",
+      `${source}: the matcher "${matcher}" is not a regular expression`,
+      'write tool names as "Edit|Write", or a pattern such as "mcp__.*"',
+    );
+  }
+}
+
+/** Plain names match exactly; anything else is a regular expression. */
+export function matches(matcher: string, names: readonly string[]): boolean {
+  if (matcher === "" || matcher === "*") return true;
+  if (/^[\w\s,|-]+$/.test(matcher)) return matcher.split(/[,|]/).some((name) => names.includes(name.trim()));
+  return names.some((name) => new RegExp(matcher).test(name));
+}

@@ -1,0 +1,21 @@
+import type { Agent } from "../../model/agent/agent.js";
+import { READ_ONLY_TOOLS } from "../../model/agent/tool-names.js";
+import coder from "./coder.md?text";
+import planner from "./planner.md?text";
+import reviewer from "./reviewer.md?text";
+
+export const BUILT_IN_AGENTS: readonly Agent[] = [
+  { name: "coder", description: "Changes code and checks its work", prompt: coder },
+  {
+    name: "reviewer",
+    description: "Reviews changes; cannot alter files",
+    prompt: reviewer,
+    tools: READ_ONLY_TOOLS,
+  },
+  {
+    name: "planner",
+    description: "Writes a workflow for a job",
+    prompt: planner,
+    tools: [...READ_ONLY_TOOLS, "read-workflows", "write-workflows"],
+  },
+];

@@ -1,0 +1,34 @@
+import type { Project } from "../../gitstore/project.js";
+import { findId } from "../../gitstore/record/find-id.js";
+import { liveSessionFiles } from "../../gitstore/sessions/live-session.js";
+import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
+import { replayEntry } from "../../model/session/live-entry.js";
+import { UserError } from "../../model/user-error.js";
+import type { Answer } from "../turn/ask-permission.js";
+
+/** Answers what a blocked session is asking, whichever process runs it. */
+export async function answerQuestion(
+  project: Project,
+  prefix: string,
+  answer: Answer,
+): Promise<{ session: string; question: string; answer: Answer }> {
+  refuseInsideAgentShell("answering a request for permission");
+  const [session, { name }] = await Promise.all([
+    findId(project, "sessions", prefix),
+    project.record.identity(),
+  ]);
+  const files = liveSessionFiles(project.repo, session);
+  const { events } = files.readJournal();
+  const progress = replayEntry(events)?.progress;
+  const number = events.filter((event) => event.kind === "question" && event.question).length;
+  if (
+    progress?.question &&
+    files.send({ kind: "answer", entry: progress.entry.id, number, answer, by: name })
+  )
+    return { session, question: progress.question, answer };
+  throw new UserError(
+    "no-question",
+    `session ${session} is not asking anything`,
+    "see which is blocked in `skein session list`",
+  );
+}

@@ -1,0 +1,48 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { Socket } from "node:net";
+
+// Nothing is ever written to descriptor 3, so the read returns when skein closes it or dies, by SIGKILL too.
+// The watchdog is in the program's process group, which `kill 0` names, and is nobody's child.
+const GUARD = `( (trap '' TERM; read -r _ <&3; kill -TERM 0; sleep 0.5; kill -KILL 0) </dev/null >/dev/null 2>&1 & )
+exec "$@" 3<&-`;
+
+export interface GuardedProcess {
+  /** A command that is not there exits with 127 and says so on stderr. */
+  child: ChildProcessWithoutNullStreams;
+  /** Ends the program and its children, after a moment to clean up. */
+  stop(): void;
+  /** Whether it keeps skein from exiting, as it does at first. */
+  holdProcessOpen(hold: boolean): void;
+}
+
+/** Starts a long-lived program that talks over its standard streams and does not outlive skein. */
+export function spawnGuarded(
+  command: string,
+  args: readonly string[],
+  options: { cwd: string; env: NodeJS.ProcessEnv },
+): GuardedProcess {
+  const child = spawn("/bin/sh", ["-c", GUARD, "skein", command, ...args], {
+    ...options,
+    detached: true,
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
+  }) as ChildProcessWithoutNullStreams;
+  const lifeline = child.stdio[3] as Socket;
+  const stop = () => {
+    child.stdin.end();
+    lifeline.destroy();
+  };
+  lifeline.on("error", () => {}).unref();
+  child.stdin.on("error", () => {});
+  child.on("exit", stop).on("error", stop);
+  return {
+    child,
+    stop,
+    holdProcessOpen(hold) {
+      const pipes = [child.stdin, child.stdout, child.stderr].filter((pipe) => !pipe.destroyed) as Socket[];
+      for (const handle of [child, ...pipes]) {
+        if (hold) handle.ref();
+        else handle.unref();
+      }
+    },
+  };
+}

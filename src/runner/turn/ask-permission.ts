@@ -1,0 +1,69 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { writeAtomically } from "../../gitstore/files.js";
+import { digestOf } from "../../gitstore/trust/trust-store.js";
+import { capText } from "../../model/capped-text.js";
+import { LIMITS } from "../../model/limits.js";
+import type { Redacted } from "../../model/secrets/redacted.js";
+import { parentTurns } from "../agents/parent-turns.js";
+import type { ActiveTurn } from "./active-turn.js";
+
+export const ANSWERS = { allow: "Allowed", block: "Blocked", session: "Allowed for the session" } as const;
+export type Answer = keyof typeof ANSWERS;
+
+export interface PermissionRequest {
+  question: string;
+  /** After "Allow for session", later requests with the same rule are not asked. */
+  rule: string;
+}
+
+const queues = new WeakMap<ActiveTurn, { asked: number; last: Promise<unknown> }>();
+
+/** Blocks the session until a person answers, one question at a time. Throws if the turn is stopped first. */
+export function askPermission(turn: ActiveTurn, { question, rule }: PermissionRequest): Promise<Answer> {
+  // The person is watching the session that they started, not its subagents.
+  let top = turn;
+  for (let parent: ActiveTurn | undefined = turn; parent; parent = parentTurns.get(top.session.header.id))
+    top = parent;
+  const asker = top === turn ? "" : `Subagent ${turn.session.header.id}: `;
+  const shown = turn.redactor.redact(capText(asker + question, LIMITS.toolOutput));
+  // Not in the record, where another clone could grant it.
+  const standing = join(turn.project.repo.localDir, "allowed", top.session.header.id, digestOf(rule));
+  const queue = queues.get(top) ?? { asked: 0, last: Promise.resolve() };
+  queues.set(top, queue);
+  const answered = queue.last.then(async () => {
+    if (existsSync(standing)) return "session";
+    turn.signal.throwIfAborted();
+    const { answer, by } = await waitForAnswer(top, shown, ++queue.asked, turn.signal);
+    const text = turn.redactor.redact(`${shown}\n\n${ANSWERS[answer]} by ${by}.`);
+    for (const noted of new Set([top, turn]))
+      noted.emit({ kind: "step", step: { kind: "note", source: "permission", text } });
+    if (answer === "session") writeAtomically(standing, "");
+    return answer;
+  });
+  queue.last = answered.catch(() => {});
+  return answered;
+}
+
+/** `number` counts the turn's questions, so that a late second answer cannot decide the next one. */
+async function waitForAnswer(turn: ActiveTurn, question: Redacted, number: number, signal: AbortSignal) {
+  let release = () => {};
+  try {
+    return await new Promise<{ answer: Answer; by: string }>((resolve, reject) => {
+      const stop = () => reject(signal.reason);
+      signal.addEventListener("abort", stop);
+      const stopListening = turn.session.claim.listen((message) => {
+        if (message.kind === "answer" && message.entry === turn.entry.id && message.number === number)
+          resolve({ answer: message.answer as Answer, by: String(message.by) });
+      });
+      release = () => {
+        stopListening();
+        signal.removeEventListener("abort", stop);
+      };
+      turn.emit({ kind: "question", question });
+    });
+  } finally {
+    release();
+    turn.emit({ kind: "question", question: null });
+  }
+}
