@@ -37,6 +37,8 @@ await build({
   format: "esm",
   splitting: true,
   plugins: [embed],
+  // ink imports it only in development.
+  external: ["react-devtools-core"],
   // The package's `node` export is CommonJS, which cannot be trimmed to the three functions used.
   alias: { "isomorphic-git": "./node_modules/isomorphic-git/index.js" },
   // Where it exists isomorphic-git prefers CompressionStream, which loads all of fetch and is slower.

@@ -17,6 +17,11 @@ export interface Io {
   err(text: Printable): void;
   /** A result for programs, exactly as it is. */
   raw(data: string | Uint8Array): void;
+  /** The size of the terminal that progress is drawn on. */
+  readonly columns: number;
+  readonly rows: number;
+  /** One typed line. Undefined when there is no terminal, or input ends or is stopped first. */
+  ask(question: Printable, signal?: AbortSignal): Promise<string | undefined>;
   readInput(): Promise<string>;
   project(): Promise<Project>;
 }

@@ -28,6 +28,13 @@ export function processIo(): Io {
     out: (text) => print(process.stdout, text),
     err: (text) => print(process.stderr, text),
     raw: (data) => write(process.stdout, data),
+    get columns() {
+      return process.stderr.columns || 80;
+    },
+    get rows() {
+      return process.stderr.rows || 24;
+    },
+    ask: async (question, signal) => (io.interactive ? ask(toPlain(question), signal) : undefined),
     readInput: async () => (await import("node:stream/consumers")).text(process.stdin),
     project() {
       const onWarning = (message: string) => printWarning(io, message);
@@ -47,4 +54,15 @@ function stopOnSignals(): AbortController {
     process.on(signal, () => (stopper.signal.aborted ? process.exit(EXIT.stopped) : stopper.abort()));
   }
   return stopper;
+}
+
+async function ask(question: string, signal: AbortSignal | undefined): Promise<string | undefined> {
+  const { createInterface } = await import("node:readline");
+  if (signal?.aborted) return undefined;
+  // The terminal does the line editing, so Ctrl-C stays a signal.
+  const lines = createInterface({ input: process.stdin, terminal: false, signal });
+  process.stderr.write(question);
+  return new Promise<string | undefined>((resolve) => {
+    lines.once("line", resolve).once("close", () => resolve(undefined));
+  }).finally(() => lines.close());
 }

@@ -1,6 +1,7 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
-import { messageOf, usageError } from "./user-error.js";
+import { usageError } from "./user-error.js";
 import { schemaProblems, type Validator } from "./validation.js";
+import { type ValueOptions, yamlValue } from "./yaml-value.js";
 
 export interface YamlFile {
   value: unknown;
@@ -9,9 +10,20 @@ export interface YamlFile {
 }
 
 /** Parses YAML that a person wrote. `firstLine` is where the text starts in its file. */
-export function parseYamlFile(file: string, text: string, firstLine = 1): YamlFile {
+export function parseYamlFile(
+  file: string,
+  text: string,
+  firstLine = 1,
+  options: ValueOptions = {},
+): YamlFile {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
+  const document = parseDocument(text, {
+    lineCounter,
+    schema: "core",
+    uniqueKeys: false,
+    prettyErrors: false,
+    logLevel: "error",
+  });
   const at = (offset: number) => {
     const { line, col } = lineCounter.linePos(offset);
     return `${file}:${Math.max(line, 1) + firstLine - 1}:${Math.max(col, 1)}`;
@@ -24,11 +36,10 @@ export function parseYamlFile(file: string, text: string, firstLine = 1): YamlFi
         : "fix the YAML there; a value that holds `: ` or starts with a symbol needs quotes";
     throw usageError("invalid-yaml", `${at(error.pos[0])}: ${error.message}`, hint);
   }
-  try {
-    return { value: document.toJS(), locate: (path) => at(offsetOf(document, path)) };
-  } catch (cause) {
-    throw usageError("invalid-yaml", `${file}: ${messageOf(cause)}`, "check its anchors and aliases");
-  }
+  const value = yamlValue(document.contents, options, (node, message, hint) => {
+    throw usageError("invalid-yaml", `${at((isNode(node) && node.range?.[0]) || 0)}: ${message}`, hint);
+  });
+  return { value, locate: (path) => at(offsetOf(document, path)) };
 }
 
 /** The file's value if it fits the schema. A key with an empty value counts as left out. */
@@ -52,7 +63,7 @@ function offsetOf(document: Document, path: readonly (string | number)[]): numbe
   let offset = 0;
   for (const part of path) {
     const pair = isMap(node)
-      ? node.items.find(({ key }) => isScalar(key) && String(key.value) === String(part))
+      ? node.items.find(({ key }) => isScalar(key) && key.source === String(part))
       : undefined;
     const written = isSeq(node) ? node.items[Number(part)] : pair?.key;
     if (!isNode(written)) break;
