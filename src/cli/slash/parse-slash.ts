@@ -15,3 +15,6 @@ export function splitWords(text: string): string[] {
     return quoted === undefined ? word : key + quoted;
   });
 }
+
+/** `\/word` is how a message starts with `/word`. */
+export const unescapeSlash = (message: string) => message.replace(/^\\\//, "/");

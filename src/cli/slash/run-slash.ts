@@ -8,10 +8,12 @@ import { parseSlash, splitWords } from "./parse-slash.js";
 import { SESSION_COMMANDS } from "./session-commands.js";
 import { SETTING_COMMANDS } from "./setting-commands.js";
 import { type ChatSettings, DONE, type SlashCommand, type SlashOutcome } from "./slash-command.js";
+import { TURN_COMMANDS } from "./turn-commands.js";
 
 const BUILT_IN: SlashCommand[] = [
   ...SETTING_COMMANDS,
-  ...SESSION_COMMANDS,
+  ...TURN_COMMANDS,
+  ...SESSION_COMMANDS.filter(({ name }) => !TURN_COMMANDS.some((command) => command.name === name)),
   { name: "help", summary: "List the commands", run: ({ io }) => help(io) },
   { name: "quit", summary: "Leave the chat", run: async () => ({ kind: "quit" }) },
   { name: "exit", summary: "The same as /quit", minor: true, run: async () => ({ kind: "quit" }) },

@@ -33,6 +33,8 @@ export interface SlashCall {
   io: Io;
 }
 
+export type Choice = string | { value: string; note: string };
+
 export interface SlashCommand {
   name: string;
   /** Its arguments, as help shows them. */
@@ -40,8 +42,12 @@ export interface SlashCommand {
   summary: string;
   /** Left out of the overview, though it still completes. */
   minor?: boolean;
+  /** It changes nothing that a running turn depends on, so it need not wait for one. */
+  anyTime?: boolean;
+  /** It may ask something or open an editor, if it is given the terminal. */
+  asks?: boolean;
   /** The values that its first argument can have. */
-  choices?(io: Io): readonly string[] | Promise<readonly string[]>;
+  choices?(io: Io): readonly Choice[] | Promise<readonly Choice[]>;
   run(call: SlashCall): Promise<SlashOutcome>;
 }
 

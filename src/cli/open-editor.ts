@@ -1,0 +1,18 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { UserError } from "../model/user-error.js";
+
+export const chosenEditor = () => process.env.VISUAL || process.env.EDITOR || undefined;
+
+/** Gives the terminal to the person's editor until it ends. As in git, the variable may hold arguments. */
+export async function openEditor(path: string): Promise<void> {
+  const editor = chosenEditor() ?? "vi";
+  const child = spawn("/bin/sh", ["-c", `${editor} "$@"`, editor, path], { stdio: "inherit" });
+  const [status, signal] = await once(child, "exit");
+  if (status === 0) return;
+  throw new UserError(
+    "editor-failed",
+    `the editor (${editor}) ended with ${signal ?? `status ${status}`}`,
+    `what it saved is in ${path}; set $EDITOR to use another`,
+  );
+}

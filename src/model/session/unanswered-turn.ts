@@ -1,0 +1,15 @@
+import { usageError } from "../user-error.js";
+import { currentConversation } from "./conversations.js";
+import { type Turn, turnsOf } from "./entry.js";
+import type { Session } from "./session.js";
+
+/** The turn that a retry repeats: the latest one, if it did not complete. */
+export function unansweredTurn({ header, entries }: Session): Turn {
+  const last = turnsOf(currentConversation(entries)).at(-1);
+  if (last && last.status !== "completed") return last;
+  throw usageError(
+    "nothing-to-retry",
+    `session ${header.id} has no failed or stopped message to send again`,
+    "send a new message",
+  );
+}

@@ -1,0 +1,68 @@
+import { readFileSync, type Stats, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, relative, resolve } from "node:path";
+import { type ChatTarget, chatFolder } from "../../gitstore/chat-folder.js";
+import type { Project } from "../../gitstore/project.js";
+import type { Attachment, Image } from "../../model/session/entry.js";
+import { mentionsIn } from "../../model/session/mentions.js";
+import { parseMessage } from "../../model/session/parse-message.js";
+import { usageError } from "../../model/user-error.js";
+
+/** Providers take 5 MB of base64 for one image. */
+const IMAGE_BYTES = 3_750_000;
+const MESSAGE_IMAGE_BYTES = 12_000_000;
+const SIGNATURES = { png: /^\x89PNG/, jpeg: /^\xff\xd8\xff/, gif: /^GIF8/, webp: /^RIFF.{4}WEBP/s };
+
+/**
+ * The files that a person's message names with `@`. An image goes with the message; for anything else only the
+ * path does. A word such as `@types/node` that names no file is just text.
+ */
+export async function attachMentions(
+  project: Project,
+  message: string,
+  target: ChatTarget,
+): Promise<Attachment[]> {
+  const composed = parseMessage(message);
+  const mentions = composed.kind === "prompt" ? mentionsIn(composed.text) : [];
+  if (mentions.length === 0) return [];
+  const [{ root, cwd }, redactor] = await Promise.all([chatFolder(project, target), project.redactor()]);
+  const files = new Map(mentions.flatMap((candidates) => firstExisting(cwd, candidates)));
+  const attachments: Attachment[] = [];
+  let room = MESSAGE_IMAGE_BYTES;
+  for (const [file, stats] of files) {
+    const inside = !/^\.\.(\/|$)/.test(relative(root, file));
+    // The record holds no absolute path of skein's making.
+    const path = inside ? relative(cwd, file) || "." : basename(file);
+    const image =
+      stats.isFile() && /\.(png|jpe?g|gif|webp)$/i.test(file) && readImage(file, path, stats, room);
+    if (image) room -= stats.size;
+    if (image || inside) attachments.push({ path: redactor.redact(path), ...(image && { image }) });
+  }
+  return attachments;
+}
+
+function firstExisting(cwd: string, candidates: readonly string[]): [string, Stats][] {
+  for (const candidate of candidates) {
+    const file = resolve(cwd, candidate.replace(/^~(?=\/)/, homedir));
+    try {
+      return [[file, statSync(file)]];
+    } catch {
+      // Whatever the reason, such as a word too long to be a name, it is no file to attach.
+    }
+  }
+  return [];
+}
+
+function readImage(file: string, path: string, { size }: Stats, room: number): Image | undefined {
+  if (size > Math.min(IMAGE_BYTES, room)) {
+    throw usageError(
+      "image-too-large",
+      `${path} does not fit: an image may have ${IMAGE_BYTES / 1e6} MB, and a message's images ${MESSAGE_IMAGE_BYTES / 1e6} MB together`,
+      "scale it down, or leave out the @ to send only its name",
+    );
+  }
+  const bytes = readFileSync(file);
+  const start = bytes.toString("latin1", 0, 12);
+  const type = Object.entries(SIGNATURES).find(([, signature]) => signature.test(start))?.[0];
+  return type ? { mediaType: `image/${type}`, base64: bytes.toString("base64") } : undefined;
+}
