@@ -1,0 +1,36 @@
+import type { RunSummary } from "../../model/run/run.js";
+import { summarizeRun } from "../../model/run/run-queries.js";
+import { codeOf, messageOf } from "../../model/user-error.js";
+import { ObjectCache } from "../cache.js";
+import { liveIds } from "../live/claim.js";
+import type { Project } from "../project.js";
+import { readRun, readStoredRun } from "./read-run.js";
+
+/** Every run, most recently active first. Only those that changed since the last call are read. */
+export async function listRuns(project: Project): Promise<RunSummary[]> {
+  const live = new Set(liveIds(project.repo, "runs"));
+  const view = await project.record.view();
+  const cache = new ObjectCache<RunSummary>(project.repo, "run-list");
+  const cached = cache.read();
+  const shards = await view.list("runs");
+  const folders = (await Promise.all(shards.map(({ oid }) => view.objects.tree(oid)))).flat();
+  const leaveOut = (id: string) => (error: unknown) => {
+    // A run that has only just been claimed has nothing to show yet.
+    if (codeOf(error) !== "unknown-run") project.warn(`run ${id} is left out: ${messageOf(error)}`);
+    return undefined;
+  };
+  const stored: RunSummary[] = [];
+  let changed = false;
+  for (const { name, oid } of folders.filter(({ name }) => !live.has(name))) {
+    const known = cached.get(oid);
+    const run = known ? undefined : await readStoredRun(project, view, name).catch(leaveOut(name));
+    const summary = known ?? (run && summarizeRun(run, oid));
+    if (summary) stored.push(summary);
+    changed ||= run !== undefined;
+  }
+  if (changed || stored.length !== cached.size) cache.replace(new Map(stored.map((run) => [run.tree, run])));
+  const active = await Promise.all([...live].map((id) => readRun(project, id).catch(leaveOut(id))));
+  return [...stored, ...active.flatMap((run) => (run ? summarizeRun(run) : []))].sort((a, b) =>
+    a.updated < b.updated ? 1 : -1,
+  );
+}

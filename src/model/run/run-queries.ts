@@ -1,0 +1,37 @@
+import type { Attempt, GateAsked, NodeState, Run, RunSummary } from "./run.js";
+import type { RunState } from "./run-state.js";
+
+export type OpenGate = Attempt & { gate: GateAsked };
+
+export function openGates(state: RunState): OpenGate[] {
+  return [...state.waiting].filter((attempt): attempt is OpenGate => attempt.gate !== undefined);
+}
+
+/** The ids of its needs that have not ended. */
+export function waitsFor(node: NodeState): string[] {
+  return node.needs.filter(({ result }) => !result).map((need) => need.node.id);
+}
+
+export const recordedOutput = (attempt: Attempt): unknown =>
+  attempt.end?.output ?? (attempt.end?.exitCode === undefined ? null : "");
+
+/** Null for a node that has not run; a list for one with `foreach`. By default as the record has it. */
+export function outputOf({ node, units }: NodeState, read = recordedOutput): unknown {
+  const outputs = units?.map(({ last }) => (last ? read(last) : null));
+  return (node.foreach === undefined ? outputs?.[0] : outputs) ?? null;
+}
+
+/** Such as `test` or `lint[2]`. */
+export function attemptLabel({ node, item }: Attempt): string {
+  return item === undefined ? node : `${node}[${item}]`;
+}
+
+export function sessionsOf(state: RunState): string[] {
+  return [...new Set(state.attempts.flatMap(({ assigned }) => assigned?.session ?? []))];
+}
+
+export function summarizeRun({ header, state, live }: Run, tree = ""): RunSummary {
+  const { status, updated, counts, usage, owner } = state;
+  const gates = openGates(state).map(({ node, gate }) => ({ node, message: gate.message }));
+  return { header, status, updated, counts, usage, gates, sessions: sessionsOf(state), owner, live, tree };
+}

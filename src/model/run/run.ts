@@ -1,0 +1,113 @@
+import type { RunHeader } from "../generated/run.js";
+import type { AttemptAssigned, AttemptEnded, GateAsked, NodeResult } from "../generated/run-event.js";
+import type { Redacted } from "../secrets/redacted.js";
+import type { Usage } from "../session/entry.js";
+import type { Workflow, WorkflowNode } from "../workflow/workflow.js";
+import type { RunState } from "./run-state.js";
+
+export type { RunHeader } from "../generated/run.js";
+export type * from "../generated/run-event.js";
+
+export const RUN_STATUSES = [
+  "running",
+  "waiting",
+  "paused",
+  "blocked",
+  "succeeded",
+  "failed",
+  "interrupted",
+  "cancelled",
+] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
+
+/** `pending` waits for its needs, `queued` for room or a retry, `waiting` for a person; `revising` has said no. */
+export type NodeStatus = Exclude<RunStatus, "paused"> | "pending" | "queued" | "revising" | "skipped";
+
+/** One try at one node, or at one item of it. */
+export interface Attempt {
+  /** Counts from 1 across the whole run. */
+  number: number;
+  node: string;
+  item?: number;
+  generation: number;
+  status: "running" | "waiting" | AttemptEnded["outcome"];
+  started: string;
+  /** It puts a question to a person: an approval, or a check that has used up its revisions. */
+  asks: boolean;
+  assigned?: AttemptAssigned;
+  gate?: GateAsked;
+  end?: AttemptEnded;
+}
+
+export type UnitStatus = Exclude<NodeStatus, "pending" | "revising" | "skipped"> | "rejected";
+
+/** What gets attempts in one generation: a whole node, or one item of its `foreach`. */
+export interface Unit {
+  item?: number;
+  label?: Redacted;
+  status: UnitStatus;
+  asks: boolean;
+  failures: number;
+  /** The position in the node's pool of the agent that goes next, and of those that are unavailable. */
+  agent: number;
+  unavailable: number[];
+  /** A retry waits until this time, in ms. */
+  notBefore: number;
+  /** The latest attempt that did the work, and so has the output. */
+  last?: Attempt;
+}
+
+export interface Objection {
+  node: string;
+  findings: Redacted;
+}
+
+export interface NodeState {
+  readonly node: WorkflowNode;
+  readonly needs: NodeState[];
+  readonly dependents: NodeState[];
+  /** Its isolated slice; undefined for the root. */
+  readonly place: string | undefined;
+  /** Those of every generation. */
+  readonly attempts: Attempt[];
+  status: NodeStatus;
+  reason?: Redacted;
+  /** Counts from 1; a revision or rerun starts the next. */
+  generation: number;
+  /** How its dependents take it; set once it has ended. */
+  result?: NodeResult;
+  openNeeds: number;
+  /** Absent until `if` and `foreach` are worked out. */
+  units?: Unit[];
+  /** How many units have each status, and a position that no queued unit comes before. */
+  tally: Partial<Record<UnitStatus, number>>;
+  cursor: number;
+  /** How many revisions it has asked for. */
+  rounds: number;
+  /** Set when this generation is a revision of its own work. */
+  revision?: { objections: Objection[]; fresh: boolean };
+}
+
+export interface Run {
+  header: RunHeader;
+  workflow: Workflow;
+  state: RunState;
+  /** A process of this clone is working on it. */
+  live: boolean;
+}
+
+/** All that a list needs of a run. */
+export interface RunSummary {
+  header: RunHeader;
+  status: RunStatus;
+  updated: string;
+  counts: Partial<Record<NodeStatus, number>>;
+  usage: Usage;
+  /** The nodes that wait for a person. */
+  gates: { node: string; message: Redacted }[];
+  sessions: string[];
+  owner: string;
+  live: boolean;
+  /** The id of the run's tree in the record; empty while its journal is ahead of that. */
+  tree: string;
+}

@@ -1,0 +1,84 @@
+import { didYouMean } from "../did-you-mean.js";
+import { UserError } from "../user-error.js";
+import { isOneExpression, referencesIn } from "./expressions.js";
+import { upstreamTest } from "./graph.js";
+import { isRecord, RUN_FIELDS } from "./values.js";
+import { type Report, templatesOf, type Workflow, type WorkflowNode, type YamlPath } from "./workflow.js";
+
+const invalid = (message: string, hint: string) => new UserError("expression", message, hint);
+
+function assertAmong(name: string | undefined, names: readonly string[], what: string): void {
+  if (name === undefined || !names.includes(name)) throw notAmong(name, names, what);
+}
+
+function notAmong(name: string | undefined, names: readonly string[], what: string): UserError {
+  const choices = names.length > 0 ? `choose from ${names.slice(0, 20).join(", ")}` : "none is declared";
+  if (name === undefined) return invalid(`the expression does not say which ${what}`, choices);
+  return invalid(`there is no ${what} "${name}"`, didYouMean(name, names) ?? choices);
+}
+
+/** Finds every misspelling that can be found before a run. The nodes must be sorted. */
+export function checkExpressions(workflow: Workflow, error: Report): void {
+  const byId = new Map(workflow.nodes.map((node) => [node.id, node]));
+  const inputNames = workflow.inputs.map(({ name }) => name);
+  const isUpstream = upstreamTest(workflow.nodes);
+
+  function checkReference([context, name, ...fields]: string[], path: YamlPath, node?: WorkflowNode): void {
+    if (context === "inputs") assertAmong(name, inputNames, "input");
+    else if (!node)
+      throw invalid(`${path[0]} cannot read ${context}`, "only inputs are known when a run starts");
+    else if (context === "params") assertAmong(name, Object.keys(node.params ?? {}), "param");
+    else if (context === "run") assertAmong(name, RUN_FIELDS, "field of run");
+    else if (context !== "nodes") {
+      if (node.foreach === undefined)
+        throw invalid(`${node.id} has no \`foreach\`, so it has no ${context}`, "add one");
+      if (path[2] === "if" || path[2] === "foreach")
+        throw invalid(
+          `\`${path[2]}\` is worked out before there is an ${context}`,
+          "filter the list in an earlier node",
+        );
+    } else {
+      const source = byId.get(name ?? "");
+      if (!source) throw notAmong(name, [...byId.keys()], "node");
+      if (!isUpstream(source.id, node.id))
+        throw invalid(
+          `${node.id} reads ${source.id} but does not wait for it`,
+          `add ${source.id} to its \`needs\``,
+        );
+      assertAmong(fields[0], ["output", "status"], `field of nodes.${source.id}`);
+      if (fields[0] === "output" && source.foreach === undefined) checkFields(source, fields.slice(1));
+    }
+  }
+
+  function check(path: YamlPath, template: string, node?: WorkflowNode): void {
+    try {
+      for (const reference of referencesIn(template)) checkReference(reference, path, node);
+      if (path[2] === "if" && !isOneExpression(template))
+        throw invalid(
+          "text around ${{ }} would make this always true",
+          "put the whole condition in one expression",
+        );
+    } catch (cause) {
+      if (!(cause instanceof UserError)) throw cause;
+      error(path, cause.message, cause.hint);
+    }
+  }
+
+  check(["spec"], workflow.spec);
+  for (const [key, text] of Object.entries(workflow.worktree ?? {})) check(["worktree", key], text ?? "");
+  for (const node of workflow.nodes) {
+    if (node.if !== undefined) check(["nodes", node.id, "if"], node.if, node);
+    for (const [path, template] of templatesOf(node)) check(["nodes", node.id, ...path], template, node);
+  }
+}
+
+function checkFields({ id, kind, output }: WorkflowNode, fields: readonly string[]): void {
+  const what = `field in the output of ${id} named`;
+  if (kind === "review" && fields[0]) assertAmong(fields[0], ["verdict", "summary", "findings"], what);
+  let schema: unknown = output;
+  for (const field of fields) {
+    if (!isRecord(schema) || !isRecord(schema.properties) || schema.additionalProperties) return;
+    assertAmong(field, Object.keys(schema.properties), what);
+    schema = schema.properties[field];
+  }
+}

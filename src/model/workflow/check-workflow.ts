@@ -1,0 +1,198 @@
+import { didYouMean } from "../did-you-mean.js";
+import { validate, type WorkflowFile } from "../generated/workflow.js";
+import { messageOf, UserError, usageError } from "../user-error.js";
+import { schemaProblems } from "../validation.js";
+import { parseYamlFile, type YamlFile } from "../yaml-file.js";
+import { checkGraph } from "./check-graph.js";
+import { readWorkflow } from "./read-workflow.js";
+import { isRecord } from "./values.js";
+import {
+  WORKFLOW_LIMITS as LIMITS,
+  type Problem,
+  type Report,
+  type Reporter,
+  usesExpressions,
+  type Workflow,
+  type WorkflowState,
+} from "./workflow.js";
+
+export interface WorkflowSource {
+  name: string;
+  /** How problems name the file. */
+  file: string;
+  text: string;
+  /** The text of a `promptFile`, or undefined if there is none. It may throw a UserError. */
+  readPrompt?(path: string): Promise<string | undefined>;
+  /** Called only if the workflow names an agent. Without it, names are not checked. */
+  knownAgents?(): Promise<readonly string[]>;
+}
+
+export interface WorkflowCheck {
+  /** Absent when there is an error. */
+  workflow?: Workflow;
+  title: string;
+  state: WorkflowState;
+  problems: Problem[];
+}
+
+/** Thrown to stop checking a file that has more errors than anyone would read. */
+class Enough extends Error {}
+
+/** Everything that can be known about a workflow without running it. Bad input is reported, never thrown. */
+export async function checkWorkflow(source: WorkflowSource): Promise<WorkflowCheck> {
+  const result: WorkflowCheck = { title: source.name, state: "draft", problems: [] };
+  const { problems } = result;
+  const counts = { error: 0, warning: 0 };
+  try {
+    const yaml = parse(source);
+    const reportAs =
+      (severity: Problem["severity"]): Report =>
+      (path, message, hint) => {
+        if (++counts[severity] <= LIMITS.problems)
+          problems.push({ severity, at: yaml.locate(path), message, hint });
+        else if (severity === "error") throw new Enough();
+      };
+    const report = { error: reportAs("error"), warning: reportAs("warning") };
+    const file = checkShape(yaml, report.error);
+    if (!file) return result;
+    const workflow = readWorkflow(source.name, file, report.error);
+    result.title = workflow.title;
+    result.state = workflow.state;
+    await checkMeaning(workflow, file, source, report);
+    if (counts.error === 0) result.workflow = workflow;
+  } catch (error) {
+    if (error instanceof UserError) problems.push(asProblem(source.file, error));
+    else if (!(error instanceof Enough)) throw error;
+  }
+  return result;
+}
+
+function parse({ file, text }: WorkflowSource): YamlFile {
+  if (text.length > LIMITS.text)
+    throw usageError(
+      "workflow-too-large",
+      `a workflow may hold ${LIMITS.text} characters, and this has ${text.length}`,
+      "split it, or use `foreach`",
+    );
+  // `env: { VERSION: 1.10 }` means the text 1.10; only a schema's numbers must stay numbers.
+  return parseYamlFile(file, text, 1, { numberText: (path) => path[2] !== "output" && path[2] !== "order" });
+}
+
+function asProblem(file: string, { message, hint }: UserError): Problem {
+  const [place = "", position] = message.startsWith(file)
+    ? (/^(:\d+:\d+)?: /.exec(message.slice(file.length)) ?? [])
+    : [];
+  const text = place ? message.slice(file.length + place.length) : message;
+  return { severity: "error", at: file + (position ?? ":1:1"), message: text, hint };
+}
+
+function checkShape(yaml: YamlFile, error: Report): WorkflowFile | undefined {
+  const value = tidy(yaml.value ?? {}, []);
+  const nodes = isRecord(value) ? value.nodes : undefined;
+  if (Array.isArray(nodes))
+    error(["nodes"], "nodes is a list", "write each node as `ID:` with its keys indented below");
+  else if (isRecord(nodes) && Object.keys(nodes).length > LIMITS.nodes)
+    error(["nodes"], `a workflow may have ${LIMITS.nodes} nodes`, "split it, or use `foreach`");
+  else if (validate(value)) return value;
+  else
+    for (const { path, message, hint } of schemaProblems(validate))
+      error(path, message, (message.startsWith("unknown key") && hintForKey(path)) || hint);
+  return undefined;
+}
+
+/** Words from other workflow tools, and keys put in the wrong place. */
+function hintForKey(path: readonly string[]): string | undefined {
+  const key = path.at(-1) ?? "";
+  if (/^depends([-_]?on)?$/i.test(key)) return 'did you mean "needs"?';
+  if (path.length === 1 && /^(jobs|steps|tasks)$/.test(key)) return 'did you mean "nodes"?';
+  if (path.length === 1 && /^(budget|concurrency|timeout|retries|agents|thinking|model|env)$/.test(key))
+    return "it belongs under `policy`";
+  return undefined;
+}
+
+/** A key with an empty value counts as left out, except where the key is itself a name or the value is data. */
+function tidy(value: unknown, path: readonly string[]): unknown {
+  const holdsData = ["params", "output", "foreach", "default"].includes(
+    path[path[0] === "policy" ? 1 : 2] ?? "",
+  );
+  if (!isRecord(value) || holdsData) return value;
+  const names = path.length === 1 && ["inputs", "slices", "nodes"].includes(path[0] ?? "");
+  const empty = names ? {} : path.length > 1 && path[path[0] === "policy" ? 1 : 2] === "env" ? "" : null;
+  const entries = Object.entries(value).map(([key, item]) => [key, tidy(item ?? empty, [...path, key])]);
+  return Object.fromEntries(entries.filter(([, item]) => item !== null));
+}
+
+async function checkMeaning(
+  workflow: Workflow,
+  file: WorkflowFile,
+  source: WorkflowSource,
+  report: Reporter,
+): Promise<void> {
+  const { error } = report;
+  if (workflow.nodes.reduce((edges, { needs }) => edges + needs.length, 0) > LIMITS.edges)
+    return error(
+      ["nodes"],
+      `a workflow may have ${LIMITS.edges} edges`,
+      "route them through one joining node",
+    );
+  let agents: readonly string[] | undefined;
+  let room = LIMITS.text;
+  for (const node of workflow.nodes) {
+    const at = ["nodes", node.id];
+    const written = file.nodes?.[node.id];
+    if (written?.promptFile) {
+      node.prompt = await readPrompt(source, written.promptFile, (...problem) =>
+        error([...at, "promptFile"], ...problem),
+      );
+      room -= node.prompt?.length ?? 0;
+      if (room < 0)
+        return error(at, `prompt files may hold ${LIMITS.text} characters in all`, "shorten them");
+    }
+    for (const name of (!node.disabled && node.agents) || []) {
+      agents ??= await source.knownAgents?.();
+      const path = written?.agent
+        ? [...at, "agent"]
+        : written?.agents
+          ? [...at, "agents"]
+          : ["policy", "agents"];
+      if (agents && !agents.includes(name))
+        error(
+          path,
+          `${node.id} uses "${name}", which is not an agent`,
+          didYouMean(name, agents) ?? "see `skein agent list`",
+        );
+    }
+    if (!node.output) continue;
+    const { outputCheck } = await import("./output-schema.js");
+    try {
+      outputCheck(node.output);
+    } catch (cause) {
+      error(
+        [...at, "output"],
+        `output is not a JSON Schema: ${messageOf(cause)}`,
+        "start from `{ type: object, properties: { NAME: { type: string } } }`",
+      );
+    }
+  }
+  const sorted = checkGraph(workflow, report);
+  if (!sorted) return;
+  workflow.nodes = sorted;
+  if (usesExpressions(workflow)) (await import("./check-expressions.js")).checkExpressions(workflow, error);
+}
+
+async function readPrompt(
+  source: WorkflowSource,
+  path: string,
+  error: (message: string, hint: string) => void,
+): Promise<string | undefined> {
+  try {
+    const text = await source.readPrompt?.(path);
+    if (!text?.trim())
+      error(`the prompt file ${path} is missing or empty`, "its path is relative to the workflow's folder");
+    return text?.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
+  } catch (cause) {
+    if (!(cause instanceof UserError)) throw cause;
+    error(cause.message, cause.hint);
+    return undefined;
+  }
+}

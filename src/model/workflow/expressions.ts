@@ -1,0 +1,182 @@
+import {
+  ContextAccess,
+  type Expr,
+  type FunctionCall,
+  Grouping,
+  IndexAccess,
+  Literal,
+  Star,
+} from "@actions/expressions/ast";
+import type { ExpressionData } from "@actions/expressions/data/expressiondata";
+import * as data from "@actions/expressions/data/index";
+import { Evaluator } from "@actions/expressions/evaluator";
+import { FilteredArray } from "@actions/expressions/filtered_array";
+import { Lexer } from "@actions/expressions/lexer";
+import { Parser } from "@actions/expressions/parser";
+import { truthy } from "@actions/expressions/result";
+import { didYouMean } from "../did-you-mean.js";
+import { messageOf, UserError } from "../user-error.js";
+import { asText, isRecord, parseJson, type Scope } from "./values.js";
+
+// The syntax, operators and functions are GitHub Actions'. Reading a field is done here, because
+// there a missing one is null, and so a misspelling is an empty string.
+
+const CONTEXTS = ["inputs", "nodes", "params", "item", "index", "run"];
+const EXPRESSION = /\$\{\{((?:'[^']*'|[^'}]|\}(?!\}))*)(\}\})?/g;
+
+const invalid = (message: string, hint: string) => new UserError("expression", message, hint);
+
+function parse(source: string): Expr {
+  let expression: Expr | undefined;
+  try {
+    expression = new Parser(new Lexer(source).lex().tokens, CONTEXTS, []).parse();
+  } catch (error) {
+    const name = /named-value: '(.*)'/.exec(messageOf(error))?.[1];
+    const hint = name
+      ? (didYouMean(name, CONTEXTS) ?? `an expression can read ${CONTEXTS.join(", ")}`)
+      : "put text in single quotes, and write an id that starts with a digit as nodes['1']";
+    throw invalid(`"${source.trim()}" is not a valid expression: ${messageOf(error)}`, hint);
+  }
+  if (!expression)
+    throw invalid("an expression is empty", "write ${{ '${{' }} for the characters themselves");
+  return expression;
+}
+
+/** Literal text and expressions, in order. */
+function parseTemplate(template: string): (string | Expr)[] {
+  const parts: (string | Expr)[] = [];
+  let copied = 0;
+  for (const { 0: whole, 1: source = "", 2: closed, index } of template.matchAll(EXPRESSION)) {
+    if (!closed) throw invalid("a ${{ is never closed", "close its quotes, and end it with }}");
+    parts.push(template.slice(copied, index), parse(source));
+    copied = index + whole.length;
+  }
+  return [...parts, template.slice(copied)].filter((part) => part !== "");
+}
+
+/** `a.b[c]` as `a` and its keys. */
+function splitAccess(expression: Expr): { root: Expr; keys: Expr[] } {
+  const keys: Expr[] = [];
+  let root = expression;
+  for (; root instanceof IndexAccess; root = root.expr) keys.unshift(root.index);
+  return { root, keys };
+}
+
+/** Each thing that the template reads, such as `["nodes", "a", "output"]`, as far as its keys are written out. */
+export function referencesIn(template: string): string[][] {
+  const found: string[][] = [];
+  const pending = parseTemplate(template).filter((part) => typeof part !== "string");
+  for (const expression of pending) {
+    const { root, keys } = splitAccess(expression);
+    pending.push(...keys.filter((key) => !(key instanceof Star)));
+    if (root instanceof ContextAccess) {
+      const computed = keys.findIndex((key) => !(key instanceof Literal));
+      const written = keys.slice(0, computed < 0 ? undefined : computed) as Literal[];
+      found.push([root.name.lexeme.toLowerCase(), ...written.map(({ literal }) => literal.coerceString())]);
+    } else {
+      const {
+        group,
+        expr,
+        left,
+        right,
+        args = [],
+      } = root as Partial<Record<"group" | "expr" | "left" | "right", Expr> & { args: Expr[] }>;
+      pending.push(...[group, expr, left, right, ...args].filter((inner) => inner !== undefined));
+    }
+  }
+  return found;
+}
+
+function toData(value: unknown): ExpressionData {
+  if (!Array.isArray(value)) return JSON.parse(JSON.stringify(value ?? null), data.reviver);
+  const list = new FilteredArray();
+  for (const item of value) list.add(toData(item));
+  return list;
+}
+
+const fromData = (value: ExpressionData): unknown => JSON.parse(JSON.stringify(value, data.replacer));
+
+class StrictEvaluator extends Evaluator {
+  readonly #scope: Scope;
+
+  constructor(expression: Expr, scope: Scope) {
+    super(expression, new data.Dictionary());
+    this.#scope = scope;
+  }
+
+  override visitContextAccess(access: ContextAccess): ExpressionData {
+    return toData(this.read(access));
+  }
+
+  override visitIndexAccess(access: IndexAccess): ExpressionData {
+    return toData(this.read(access));
+  }
+
+  /** The library would write a list or object as the word Array or Object. */
+  override visitFunctionCall(call: FunctionCall): ExpressionData {
+    const name = call.functionName.lexeme.toLowerCase();
+    if (name !== "format" && name !== "fromjson") return super.visitFunctionCall(call);
+    const args = call.args.map((arg) => new Literal(toData(asText(this.read(arg))), call.functionName));
+    return super.visitFunctionCall(Object.assign(Object.create(call), { args }));
+  }
+
+  read(expression: Expr): unknown {
+    if (expression instanceof Grouping) return this.read(expression.group);
+    const { root, keys } = splitAccess(expression);
+    if (keys.length === 0 && !(root instanceof ContextAccess)) return fromData(root.accept(this));
+    const names = keys.map((key) => (key instanceof Star ? undefined : asText(this.read(key))));
+    if (!(root instanceof ContextAccess)) return follow(this.read(root), names, "the value");
+    const context = root.name.lexeme.toLowerCase();
+    const [name = "", field] = names;
+    if (context === "inputs") return follow(this.#scope.input(name), names.slice(1), `inputs.${name}`);
+    if (context !== "nodes")
+      return follow(this.#scope[context as "params" | "item" | "index" | "run"], names, context);
+    const value = this.#scope.node(name, field === "status" ? field : "output");
+    return follow(value, names.slice(2), `nodes.${name}.${field}`);
+  }
+}
+
+/** An undefined key is `*`. Text that holds JSON has fields too, and every field of null is null. */
+function follow(start: unknown, keys: readonly (string | undefined)[], subject: string): unknown {
+  if (keys.length === 0 || start === null || start === undefined) return start ?? null;
+  const [key, ...rest] = keys;
+  const value = typeof start === "string" ? parseJson(start) : start;
+  if (!isRecord(value) && !Array.isArray(value))
+    throw invalid(
+      `${subject} has no field "${key ?? "*"}": it is not a JSON object or list`,
+      "print JSON from that node, or give it an `output` schema",
+    );
+  if (key === undefined) return Object.values(value).map((item) => follow(item, rest, `${subject}.*`));
+  if (Object.hasOwn(value, key)) return follow(Reflect.get(value, key), rest, `${subject}.${key}`);
+  const fields = Object.keys(value);
+  const hint = Array.isArray(value)
+    ? `it is a list of ${value.length}`
+    : (didYouMean(key, fields) ?? `its fields are ${fields.slice(0, 20).join(", ") || "none"}`);
+  throw invalid(`${subject} has no field "${key}"`, hint);
+}
+
+/** A template that is one expression keeps that value's type; any other is text. */
+export function evaluate(template: string, scope: Scope): unknown {
+  const read = (part: string | Expr) => {
+    try {
+      return typeof part === "string" ? part : new StrictEvaluator(part, scope).read(part);
+    } catch (error) {
+      throw error instanceof UserError
+        ? error
+        : invalid(messageOf(error), "check the values that it is given");
+    }
+  };
+  const values = parseTemplate(template).map(read);
+  return values.length === 1 ? values[0] : values.map(asText).join("");
+}
+
+/** Commands print text, so the text `false` is false too. */
+export function holds(condition: string, scope: Scope): boolean {
+  const value = evaluate(condition, scope);
+  return value !== "false" && truthy(toData(value));
+}
+
+export function isOneExpression(template: string): boolean {
+  const parts = parseTemplate(template);
+  return parts.length === 1 && typeof parts[0] !== "string";
+}
