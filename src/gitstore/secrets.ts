@@ -2,8 +2,9 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, readlinkSync, statSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parseEnv } from "node:util";
+import type { ProviderConfig } from "../model/generated/config.js";
 import { Redactor } from "../model/secrets/redactor.js";
-import { couldBeSecret, secretValues } from "../model/secrets/secret-variables.js";
+import { couldBeSecret, isSecretName, secretValues } from "../model/secrets/secret-variables.js";
 import { codeOf } from "../model/user-error.js";
 import { ifPresent, listIfPresent, readTextIfPresent } from "./files.js";
 import { nulSeparated, tryGit } from "./git.js";
@@ -17,12 +18,26 @@ export function createRedactor(repo: Repository): Redactor {
     return salt;
   });
   redactor.learn(secretValues(process.env));
-  const keyVariables = Object.values(readUserConfig().providers ?? {}).flatMap(
-    ({ apiKeyEnv }) => apiKeyEnv ?? [],
-  );
-  redactor.learn(keyVariables.map((name) => process.env[name] ?? "").filter(couldBeSecret));
+  redactor.learn(Object.values(readUserConfig().providers ?? {}).flatMap(providerSecrets));
   learnEnvFiles(redactor, [...envFilesIn(repo.root), ...envFilesIn(join(repo.root, repo.folder))]);
   return redactor;
+}
+
+/** A preset's key needs no mention here: the name of its variable marks it as a secret. */
+function providerSecrets({ apiKeyEnv = "", headers, env }: ProviderConfig): string[] {
+  const settings = Object.entries({ ...headers, ...env }).map(
+    ([name, value]) => [name, String(value)] as const,
+  );
+  const written = settings.filter(([name]) =>
+    isSecretName(name.replaceAll("-", "_").replace(/authorization/i, "auth")),
+  );
+  const variables = written.flatMap(([, value]) =>
+    Array.from(value.matchAll(/\$\{(\w+)\}/g), ([, name = ""]) => name),
+  );
+  return [
+    ...[apiKeyEnv, ...variables].map((name) => process.env[name]?.trim() ?? ""),
+    ...written.map(([, value]) => value.replace(/^(Bearer|Basic) +/i, "")),
+  ].filter(couldBeSecret);
 }
 
 /** A symlink is made with its content in one step, so racing processes agree on the salt. */

@@ -1,11 +1,15 @@
 import { newId } from "../../model/ids.js";
+import { parseArguments } from "../../model/session/describe-call.js";
 import type { Usage } from "../../model/session/entry.js";
 import type { ModelRequest, RawReply } from "./model.js";
+import { ReplyLayout, type ReplyPart } from "./replay.js";
 
 interface CallDelta {
   index?: number;
   id?: string | null;
   function?: { name?: string | null; arguments?: string | object | null };
+  /** Gemini's signature. */
+  extra_content?: Record<string, unknown>;
 }
 
 interface ContentPart {
@@ -14,89 +18,142 @@ interface ContentPart {
   thinking?: ContentPart[];
 }
 
+/** OpenRouter's form of reasoning: `reasoning.text`, `reasoning.summary` or `reasoning.encrypted`. */
+interface Detail extends Record<string, unknown> {
+  type: string;
+  index?: number;
+  text?: string | null;
+  summary?: string | null;
+}
+
+interface Delta {
+  content?: string | ContentPart[] | null;
+  refusal?: string | null;
+  reasoning_content?: string | null;
+  reasoning?: string | null;
+  reasoning_text?: string | null;
+  reasoning_details?: Detail[] | null;
+  tool_calls?: CallDelta[] | null;
+}
+
 /** A Chat Completions chunk as servers really send it, which is looser than the SDK's type. */
-interface Chunk {
-  choices?: {
-    finish_reason?: string | null;
-    delta?: {
-      content?: string | ContentPart[] | null;
-      reasoning_content?: string | null;
-      reasoning?: string | null;
-      reasoning_text?: string | null;
-      tool_calls?: CallDelta[] | null;
-    };
-  }[];
+export interface Chunk {
+  choices?: { finish_reason?: string | null; delta?: Delta | null }[];
   usage?: {
     prompt_tokens?: number;
     completion_tokens?: number;
     total_tokens?: number;
-    prompt_tokens_details?: { cached_tokens?: number } | null;
+    prompt_tokens_details?: { cached_tokens?: number; cache_write_tokens?: number } | null;
+    prompt_cache_hit_tokens?: number;
+    num_cached_tokens?: number;
+    cost?: unknown;
+    is_byok?: boolean;
+    cost_details?: { upstream_inference_cost?: number | null };
   } | null;
 }
 
+const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
+
 /** Builds one reply from a stream of chunks. */
 export class ChatAccumulator {
-  readonly #sink: Pick<ModelRequest, "onText" | "onReasoning">;
-  readonly #calls: (RawReply["calls"][number] & { index?: number })[] = [];
-  #usage: Usage | undefined;
-  #finishReason: string | undefined;
+  usage: Usage | undefined;
+  readonly #layout: ReplyLayout;
+  readonly #text: ReplyPart = { kind: "text" };
+  readonly #calls: (RawReply["calls"][number] & { index?: number; extra?: CallDelta["extra_content"] })[] =
+    [];
+  #reasoning: ReplyPart | undefined;
+  #finishReason = "";
 
   constructor(sink: Pick<ModelRequest, "onText" | "onReasoning">) {
-    this.#sink = sink;
+    this.#layout = new ReplyLayout(sink);
   }
 
   add({ choices, usage }: Chunk): void {
-    if (usage) {
-      const {
-        prompt_tokens: input = 0,
-        completion_tokens: output = 0,
-        total_tokens: total = input + output,
-      } = usage;
-      // Some providers count hidden reasoning only in the total.
-      this.#usage = {
-        input,
-        cached: usage.prompt_tokens_details?.cached_tokens ?? 0,
-        output: Math.max(output, total - input),
-        total,
-      };
-    }
-    const { delta = {}, finish_reason } = choices?.[0] ?? {};
-    this.#finishReason = finish_reason || this.#finishReason;
-    const reasoning = delta.reasoning_content || delta.reasoning || delta.reasoning_text;
-    if (reasoning) this.#sink.onReasoning(reasoning);
-    for (const part of typeof delta.content === "string"
-      ? [{ type: "text", text: delta.content }]
-      : (delta.content ?? [])) {
-      if ("thinking" in part)
-        this.#sink.onReasoning(part.thinking?.map(({ text }) => text ?? "").join("") ?? "");
-      else if (part.text) this.#sink.onText(part.text);
+    if (usage) this.usage = usageOf(usage);
+    const delta = choices?.[0]?.delta ?? {};
+    this.#finishReason = choices?.[0]?.finish_reason || this.#finishReason;
+    const details = delta.reasoning_details ?? [];
+    for (const detail of details) this.#addDetail(detail);
+    // Some hosts send the same reasoning in two fields.
+    const field =
+      !details.some(({ text, summary }) => text || summary) && REASONING_FIELDS.find((name) => delta[name]);
+    if (field) this.#addReasoning(field, delta[field] ?? "");
+    const content = delta.content || delta.refusal || [];
+    for (const part of typeof content === "string" ? [{ type: "text", text: content }] : content) {
+      if (part.thinking) this.#addReasoning("thinking", part.thinking.map(({ text }) => text ?? "").join(""));
+      else this.#layout.write(this.#text, part.text ?? "");
     }
     for (const call of delta.tool_calls ?? []) this.#addCall(call);
   }
 
-  /** Undefined unless the server said that the reply was over. */
+  /** Undefined unless the server gave a reason for ending that is known to mean no failure. */
   finish(): RawReply | undefined {
-    const reason = this.#finishReason;
-    if (!reason || reason === "error") return undefined;
+    const reason = this.#finishReason.toLowerCase();
+    const cut = /length|max_tokens/.test(reason)
+      ? "length"
+      : /^content_filter|safety|recitation|refusal/.test(reason)
+        ? "filtered"
+        : undefined;
+    if (!cut && !/^(stop|eos|end|tool|complete|function_call$)/.test(reason)) return undefined;
+    for (const { extra } of this.#calls) this.#layout.open("call", extra);
     const calls = this.#calls.map(({ id, name, input }) => ({ id: id || `call_${newId()}`, name, input }));
-    const cut = reason.endsWith("length") ? "length" : reason === "content_filter" ? "filtered" : undefined;
-    return { calls, usage: this.#usage, cut };
+    return { calls, usage: this.usage, cut, replay: this.#layout.replay("chat") };
   }
 
-  #addCall({ index, id: sentId, function: part }: CallDelta): void {
+  /** Reasoning goes back in the field it came in, so an unusual one is noted. */
+  #addReasoning(field: string, piece: string): void {
+    this.#reasoning ??= this.#layout.open("reasoning", field === "reasoning_content" ? undefined : { field });
+    this.#layout.write(this.#reasoning, piece);
+  }
+
+  #addDetail({ text, summary, ...detail }: Detail): void {
+    const last = this.#layout.parts.at(-1);
+    const continues =
+      detail.type !== "reasoning.encrypted" &&
+      last?.opaque?.type === detail.type &&
+      last.opaque.index === detail.index;
+    const part = continues ? last : this.#layout.open("reasoning");
+    const filled = Object.entries(detail).filter(([, value]) => value !== null && value !== "");
+    part.opaque = { ...part.opaque, ...Object.fromEntries(filled) };
+    this.#layout.write(part, text || summary || "");
+  }
+
+  #addCall({ index, id: sentId, function: part, extra_content }: CallDelta): void {
     const id = sentId && sentId !== "null" ? sentId : "";
     let call = this.#calls.findLast(
       (known) => (!id || known.id === id) && (index === undefined || known.index === index),
     );
-    // With neither id nor index to go by, a second name means a second call.
-    if (!call || (!id && index === undefined && part?.name && call.name)) {
+    // With no id to go by, a second name means a second call, unless it only repeats under the same index.
+    const named = !id && part?.name && call?.name;
+    if (
+      !call ||
+      (named && (index === undefined || (part.arguments && call.input.trim() && parseArguments(call.input))))
+    ) {
       call = { id, index, name: "", input: "" };
       this.#calls.push(call);
     }
     call.name ||= part?.name ?? "";
+    call.extra ??= extra_content;
     call.input +=
       typeof part?.arguments === "object" && part.arguments
         ? JSON.stringify(part.arguments)
         : (part?.arguments ?? "");
   }
+}
+
+function usageOf(usage: NonNullable<Chunk["usage"]>): Usage {
+  const input = usage.prompt_tokens ?? 0;
+  // Some providers count hidden reasoning only in the total.
+  const output = Math.max(usage.completion_tokens ?? 0, (usage.total_tokens ?? 0) - input);
+  const { cached_tokens, cache_write_tokens: cacheWrite } = usage.prompt_tokens_details ?? {};
+  const cached = cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.num_cached_tokens ?? 0;
+  const upstream = (usage.is_byok && usage.cost_details?.upstream_inference_cost) || 0;
+  return {
+    input,
+    cached,
+    output,
+    total: input + output,
+    ...(cacheWrite ? { cacheWrite } : {}),
+    ...(typeof usage.cost === "number" && { cost: usage.cost + upstream }),
+  };
 }

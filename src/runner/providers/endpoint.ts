@@ -1,9 +1,102 @@
-/** Where requests for one model go. */
+import { configFile } from "../../gitstore/user-folders.js";
+import type { ModelConfig, WireFormat } from "../../model/generated/config.js";
+import { UserError, usageError } from "../../model/user-error.js";
+import { knownModel } from "./known-models.js";
+import { type Dialect, FORMAT_REASONING, PORTABLE_ID, PRESETS } from "./presets.js";
+import { expandVariables, type Provider, variable } from "./providers.js";
+
+/** Where requests for one model go, and how they are worded. */
 export interface Endpoint {
   provider: string;
   modelId: string;
+  format: WireFormat;
+  /** Without a final slash. The format's path goes after it. */
   baseUrl: string;
-  apiKey?: string;
   apiKeyEnv?: string;
+  /** All the headers that go out, the key among them. */
+  headers: Record<string, string>;
   idleMs: number;
+  dialect: Dialect;
+  model: ModelConfig;
+}
+
+export function endpointOf(provider: Provider, modelId: string): Endpoint {
+  const preset = provider.preset && PRESETS[provider.preset];
+  const known = knownModel(provider.preset, modelId);
+  const own = provider.models?.[modelId];
+  // OPENAI_BASE_URL and a model that is not OpenAI's mean a compatible server, and few have Responses.
+  const compatible =
+    provider.baseUrlEnv && provider.preset === "openai" && !/^gpt-(5\.[4-9]|[6-9])/.test(modelId);
+  const dialect: Dialect = (compatible ? undefined : preset) ?? {};
+  const format = provider.format ?? dialect.format ?? "chat";
+  const usual = format === (dialect.format ?? "chat") && !compatible;
+  const builtIn = usual ? { ...preset?.anyModel, ...known } : { ...known, reasoning: undefined };
+  return {
+    provider: provider.name,
+    modelId,
+    format,
+    baseUrl: baseUrlOf(provider, format),
+    apiKeyEnv: provider.apiKeyEnv,
+    headers: headersOf(provider, format),
+    idleMs: (provider.idleSeconds ?? 300) * 1000,
+    dialect:
+      format === "chat" ? dialect : { ...dialect, callIds: PORTABLE_ID, alternate: format === "messages" },
+    model: {
+      ...builtIn,
+      ...own,
+      reasoning: { ...(builtIn.reasoning ?? FORMAT_REASONING[format]), ...own?.reasoning },
+      body: { ...builtIn.body, ...own?.body },
+    },
+  };
+}
+
+function baseUrlOf({ name, baseUrl = "", baseUrlEnv }: Provider, format: WireFormat): string {
+  if (!/^https?:\/\//.test(baseUrl) || !URL.canParse(baseUrl)) {
+    throw usageError(
+      "invalid-provider",
+      baseUrl
+        ? `${baseUrlEnv ?? `the baseUrl of ${name}`} is not an http or https address`
+        : `${name} has no address`,
+      baseUrlEnv
+        ? `correct or unset ${baseUrlEnv}`
+        : `give it a baseUrl, a preset or an acp command in ${configFile()}`,
+    );
+  }
+  // People paste the whole address of a request too.
+  const base = baseUrl.replace(/(\/(chat\/completions|responses|messages))?\/*$/, "");
+  return format === "messages" && !base.endsWith("/v1") ? `${base}/v1` : base;
+}
+
+function headersOf(provider: Provider, format: WireFormat): Record<string, string> {
+  const { name, apiKeyEnv } = provider;
+  const key = variable(apiKeyEnv);
+  if (!key && provider.needsKey) {
+    // What does not look like a variable's name may be the key itself, which is not for printing.
+    if (!/^(\w{1,24}|[A-Z\d_]+)$/.test(apiKeyEnv ?? "")) {
+      throw usageError(
+        "invalid-provider",
+        `the apiKeyEnv of ${name} names no variable that is set`,
+        "write the variable's name there, such as MY_KEY, and export the key in it",
+      );
+    }
+    throw new UserError(
+      "provider-key",
+      `${name} needs a key, and ${apiKeyEnv} is not set`,
+      `export ${apiKeyEnv}`,
+    );
+  }
+  const headers: Record<string, string> = { "content-type": "application/json", "user-agent": "skein" };
+  if (format === "messages") headers["anthropic-version"] = "2023-06-01";
+  if (key)
+    Object.assign(headers, format === "messages" ? { "x-api-key": key } : { authorization: `Bearer ${key}` });
+  for (const [header, value] of Object.entries(expandVariables(provider, provider.headers)))
+    headers[header.toLowerCase()] = value;
+  if (/[^ -~]/.test(Object.values(headers).join(""))) {
+    throw new UserError(
+      "provider-key",
+      `the key or a header of ${name} holds a line break or a character outside ASCII`,
+      "copy it again",
+    );
+  }
+  return headers;
 }

@@ -1,73 +1,115 @@
 import type { IncomingMessage } from "node:http";
 import { CappedText } from "../../model/capped-text.js";
-import { codeOf, messageOf } from "../../model/user-error.js";
-import { classifyFailure } from "./classify-failure.js";
+import { classifyFailure, connectionFailure, shownUrl } from "./classify-failure.js";
 import type { Endpoint } from "./endpoint.js";
 import { ProviderError } from "./provider-error.js";
 
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const PROXY_VARIABLES = ["https_proxy", "http_proxy", "all_proxy"].flatMap((name) => [
+  name,
+  name.toUpperCase(),
+]);
+
 /**
- * A `fetch` for provider SDKs on node:http, which starts faster than the global one and lets the idle
+ * Makes an SDK send through node:http, which starts faster than the global `fetch` and lets the idle
  * timer count bytes. Every failure is a ProviderError, which an SDK passes on as its error's `cause`.
  */
-export function fetchFor(endpoint: Endpoint, headers: Readonly<Record<string, string>>): typeof fetch {
-  return async (url, init) => {
-    const { request } = await (String(url).startsWith("https:") ? import("node:https") : import("node:http"));
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      let incoming: IncomingMessage | undefined;
-      // Only these headers go out: the SDKs add others from variables meant for their own vendor.
-      const outgoing = request(
-        String(url),
-        { method: init?.method, headers, timeout: endpoint.idleMs },
-        (response) => {
-          incoming = response;
-          resolve(response);
-        },
-      );
-      init?.signal?.addEventListener("abort", () => outgoing.destroy());
-      outgoing.on("timeout", () => {
-        const message = `${endpoint.provider} sent nothing for ${endpoint.idleMs / 1000} s`;
-        (incoming ?? outgoing).destroy(
-          new ProviderError("transient", message, "try again, or raise the provider's idleSeconds"),
-        );
-      });
-      outgoing.on("error", (error) => reject(connectionFailure(endpoint, error))).end(String(init?.body));
-    });
-    const status = response.statusCode ?? 0;
-    if (status >= 300) {
-      const body = new CappedText(8000);
-      for await (const chunk of response.setEncoding("utf8")) body.append(chunk);
-      throw classifyFailure(
-        endpoint,
-        status,
-        body.toString(),
-        Number(response.headers["retry-after"]) * 1000 || undefined,
+export function clientOptions(endpoint: Endpoint) {
+  const streamingFetch: typeof fetch = async (url, init) => {
+    const response = await send(endpoint, String(url), String(init?.body), init?.signal ?? undefined);
+    if (/^(application\/json|text\/html)/.test(response.headers["content-type"] ?? "")) {
+      const { message } = classifyFailure(endpoint, 200, await readStart(response));
+      throw new ProviderError(
+        "request",
+        message,
+        `that is not a streamed reply: check the baseUrl and format of ${endpoint.provider}`,
       );
     }
-    const responseHeaders = new Map(Object.entries(response.headers));
-    return {
-      ok: true,
-      status,
-      url: String(url),
-      headers: responseHeaders,
-      body: response,
-    } as unknown as Response;
+    const headers = new Map(Object.entries(response.headers));
+    return { ok: true, status: 200, url: String(url), headers, body: response } as unknown as Response;
+  };
+  return {
+    apiKey: "unused",
+    maxRetries: 0,
+    timeout: LONGEST_TIMER_MS,
+    logLevel: "off" as const,
+    fetch: streamingFetch,
   };
 }
 
-export function connectionFailure({ provider, baseUrl }: Endpoint, error: unknown): ProviderError {
-  if (error instanceof ProviderError) return error;
-  if (error instanceof Error && error.cause instanceof ProviderError) return error.cause;
-  const code = codeOf(error) ?? "";
-  if (/ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|ENETUNREACH|CERT|EPROTO|ERR_INVALID_URL/.test(code)) {
+/**
+ * Posts `body`, or gets the address if there is none. Only the endpoint's own headers go out, since the
+ * SDKs add others from variables meant for their vendor, and no redirect takes them anywhere else.
+ */
+export async function send(
+  endpoint: Endpoint,
+  url: string,
+  body?: string,
+  signal?: AbortSignal,
+): Promise<IncomingMessage> {
+  const { request } = await (url.startsWith("https:") ? import("node:https") : import("node:http"));
+  const proxy = PROXY_VARIABLES.some((name) => process.env[name])
+    ? (await import("./proxy.js")).proxyFor(url)
+    : undefined;
+  const idleMs = Math.min(endpoint.idleMs || LONGEST_TIMER_MS, LONGEST_TIMER_MS);
+  const silence = () =>
+    new ProviderError(
+      "transient",
+      `${endpoint.provider} sent nothing for ${idleMs / 1000} s`,
+      "try again, or raise the provider's idleSeconds",
+    );
+  signal?.throwIfAborted();
+  let timer: NodeJS.Timeout | undefined;
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    const options = {
+      method: body === undefined ? "GET" : "POST",
+      headers: endpoint.headers,
+      agent: proxy?.agent,
+    };
+    const outgoing = request(url, options, resolve);
+    const fail = (error: unknown) => {
+      reject(connectionFailure(endpoint, error, proxy?.url));
+      outgoing.destroy();
+    };
+    timer = setTimeout(() => fail(silence()), idleMs);
+    signal?.addEventListener("abort", () => fail(signal.reason));
+    outgoing.on("error", fail).end(body);
+  }).finally(() => clearTimeout(timer));
+  // A proxy's refusal comes on a stand-in for a socket, which has no timer.
+  if (response.statusCode === 200) return response.setTimeout(idleMs, () => response.destroy(silence()));
+  timer = setTimeout(() => response.destroy(silence()), idleMs);
+  throw await refusal(endpoint, response).finally(() => clearTimeout(timer));
+}
+
+async function refusal(endpoint: Endpoint, response: IncomingMessage): Promise<ProviderError> {
+  const { statusCode: status = 0, headers } = response;
+  const body = await readStart(response);
+  if (status < 400 && headers.location) {
+    const message = `${endpoint.provider} redirects to ${shownUrl(headers.location)}`;
     return new ProviderError(
-      "unreachable",
-      `cannot reach ${provider} at ${baseUrl} (${code})`,
-      "check that the server is running and that its baseUrl is right",
+      "request",
+      message,
+      "if you trust that address with the key, make it the provider's baseUrl",
     );
   }
-  return new ProviderError(
-    "transient",
-    `the connection to ${provider} broke: ${messageOf(error)}`,
-    "try again",
-  );
+  if (status === 407)
+    return new ProviderError(
+      "unreachable",
+      "the proxy wants a name and password",
+      "put them in HTTPS_PROXY, as http://NAME:PASSWORD@HOST:PORT",
+    );
+  const after = headers["retry-after"] ?? "";
+  const waitMs = Number(headers["retry-after-ms"]) || Number(after) * 1000 || Date.parse(after) - Date.now();
+  const error = classifyFailure(endpoint, status, body, waitMs > 0 ? waitMs : undefined);
+  error.isRefusal = ["request", "model"].includes(error.fault) || status === 500;
+  return error;
+}
+
+async function readStart(response: IncomingMessage): Promise<string> {
+  const body = new CappedText(8000);
+  for await (const chunk of response.setEncoding("utf8")) {
+    body.append(chunk);
+    if (body.isCut) break;
+  }
+  return body.toString();
 }

@@ -14,6 +14,8 @@ export interface ModelRequest {
   signal: AbortSignal;
   onText(text: string): void;
   onReasoning(text: string): void;
+  /** Something that the person should know about, but that does not end the request. */
+  onNotice?(text: string): void;
 }
 
 /** What a reply held besides the text and reasoning that were streamed. Not yet redacted. */

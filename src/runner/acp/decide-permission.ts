@@ -1,0 +1,45 @@
+import type { RequestPermissionRequest, RequestPermissionResponse, ToolKind } from "@agentclientprotocol/sdk";
+import type { Provider } from "../providers/providers.js";
+import type { ActiveTurn } from "../turn/active-turn.js";
+import { askPermission } from "../turn/ask-permission.js";
+import { inputOf, nameOf } from "./outside-call.js";
+import type { UpdateRecorder } from "./update-recorder.js";
+
+const FILE_TOOLS = ["edit", "write"];
+/** The agent needs one of these tools of skein's to be allowed a call of that kind. */
+const NEEDED: Partial<Record<ToolKind, readonly string[]>> = {
+  edit: FILE_TOOLS,
+  delete: FILE_TOOLS,
+  move: FILE_TOOLS,
+  execute: ["bash"],
+};
+
+export const CANCELLED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
+
+export function mayDo({ agent }: ActiveTurn, kind: ToolKind): boolean {
+  return !agent.tools || (NEEDED[kind]?.some((tool) => agent.tools?.includes(tool)) ?? true);
+}
+
+export async function decidePermission(
+  turn: ActiveTurn,
+  provider: Provider,
+  recorder: UpdateRecorder,
+  { toolCall, options }: RequestPermissionRequest,
+): Promise<RequestPermissionResponse> {
+  if (turn.signal.aborted) return CANCELLED;
+  const call = recorder.asked(toolCall);
+  const { kind, name, title } = call.latest;
+  const { command, ...input } = inputOf(call.latest);
+  const detail = typeof command === "string" ? command : JSON.stringify({ command, ...input });
+  const question = recorder.relative(`${provider.name} asks to use ${nameOf(call.latest)}: ${detail}`);
+  const rule = `acp:${provider.name}:${kind && kind !== "other" ? kind : (name ?? title)}`;
+  const allowed =
+    mayDo(turn, kind ?? "other") &&
+    (provider.permissions === "allow" || (await askPermission(turn, { question, rule })) !== "block");
+  call.blocked = !allowed;
+  // "Always" is a last resort: an agent writes it to its own settings, where it outlasts the session.
+  const option = (allowed ? ["allow_once", "allow_always"] : ["reject_once"])
+    .map((wanted) => options.find((offered) => offered.kind === wanted))
+    .find(Boolean);
+  return option ? { outcome: { outcome: "selected", optionId: option.optionId } } : CANCELLED;
+}

@@ -1,0 +1,87 @@
+import type { LoadSessionResponse, SessionConfigOption } from "@agentclientprotocol/sdk";
+import { RequestError } from "@agentclientprotocol/sdk";
+import { didYouMean } from "../../model/did-you-mean.js";
+import { usageError } from "../../model/user-error.js";
+import type { ActiveTurn } from "../turn/active-turn.js";
+import type { AgentConnection, OutsideAgent } from "./agent-connection.js";
+import { resumableSession } from "./outside-session.js";
+
+export interface OpenSession {
+  sessionId: string;
+  /** The last turn that the agent remembers; undefined in a fresh session. */
+  seenTurn?: string;
+  configOptions?: SessionConfigOption[] | null;
+}
+
+/** Goes on with the agent's own session where it can, and otherwise starts one. */
+export async function openSession(
+  turn: ActiveTurn,
+  outside: OutsideAgent,
+  connection: AgentConnection,
+): Promise<OpenSession> {
+  const place = { cwd: turn.cwd, mcpServers: [] };
+  const session: OpenSession =
+    (await resume(turn, outside, connection)) ??
+    (await connection.promptly(connection.agent.request("session/new", place)));
+  await configure(turn, outside, connection, session);
+  return session;
+}
+
+async function resume(
+  turn: ActiveTurn,
+  { provider }: OutsideAgent,
+  { agent, about, promptly }: AgentConnection,
+) {
+  const earlier = resumableSession(turn, provider.name);
+  const { sessionCapabilities, loadSession } = about.agentCapabilities ?? {};
+  if (!earlier || !(sessionCapabilities?.resume || loadSession)) return undefined;
+  const request = { sessionId: earlier.id, cwd: turn.cwd, mcpServers: [] };
+  try {
+    const resumed: LoadSessionResponse | null = await promptly(
+      agent.request(sessionCapabilities?.resume ? "session/resume" : "session/load", request),
+    );
+    return { sessionId: earlier.id, seenTurn: earlier.turn, configOptions: resumed?.configOptions };
+  } catch (error) {
+    // The agent has lost it, and the record has not.
+    if (error instanceof RequestError) return undefined;
+    throw error;
+  }
+}
+
+async function configure(
+  turn: ActiveTurn,
+  { provider, modelId }: OutsideAgent,
+  { agent, promptly }: AgentConnection,
+  session: OpenSession,
+) {
+  let options = session.configOptions;
+  const choicesOf = (category: string) => {
+    const option = options?.find((offered) => offered.category === category);
+    if (option?.type !== "select") return [];
+    return option.options
+      .flatMap((item) => ("options" in item ? item.options : [item]))
+      .map(({ value }) => ({ configId: option.id, value }));
+  };
+  const choose = async (category: string, wanted: readonly string[]) => {
+    const choice = choicesOf(category).find(({ value }) => wanted.includes(value));
+    if (choice)
+      options = (
+        await promptly(
+          agent.request("session/set_config_option", { sessionId: session.sessionId, ...choice }),
+        )
+      ).configOptions;
+    return choice !== undefined;
+  };
+  if (modelId !== "default" && !(await choose("model", [modelId]))) {
+    const models = choicesOf("model").map(({ value }) => value);
+    if (models.length > 0) {
+      const hint = didYouMean(modelId, models) ?? `it has ${models.slice(0, 20).join(", ")}`;
+      throw usageError("unknown-model", `${provider.name} has no model named "${modelId}"`, hint);
+    }
+    turn.project.warn(
+      `${provider.name} offers no choice of model, so it uses its own rather than ${modelId}`,
+    );
+  }
+  const level = turn.entry.reasoning;
+  if (level) await choose("thought_level", level === "off" ? ["none", "off", "minimal", "low"] : [level]);
+}

@@ -1,0 +1,40 @@
+import type { ToolCallContent, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
+
+/** Calls of these kinds are recorded under skein's names, so that every transcript reads alike. */
+const TOOL_NAMES: Partial<Record<ToolKind, string>> = { execute: "bash", read: "read", edit: "edit" };
+
+export function nameOf({ kind, name }: ToolCallUpdate): string {
+  return (kind && TOOL_NAMES[kind]) || name || (kind === "other" ? undefined : kind) || "tool";
+}
+
+export function hasInput({ rawInput }: ToolCallUpdate): boolean {
+  return Object.keys(rawInput ?? {}).length > 0;
+}
+
+/** The arguments, led by something that says what the call is about where they do not. */
+export function inputOf({ rawInput, title, locations }: ToolCallUpdate): Record<string, unknown> {
+  const input: Record<string, unknown> =
+    typeof rawInput === "object" && !Array.isArray(rawInput) ? { ...rawInput } : { input: rawInput };
+  if (typeof (input.command ?? input.file_path) === "string") return input;
+  return { title: locations?.[0]?.path && input.command === undefined ? locations[0].path : title, ...input };
+}
+
+export function outputOf({ content, rawOutput }: ToolCallUpdate): string {
+  const shown = content?.map(describeContent).filter(Boolean).join("\n");
+  if (shown || rawOutput === undefined || rawOutput === null) return shown ?? "";
+  if (typeof rawOutput === "string") return rawOutput;
+  const { output, formatted_output }: Record<string, unknown> = Object.assign({}, rawOutput);
+  const text = output ?? formatted_output;
+  return typeof text === "string" ? text : JSON.stringify(rawOutput);
+}
+
+function describeContent(item: ToolCallContent): string {
+  // The turn's patch has the change itself.
+  if (item.type === "diff") return `Changed ${item.path}`;
+  if (item.type !== "content") return "";
+  const { content } = item;
+  if (content.type === "text") return /^(`{3,})\w*\n(.*)\n\1\s*$/s.exec(content.text)?.[2] ?? content.text;
+  if (content.type === "resource")
+    return "text" in content.resource ? content.resource.text : content.resource.uri;
+  return content.type === "resource_link" ? content.uri : `[${content.type}]`;
+}

@@ -1,0 +1,32 @@
+import { homedir } from "node:os";
+import { parse as parseWords } from "shell-quote";
+import { configFile } from "../../gitstore/user-folders.js";
+import { UserError } from "../../model/user-error.js";
+import { findProgram } from "../providers/find-program.js";
+import { AGENT_PRESETS } from "../providers/presets.js";
+import type { Provider } from "../providers/providers.js";
+
+function wordsOf({ acp = [] }: Provider): string[] {
+  const words =
+    typeof acp === "string" ? parseWords(acp, process.env).filter((word) => typeof word === "string") : acp;
+  return words.map((word) => word.replace(/^~(?=\/)/, homedir));
+}
+
+export function isInstalled(provider: Provider): boolean {
+  return findProgram(wordsOf(provider)[0] ?? "") !== undefined;
+}
+
+/** The outside agent's program, as an absolute path, and its arguments. */
+export function outsideCommand(provider: Provider): string[] {
+  const [name = "", ...args] = wordsOf(provider);
+  const program = findProgram(name);
+  if (program) return [program, ...args];
+  const preset = provider.preset && AGENT_PRESETS[provider.preset];
+  throw new UserError(
+    "agent-not-installed",
+    `${provider.name} runs \`${name}\`, which is not on the PATH`,
+    preset && preset.acp[0] === name
+      ? `run \`npm install -g ${preset.install}\``
+      : `install it, or give its absolute path as acp in ${configFile()}`,
+  );
+}

@@ -1,0 +1,183 @@
+import { APIError, BaseAnthropic } from "@anthropic-ai/sdk";
+import type { Stream } from "@anthropic-ai/sdk/core/streaming";
+import type {
+  MessageDeltaUsage,
+  RawMessageStreamEvent,
+  StopReason,
+} from "@anthropic-ai/sdk/resources/messages";
+import type { Image, Usage } from "../../model/session/entry.js";
+import { connectionFailure, endedEarly, streamFailure } from "./classify-failure.js";
+import type { Endpoint } from "./endpoint.js";
+import type { WireMessage } from "./history.js";
+import { clientOptions } from "./http-fetch.js";
+import type { RawReply } from "./model.js";
+import { partsOf, ReplyLayout, type ReplyPart, textOf } from "./replay.js";
+import type { WireRequest } from "./request-model.js";
+
+/** The API requires a cap. */
+const DEFAULT_OUTPUT_TOKENS = 32_000;
+const CACHED = { cache_control: { type: "ephemeral" } };
+
+export async function requestMessage(endpoint: Endpoint, request: WireRequest): Promise<RawReply> {
+  const tools = request.tools.map(({ name, description, parameters }) => ({
+    name,
+    description,
+    input_schema: parameters,
+  }));
+  const body = {
+    model: endpoint.modelId,
+    max_tokens: endpoint.model.maxOutput ?? DEFAULT_OUTPUT_TOKENS,
+    ...(request.system && { system: [{ type: "text", text: request.system, ...CACHED }] }),
+    messages: toTurns(request.messages),
+    ...(tools.length > 0 && { tools }),
+    ...request.fields,
+    stream: true,
+  };
+  // The base client leaves out the SDK's other APIs, which are most of its size.
+  const client = new BaseAnthropic({
+    ...clientOptions(endpoint),
+    baseURL: endpoint.baseUrl,
+    authToken: null,
+  });
+  const reply = new MessageAccumulator(request);
+  try {
+    const options = { body, stream: true, signal: request.signal };
+    for await (const event of await client.post<Stream<RawMessageStreamEvent>>("/messages", options))
+      reply.add(event);
+  } catch (error) {
+    const failure =
+      error instanceof APIError && error.error
+        ? streamFailure(endpoint, error.error)
+        : connectionFailure(endpoint, error);
+    throw Object.assign(failure, { usage: reply.usage });
+  }
+  return reply.finish() ?? endedEarly(endpoint, reply.usage);
+}
+
+/** Results are blocks of the user's turn. */
+function toTurns(messages: readonly WireMessage[]): object[] {
+  const turns: { role: string; content: object[] }[] = [];
+  for (const message of messages) {
+    const role = message.role === "assistant" ? "assistant" : "user";
+    const last = turns.at(-1);
+    if (last?.role === role) last.content.push(...toBlocks(message));
+    else turns.push({ role, content: toBlocks(message) });
+  }
+  // The last mark writes this request to the cache; the one before finds the previous request there.
+  for (const { content } of turns.filter(({ role }) => role === "user").slice(-2))
+    Object.assign(content.at(-1) ?? {}, CACHED);
+  return turns;
+}
+
+function toBlocks(message: WireMessage): object[] {
+  if (message.role === "user") return content(message);
+  if (message.role === "tool")
+    return [
+      {
+        type: "tool_result",
+        tool_use_id: message.call,
+        content: content(message),
+        ...(message.failed && { is_error: true }),
+      },
+    ];
+  const calls = [...message.calls];
+  return partsOf(message.reply, message.replay).flatMap((part): object[] => {
+    const { kind, opaque } = part;
+    const text = textOf(message.reply, part);
+    if (kind === "text") return text.trim() ? [{ type: "text", text }] : [];
+    if (kind === "call")
+      return calls
+        .splice(0, 1)
+        .map(({ id, name, input }) => ({ type: "tool_use", id, name, input: JSON.parse(input) }));
+    if (!opaque) return [];
+    return [
+      "data" in opaque
+        ? { type: "redacted_thinking", ...opaque }
+        : { type: "thinking", thinking: text, ...opaque },
+    ];
+  });
+}
+
+/** A text block may not be blank. */
+function content({ text, images }: { text: string; images: Image[] }): object[] {
+  return [
+    { type: "text", text: text.trim() ? text : "(blank)" },
+    ...images.map(({ mediaType, base64 }) => ({
+      type: "image",
+      source: { type: "base64", media_type: mediaType, data: base64 },
+    })),
+  ];
+}
+
+const CUTS: Partial<Record<StopReason, RawReply["cut"]>> = {
+  max_tokens: "length",
+  model_context_window_exceeded: "length",
+  refusal: "filtered",
+};
+
+class MessageAccumulator {
+  usage: Usage | undefined;
+  readonly #layout: ReplyLayout;
+  readonly #parts = new Map<number, ReplyPart>();
+  readonly #calls = new Map<number, RawReply["calls"][number] & { initial: unknown }>();
+  #stopReason: StopReason | null = null;
+
+  constructor(request: WireRequest) {
+    this.#layout = new ReplyLayout(request);
+  }
+
+  add(event: RawMessageStreamEvent): void {
+    if (event.type === "message_start") this.#count(event.message.usage);
+    else if (event.type === "message_delta") {
+      this.#stopReason = event.delta.stop_reason ?? this.#stopReason;
+      this.#count(event.usage);
+    } else if (event.type === "content_block_start") {
+      const { index, content_block: block } = event;
+      if (block.type === "redacted_thinking") this.#layout.open("reasoning", { data: block.data });
+      else if (block.type === "tool_use") {
+        this.#layout.open("call");
+        this.#calls.set(index, { id: block.id, name: block.name, input: "", initial: block.input });
+      } else if (block.type === "text") this.#write(index, "text", block.text);
+      else if (block.type === "thinking") this.#write(index, "reasoning", block.thinking, block.signature);
+    } else if (event.type === "content_block_delta") {
+      const { index, delta } = event;
+      const call = this.#calls.get(index);
+      if (delta.type === "text_delta") this.#write(index, "text", delta.text);
+      else if (delta.type === "thinking_delta") this.#write(index, "reasoning", delta.thinking);
+      else if (delta.type === "signature_delta") this.#write(index, "reasoning", "", delta.signature);
+      else if (delta.type === "input_json_delta" && call) call.input += delta.partial_json;
+    }
+  }
+
+  finish(): RawReply | undefined {
+    const reason = this.#stopReason;
+    const cut = reason ? CUTS[reason] : undefined;
+    if (!cut && reason !== "end_turn" && reason !== "tool_use" && reason !== "stop_sequence")
+      return undefined;
+    const calls = [...this.#calls.values()].map(({ id, name, input, initial }) => ({
+      id,
+      name,
+      input: input || JSON.stringify(initial ?? {}),
+    }));
+    return { calls, usage: this.usage, cut, replay: this.#layout.replay("messages") };
+  }
+
+  #write(index: number, kind: ReplyPart["kind"], piece: string, signature?: string): void {
+    const part = this.#parts.get(index) ?? this.#layout.open(kind);
+    this.#parts.set(index, part);
+    if (signature) part.opaque = { signature: `${part.opaque?.signature ?? ""}${signature}` };
+    // One sentence can span several text blocks.
+    this.#layout.write(part, piece, kind === "text" ? "" : undefined);
+  }
+
+  /** Counts are running totals, and `input_tokens` leaves out what the cache read or wrote. */
+  #count(counts: Partial<MessageDeltaUsage> = {}): void {
+    const known = this.usage ?? { input: 0, cached: 0, output: 0, total: 0 };
+    const cached = counts.cache_read_input_tokens ?? known.cached;
+    const cacheWrite = counts.cache_creation_input_tokens ?? known.cacheWrite ?? 0;
+    const input =
+      (counts.input_tokens ?? known.input - known.cached - (known.cacheWrite ?? 0)) + cached + cacheWrite;
+    const output = counts.output_tokens ?? known.output;
+    this.usage = { input, cached, output, total: input + output, ...(cacheWrite ? { cacheWrite } : {}) };
+  }
+}
