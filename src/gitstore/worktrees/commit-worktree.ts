@@ -1,11 +1,33 @@
 import { join } from "node:path";
-import { git, NO_HOOKS, tryGit } from "../git.js";
+import { nameFiles } from "../../model/name-files.js";
+import { UserError } from "../../model/user-error.js";
+import { gitFailure, NO_HOOKS, tryGit } from "../git.js";
 import { identityEnvironment } from "../identity.js";
 import { withLock } from "../live/lock.js";
 import type { Project } from "../project.js";
 import { type Change, commitMessage } from "../record/write-commit.js";
+import { assertFewNewFiles } from "./file-limits.js";
+import { gitOnPaths, pathsOf, readStatus, type Status, stageFiles } from "./status.js";
+import { isMerging, unresolvedFiles } from "./unresolved-files.js";
+import { describeWithheld, type Withheld, withheldFiles } from "./withheld-files.js";
 import { headOf, type Worktree } from "./worktree.js";
 import { activeWriters } from "./writers.js";
+
+export type Message = Pick<Change, "subject" | "trailers">;
+
+export type Settled =
+  { kind: "settled"; commit?: string; withheld: Withheld[] } | { kind: "conflict"; files: string[] };
+
+/** skein's own commits on its own branches run no hooks and wait for no passphrase. */
+export const UNATTENDED = [
+  ...NO_HOOKS,
+  "-c",
+  "gc.auto=0",
+  "-c",
+  "maintenance.auto=false",
+  "-c",
+  "commit.gpgSign=false",
+];
 
 export function withWorktreeLock<T>(
   project: Project,
@@ -15,32 +37,82 @@ export function withWorktreeLock<T>(
   return withLock(join(project.repo.localDir, "writers", `${worktree.id}.lock`), action);
 }
 
+export const isBusy = (project: Project, worktree: Worktree) =>
+  activeWriters(project.repo, worktree.id).length > 0;
+
 /**
- * Commits everything in a skein worktree to its branch and returns the commit. It leaves the user's own
- * checkouts alone, and leaves the commit to the last writer while others are active.
+ * Commits the work in a skein worktree to its branch and returns the commit. It leaves the user's own
+ * checkouts alone, and leaves the commit to the last writer while others are active, unless forced.
  */
 export async function commitWorktree(
   project: Project,
   worktree: Worktree,
-  message: Pick<Change, "subject" | "trailers">,
+  message: Message,
+  { force = false } = {},
 ): Promise<string | undefined> {
   if (!worktree.branch) return undefined;
   return withWorktreeLock(project, worktree, async () => {
-    if (activeWriters(project.repo, worktree.id).length > 0) return undefined;
-    await git(worktree.path, ["add", "--all"]);
-    if ((await tryGit(worktree.path, ["diff", "--cached", "--quiet"])).status === 0) return undefined;
-    const env = identityEnvironment(await project.record.identity());
-    const args = [
-      ...NO_HOOKS,
-      "-c",
-      "gc.auto=0",
-      "commit",
-      "--quiet",
-      "--no-gpg-sign",
-      "--cleanup=whitespace",
-      "--file=-",
-    ];
-    await git(worktree.path, args, { input: commitMessage(message), env });
-    return headOf(worktree);
+    if (!force && isBusy(project, worktree)) return undefined;
+    const settled = await settleWorktree(project, worktree, message);
+    if (settled.kind === "conflict") {
+      project.warn(
+        `nothing in ${worktree.name} is committed while conflicts remain in ${nameFiles(settled.files)}`,
+      );
+      return undefined;
+    }
+    const notable = settled.withheld.filter(({ reason }) => reason !== "copied");
+    if (notable.length > 0)
+      project.warn(
+        `not committed: ${nameFiles(notable.map(describeWithheld))}; to include a file, run \`skein change commit ${worktree.name} FILE\``,
+      );
+    return settled.commit;
   });
+}
+
+/** Commits all that may be committed, and the files `named` regardless. The caller holds the worktree's lock. */
+export async function settleWorktree(
+  project: Project,
+  worktree: Worktree,
+  message: Message,
+  named?: (path: string) => boolean,
+): Promise<Settled> {
+  const { path } = worktree;
+  const status = await readStatus(path);
+  assertOnBranch(worktree, status);
+  const unresolved = unresolvedFiles(worktree, status);
+  if (unresolved.length > 0) return { kind: "conflict", files: unresolved };
+  assertFewNewFiles(path, status.files);
+  const withheld = await withheldFiles(
+    project,
+    worktree,
+    status.files.filter((file) => !named?.(file.path)),
+  );
+  const left = new Set(pathsOf(withheld));
+  const merging = isMerging(worktree);
+  // Concluding a merge without a file would silently drop the other side's changes to it.
+  const missing = status.files.filter((file) => file.staged && left.has(file.path));
+  if (merging && missing.length > 0) return { kind: "conflict", files: pathsOf(missing) };
+  const chosen = status.files.filter((file) => !left.has(file.path));
+  if (chosen.length === 0 && !merging) return { kind: "settled", withheld };
+  await gitOnPaths(path, ["reset", "--quiet"], pathsOf(missing));
+  await stageFiles(
+    path,
+    chosen.filter(({ unstaged }) => unstaged),
+  );
+  const env = identityEnvironment(await project.record.identity());
+  const args = [...UNATTENDED, "commit", "--quiet", "--cleanup=whitespace", "--file=-"];
+  const result = await tryGit(path, args, { input: commitMessage(message), env });
+  // Status 1 without a complaint means that the changes came to nothing.
+  if (result.status === 1 && !result.stderr) return { kind: "settled", withheld };
+  if (result.status !== 0) throw gitFailure(args, result);
+  return { kind: "settled", commit: await headOf(worktree), withheld };
+}
+
+function assertOnBranch(worktree: Worktree, { branch }: Status): void {
+  if (branch === worktree.branch) return;
+  throw new UserError(
+    "off-branch",
+    `the worktree ${worktree.name} is on ${branch ?? "a detached HEAD"}, not on ${worktree.branch}`,
+    `finish what git is doing there, and run \`git switch ${worktree.branch}\` in it`,
+  );
 }

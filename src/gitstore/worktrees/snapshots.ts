@@ -1,61 +1,105 @@
-import { copyFileSync, mkdirSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
-import { join } from "node:path";
+import { accessSync, constants, copyFileSync, renameSync, statSync, utimesSync } from "node:fs";
+import { basename, join } from "node:path";
 import { CappedText } from "../../model/capped-text.js";
-import { newId } from "../../model/ids.js";
 import { LIMITS } from "../../model/limits.js";
 import type { EntryUpdate } from "../../model/session/live-entry.js";
-import { messageOf } from "../../model/user-error.js";
+import { codeOf, messageOf } from "../../model/user-error.js";
 import { ifPresent } from "../files.js";
-import { git, gitFailure, NO_HOOKS, nulSeparated, tryGit } from "../git.js";
+import { git, nulSeparated } from "../git.js";
 import type { Project } from "../project.js";
 import type { Repository } from "../repository.js";
 import { isEnvFile, learnEnvFiles } from "../secrets.js";
+import { assertFewNewFiles, FILE_LIMITS, sizeOf } from "./file-limits.js";
+import {
+  indexInfo,
+  PLACEHOLDER,
+  PRIVATE_INDEX,
+  snapshotEnvironment,
+  snapshotFolder,
+  withScratch,
+} from "./snapshot-store.js";
+import { readStatus, stageFiles } from "./status.js";
 import type { Worktree } from "./worktree.js";
 
-export const snapshotFolder = (repo: Repository) => join(repo.localDir, "snapshots");
+export { snapshotEnvironment, snapshotFolder };
 
-/**
- * With this environment git reads snapshots, and writes new objects where no push can reach them,
- * because snapshots hold untracked files unredacted.
- */
-export function snapshotEnvironment(repo: Repository): Record<string, string> {
-  const objects = join(snapshotFolder(repo), "objects");
-  mkdirSync(objects, { recursive: true, mode: 0o700 });
-  return {
-    GIT_OBJECT_DIRECTORY: objects,
-    GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(repo.commonDir, "objects")),
-  };
+export interface Snapshot {
+  tree: string;
+  /** The commit that was checked out. */
+  head?: string;
 }
+
+export const keptIndexOf = (repo: Repository, worktreeId: string) =>
+  join(snapshotFolder(repo), `${worktreeId}.index`);
+
+/** With the untracked cache, git reads only the folders that changed since the last snapshot. */
+const SETTINGS = [...PRIVATE_INDEX, "-c", "core.untrackedCache=true", "-c", "status.showUntrackedFiles=all"];
 
 /** The id of a tree of the worktree's files as they are now, less ignored ones. The user's index is only read. */
 export async function takeSnapshot(repo: Repository, worktree: Worktree): Promise<string> {
-  const kept = join(snapshotFolder(repo), `${worktree.id}.index`);
-  const index = `${kept}.${newId()}`;
-  const env = { ...snapshotEnvironment(repo), GIT_INDEX_FILE: index };
-  const settings = [...NO_HOOKS, "-c", "core.splitIndex=false", "-c", "core.safecrlf=false"];
+  return (await snapshotOf(repo, worktree)).tree;
+}
+
+export function snapshotOf(repo: Repository, worktree: Worktree): Promise<Snapshot> {
+  return withScratch(repo, async (scratchEnv) => {
+    const { path: root } = worktree;
+    const index = scratchEnv.GIT_INDEX_FILE;
+    const env = { ...scratchEnv, GIT_OPTIONAL_LOCKS: "1" };
+    const options = { env, settings: SETTINGS };
+    const [kept, real] = [keptIndexOf(repo, worktree.id), join(worktree.gitDir, "index")];
+    const source = copyNewest([kept, real], index);
+    let status = await readStatus(root, options);
+    // The kept index goes on tracking untracked files that have since become ignored.
+    const rulesChanged = status.files.some(
+      ({ path, unstaged }) => unstaged && basename(path) === ".gitignore",
+    );
+    if (source === kept && rulesChanged && copyNewest([real], index))
+      status = await readStatus(root, options);
+
+    const changed = status.files.filter(({ unstaged, kind }) => unstaged && kind !== "nested");
+    assertFewNewFiles(root, changed);
+    const unkept = new Set(changed.filter(({ path, deleted }) => !deleted && !canKeep(root, path)));
+    await stageFiles(
+      root,
+      changed.filter((file) => !unkept.has(file)),
+      options,
+    );
+    const writeTree = () => git(root, [...SETTINGS, "write-tree", "--missing-ok"], { env });
+    if (unkept.size === 0) {
+      const tree = await writeTree();
+      ifPresent(() => renameSync(index, kept));
+      return { tree, head: status.head };
+    }
+    // Placeholders stay out of the kept index, or git would read each large file to compare it with one.
+    if (copyNewest([index], `${index}.kept`)) renameSync(`${index}.kept`, kept);
+    await git(root, ["hash-object", "-w", "--stdin"], { env, input: PLACEHOLDER.text });
+    const input = indexInfo([...unkept].map(({ path }) => [path, PLACEHOLDER.version]));
+    await git(root, [...SETTINGS, "update-index", "-z", "--index-info"], { env, input });
+    return { tree: await writeTree(), head: status.head };
+  });
+}
+
+function canKeep(root: string, path: string): boolean {
   try {
-    copyNewest([kept, join(worktree.gitDir, "index")], index);
-    // Status 1 means that some path was passed over, such as a nested repository with no commit.
-    const add = [...settings, "add", "--all", "--ignore-errors"];
-    const added = await tryGit(worktree.path, add, { env });
-    if (added.status !== 0 && added.status !== 1) throw gitFailure(add, added);
-    const tree = await git(worktree.path, [...settings, "write-tree", "--missing-ok"], { env });
-    ifPresent(() => renameSync(index, kept));
-    return tree;
-  } finally {
-    rmSync(index, { force: true });
+    accessSync(join(root, path), constants.R_OK);
+  } catch (error) {
+    if (codeOf(error) === "EACCES") return false;
   }
+  return sizeOf(root, path) <= FILE_LIMITS.bytes;
 }
 
 /** Starting from a recent index saves hashing every file. Git needs its time to spot same-second edits. */
-function copyNewest(sources: readonly string[], target: string): void {
+function copyNewest(sources: readonly string[], target: string): string | undefined {
   const [newest] = sources
     .flatMap((path) => ifPresent(() => ({ path, time: statSync(path).mtime })) ?? [])
     .sort((a, b) => b.time.getTime() - a.time.getTime());
-  if (!newest) return;
+  if (!newest) return undefined;
   copyFileSync(newest.path, target);
   utimesSync(target, newest.time, newest.time);
+  return newest.path;
 }
+
+export const DIFF_TREE = ["-c", "core.quotePath=false", "diff-tree", "-r", "--no-ext-diff", "--no-textconv"];
 
 /** What changed since the snapshot `before`, as the record keeps it. A failure only warns. */
 export async function changesSince(
@@ -64,15 +108,15 @@ export async function changesSince(
   before: string,
 ): Promise<EntryUpdate> {
   try {
-    const after = await takeSnapshot(project.repo, worktree);
-    if (after === before) return { snapshots: { before, after } };
+    const { tree: after, head } = await snapshotOf(project.repo, worktree);
+    const snapshots = { before, after, ...(head && { head }) };
+    if (after === before) return { snapshots };
     const env = snapshotEnvironment(project.repo);
     const patch = new CappedText(LIMITS.patch);
-    const diff = ["-c", "core.quotePath=false", "diff-tree", "-r", "--no-ext-diff", "--no-textconv"];
     const [redactor, names] = await Promise.all([
       project.redactor(),
-      git(worktree.path, [...diff, "--name-only", "-z", before, after], { env }).then(nulSeparated),
-      git(worktree.path, [...diff, "--patch", "--find-renames", before, after], {
+      git(worktree.path, [...DIFF_TREE, "--name-only", "-z", before, after], { env }).then(nulSeparated),
+      git(worktree.path, [...DIFF_TREE, "--patch", "--find-renames", before, after], {
         env,
         onOutput: (text) => patch.append(text),
       }),
@@ -82,7 +126,7 @@ export async function changesSince(
       names.filter(isEnvFile).map((name) => join(worktree.path, name)),
     );
     const files = names.slice(0, LIMITS.listedFiles).map((name) => redactor.redact(name));
-    return { snapshots: { before, after }, files, patch: redactor.redact(patch.toString()) };
+    return { snapshots, files, patch: redactor.redact(patch.toString()) };
   } catch (error) {
     project.warn(`the changes to files were not recorded: ${messageOf(error)}`);
     return {};

@@ -1,11 +1,13 @@
-import { existsSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { linkSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { newId } from "../../model/ids.js";
 import type { WorktreeRef } from "../../model/session/entry.js";
-import { UserError, usageError } from "../../model/user-error.js";
+import { codeOf, UserError, usageError } from "../../model/user-error.js";
 import { listIfPresent, readTextIfPresent, writeAtomically } from "../files.js";
 import { tryGit } from "../git.js";
 import type { Repository } from "../repository.js";
+import { locateWorktree } from "./locate-worktree.js";
+import { register } from "./registry.js";
 
 /** A worktree of this clone. The record holds only its `WorktreeRef`, never the path. */
 export interface Worktree extends WorktreeRef {
@@ -26,32 +28,56 @@ export function saveWorktreeRef(gitDir: string, ref: WorktreeRef): void {
   writeAtomically(join(gitDir, REF_FILE), JSON.stringify(refOf(ref)));
 }
 
-function linkedWorktree(gitDir: string, path: string): Worktree {
+export function savedWorktreeRef(gitDir: string): WorktreeRef | undefined {
   const saved = readTextIfPresent(join(gitDir, REF_FILE));
-  const ref: WorktreeRef = saved ? JSON.parse(saved) : { id: newId(), name: basename(gitDir) };
-  if (!saved) saveWorktreeRef(gitDir, ref);
-  return { ...ref, path, gitDir };
+  return saved ? JSON.parse(saved) : undefined;
+}
+
+/** Gives one of the user's own worktrees an id. A link is made whole or not at all, so racing processes agree. */
+function adopt(repo: Repository, gitDir: string, path: string): WorktreeRef {
+  const ref = { id: newId(), name: basename(gitDir) };
+  const draft = join(gitDir, `${REF_FILE}.${ref.id}`);
+  writeFileSync(draft, JSON.stringify(ref));
+  try {
+    linkSync(draft, join(gitDir, REF_FILE));
+    register(repo, ref, { path });
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+  } finally {
+    rmSync(draft);
+  }
+  return savedWorktreeRef(gitDir) ?? ref;
 }
 
 export function currentWorktree(repo: Repository): Worktree {
-  return repo.gitDir === repo.commonDir
-    ? { ...MAIN, path: repo.root, gitDir: repo.gitDir }
-    : linkedWorktree(repo.gitDir, repo.root);
+  const { gitDir, root: path } = repo;
+  const ref = gitDir === repo.commonDir ? MAIN : (savedWorktreeRef(gitDir) ?? adopt(repo, gitDir, path));
+  return { ...ref, path, gitDir };
 }
 
-/** The worktrees whose folders exist. */
+export function linkedGitFolders(repo: Repository): string[] {
+  const folder = join(repo.commonDir, "worktrees");
+  return listIfPresent(folder).map((name) => join(folder, name));
+}
+
+/** The worktrees whose folders exist, the main checkout first. */
 export function listWorktrees(repo: Repository): Worktree[] {
   const worktrees: Worktree[] = [];
   if (repo.gitDir === repo.commonDir) worktrees.push(currentWorktree(repo));
   else if (basename(repo.commonDir) === ".git")
     worktrees.push({ ...MAIN, path: dirname(repo.commonDir), gitDir: repo.commonDir });
-  for (const name of listIfPresent(join(repo.commonDir, "worktrees"))) {
-    const gitDir = join(repo.commonDir, "worktrees", name);
-    const link = readTextIfPresent(join(gitDir, "gitdir"))?.trim();
-    if (link && existsSync(resolve(gitDir, link)))
-      worktrees.push(linkedWorktree(gitDir, dirname(resolve(gitDir, link))));
+  for (const gitDir of linkedGitFolders(repo)) {
+    const saved = savedWorktreeRef(gitDir);
+    const path = locateWorktree(repo, gitDir, saved?.id);
+    if (path) worktrees.push({ ...(saved ?? adopt(repo, gitDir, path)), path, gitDir });
   }
   return worktrees;
+}
+
+/** The checkout that belongs to the person, as against one that skein made. */
+export function homeCheckout(repo: Repository): Worktree {
+  const current = currentWorktree(repo);
+  return (current.branch && listWorktrees(repo).find(({ branch }) => !branch)) || current;
 }
 
 export function findWorktreeById(repo: Repository, id: string): Worktree | undefined {
@@ -59,9 +85,13 @@ export function findWorktreeById(repo: Repository, id: string): Worktree | undef
   return current.id === id ? current : listWorktrees(repo).find((worktree) => worktree.id === id);
 }
 
+export function isNamed(ref: WorktreeRef, name: string): boolean {
+  return [ref.name, ref.id, ref.branch].includes(name);
+}
+
 export function findWorktreeByName(repo: Repository, name: string): Worktree {
   const worktrees = listWorktrees(repo);
-  const found = worktrees.find((worktree) => worktree.name === name || worktree.id === name);
+  const found = worktrees.find((worktree) => isNamed(worktree, name));
   if (found) return found;
   const names = worktrees.map((worktree) => worktree.name).join(", ");
   throw usageError("unknown-worktree", `no worktree is named "${name}"`, `the worktrees here are ${names}`);
@@ -78,7 +108,13 @@ export function requireWorktree(repo: Repository, ref: WorktreeRef): Worktree {
 }
 
 /** Undefined before the first commit. */
-export async function headOf(worktree: Pick<Worktree, "path">): Promise<string | undefined> {
-  const { status, stdout } = await tryGit(worktree.path, ["rev-parse", "--verify", "--quiet", "HEAD"]);
+export function headOf(worktree: Pick<Worktree, "path">): Promise<string | undefined> {
+  return commitOf(worktree.path, "HEAD");
+}
+
+/** The commit that a revision names, if any. */
+export async function commitOf(cwd: string, revision: string): Promise<string | undefined> {
+  const args = ["rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{commit}`];
+  const { status, stdout } = await tryGit(cwd, args);
   return status === 0 ? stdout.trim() : undefined;
 }

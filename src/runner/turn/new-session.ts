@@ -20,6 +20,10 @@ export interface NewSession {
   isolate?: boolean;
   /** Where that branch starts; implies `isolate`. */
   from?: string;
+  /** The branch that it is meant for. Default: the project's base branch. */
+  base?: string;
+  /** Stops the set-up command of a new worktree. */
+  signal?: AbortSignal;
   /** Relative to the worktree. Default: where skein was started. */
   folder?: string;
   origin?: Origin;
@@ -51,7 +55,7 @@ export async function newSessionHeader(
 async function chooseWorktree(
   project: Project,
   label: string,
-  { worktree, isolate, from }: NewSession,
+  { worktree, isolate, from, base, signal }: NewSession,
 ): Promise<Worktree> {
   if (!isolate && from === undefined)
     return worktree === undefined
@@ -63,6 +67,6 @@ async function chooseWorktree(
       "--isolate and --from make a new worktree, and --worktree names an existing one",
       "choose one",
     );
-  const { createWorktree } = await import("../../gitstore/worktrees/create-worktree.js");
-  return createWorktree(project, { label, from });
+  const { newWorktree } = await import("../changes/new-worktree.js");
+  return newWorktree(project, { label, from, base, signal });
 }

@@ -42,7 +42,9 @@ export async function sendMessage(
     composed.kind === "prompt" ? composed.text : composed.private ? "Shell session" : `$ ${composed.command}`;
   return withSession(
     project,
-    typeof target === "string" ? target : await newSessionHeader(project, title, target),
+    typeof target === "string"
+      ? target
+      : await newSessionHeader(project, title, { signal: options.signal, ...target }),
     async (session) => {
       await assertOpen(session);
       const outcome =

@@ -1,7 +1,5 @@
 import { findEnvFiles, learnEnvFiles } from "../../gitstore/secrets.js";
 import type { EntryRecorder, OwnedSession } from "../../gitstore/sessions/owned-session.js";
-import { describeEntries, sessionTrailer } from "../../gitstore/sessions/write-session.js";
-import { commitWorktree } from "../../gitstore/worktrees/commit-worktree.js";
 import { changesSince, takeSnapshot } from "../../gitstore/worktrees/snapshots.js";
 import type { Worktree } from "../../gitstore/worktrees/worktree.js";
 import { beginWriting, type Writer } from "../../gitstore/worktrees/writers.js";
@@ -53,16 +51,9 @@ export function trackChanges(
       } finally {
         writer.end();
       }
-      const { id, origin } = session.header;
-      const trailers = {
-        ...sessionTrailer(id),
-        "Skein-Entry": entry.id,
-        ...(origin?.run && { "Skein-Run": origin.run }),
-      };
-      const commit = await commitWorktree(project, worktree, {
-        subject: describeEntries(session, [entry]),
-        trailers,
-      }).catch((error) => project.warn(`the work in ${worktree.name} is not committed: ${messageOf(error)}`));
+      if (!worktree.branch) return;
+      const { commitEntryWork } = await import("../../gitstore/worktrees/commit-entry-work.js");
+      const commit = await commitEntryWork(project, session, worktree, entry);
       if (commit) recorder.emit({ kind: "update", fields: { commit } });
     },
   };

@@ -1,0 +1,55 @@
+import type { Merged } from "../../model/generated/session.js";
+import type { WorktreeRef } from "../../model/session/entry.js";
+import { UserError } from "../../model/user-error.js";
+import type { Project } from "../project.js";
+import { type BaseTip, findBaseTip, isSkeinBranch } from "../worktrees/base-branch.js";
+import { isAncestor, mergeBases } from "../worktrees/merge-trees.js";
+import { commitOf, type Worktree } from "../worktrees/worktree.js";
+
+/** A skein branch in one repository. It outlives its worktree. */
+export interface Branch {
+  project: Project;
+  ref: WorktreeRef;
+  worktree?: Worktree;
+  start?: string;
+  merged?: Merged;
+}
+
+export interface BranchRange {
+  /** The branch's own work is what lies between this commit and `tip`. */
+  from: string;
+  tip: string;
+  base?: BaseTip;
+}
+
+export async function branchRange({ project: { repo }, ref, start, merged }: Branch): Promise<BranchRange> {
+  const [local, base] = await Promise.all([
+    commitOf(repo.root, merged?.tip ?? `refs/heads/${ref.branch}`),
+    ref.base === undefined ? undefined : findBaseTip(repo, ref.base),
+  ]);
+  if (merged && local) return { from: merged.from, tip: local, base };
+  // After a squash the branch's commits may be pruned, or were never in this clone.
+  if (merged && (await commitOf(repo.root, merged.commit)))
+    return { from: `${merged.commit}^`, tip: merged.commit, base };
+  const tip = local ?? (await commitOf(repo.root, `refs/remotes/origin/${ref.branch}`));
+  if (!tip)
+    throw new UserError(
+      "branch-gone",
+      `the branch ${ref.branch} is not in this clone`,
+      "fetch it, or read a turn's patch with `skein change diff SESSION --turn N`",
+    );
+  const [fork] = base ? await mergeBases(repo, base.commit, tip) : [];
+  const absorbed = fork === tip && isSkeinBranch(ref.base);
+  const startsLater =
+    fork && start && (await isAncestor(repo, fork, start)) && (await isAncestor(repo, start, tip));
+  return { from: (absorbed || startsLater ? start : fork) ?? start ?? tip, tip, base };
+}
+
+export function worktreeOf({ ref, worktree }: Branch): Worktree {
+  if (worktree) return worktree;
+  throw new UserError(
+    "worktree-gone",
+    `the worktree "${ref.name}" is not in this clone`,
+    `what it committed is on the branch ${ref.branch}`,
+  );
+}

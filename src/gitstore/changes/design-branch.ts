@@ -1,0 +1,70 @@
+import { existsSync } from "node:fs";
+import { relative, resolve } from "node:path";
+import { usageError } from "../../model/user-error.js";
+import type { Project } from "../project.js";
+import { findRepository } from "../repository.js";
+import { createWorktree } from "../worktrees/create-worktree.js";
+import { register, registrationOf } from "../worktrees/registry.js";
+import { readStatus } from "../worktrees/status.js";
+import { findWorktreeById, homeCheckout, refOf, type Worktree } from "../worktrees/worktree.js";
+import { type Branch, branchRange } from "./branch.js";
+import { findMerges } from "./find-merges.js";
+import { stampWorktree } from "./stamp-sessions.js";
+
+/** Beside the code's worktree, so that agents reach it by a relative path. */
+export const designPath = (code: Pick<Worktree, "path">) => `${code.path}.design`;
+
+/** The design repository, seen as a project for its worktrees. Its record is never written. */
+async function openDesignRepository(project: Project, place: string): Promise<Project> {
+  const path = resolve(homeCheckout(project.repo).path, place);
+  const repo = existsSync(path) ? await findRepository(path).catch(() => undefined) : undefined;
+  if (!repo || repo.commonDir === project.repo.commonDir)
+    throw usageError(
+      "no-design-repository",
+      `the design repository ${place} is not a separate git repository`,
+      "clone it there, or correct `design.repository` in .skein/skein.yaml",
+    );
+  return { ...project, repo };
+}
+
+/** The branch that this worktree's change set holds in a design repository. A fetched header cannot name one. */
+export async function findDesignBranch(project: Project, worktreeId: string): Promise<Branch | undefined> {
+  const design = registrationOf(project.repo, worktreeId)?.design;
+  if (!design) return undefined;
+  const designProject = await openDesignRepository(project, design.repository);
+  const { id } = design.worktree;
+  const { start, merged } = registrationOf(designProject.repo, id) ?? {};
+  return {
+    project: designProject,
+    ref: design.worktree,
+    worktree: findWorktreeById(designProject.repo, id),
+    start,
+    merged,
+  };
+}
+
+/** Gives a change set its branch in the design repository at `place`, starting from the merged design or `from`. */
+export async function addDesignBranch(
+  project: Project,
+  code: Worktree,
+  place: string,
+  from?: string,
+): Promise<Worktree> {
+  const designProject = await openDesignRepository(project, place);
+  const worktree = await createWorktree(designProject, { label: code.name, from, path: designPath(code) });
+  const repository = relative(homeCheckout(project.repo).path, designProject.repo.root);
+  await stampWorktree(project, refOf(code), { design: { repository, worktree: refOf(worktree) } });
+  return worktree;
+}
+
+/** Whether the design branch is merged, or has nothing to merge. */
+export async function hasDesignLanded(project: Project, worktreeId: string): Promise<boolean> {
+  const design = await findDesignBranch(project, worktreeId);
+  const registration = design && registrationOf(design.project.repo, design.ref.id);
+  if (!design || !registration || design.merged) return true;
+  if (design.worktree && (await readStatus(design.worktree.path)).files.length > 0) return false;
+  const [merged] = (await findMerges(design.project, [registration])).values();
+  if (merged) register(design.project.repo, design.ref, { merged });
+  const range = await branchRange(design);
+  return merged !== undefined || range.from === range.tip;
+}

@@ -1,0 +1,19 @@
+import type { ProjectSettings } from "../../model/generated/project.js";
+import { assertTakenIn, syncDesk } from "../desk/sync-desk.js";
+import type { Project } from "../project.js";
+import { FORMAT, SETTINGS_FILE } from "../record/record-store.js";
+import { assertDefinitionTrusted } from "../trust/fetched.js";
+
+/** The project's settings, with any edit saved on the desk. Fetched ones must be trusted first. */
+export async function readSettings(project: Project): Promise<ProjectSettings> {
+  const desk = await syncDesk(project);
+  assertTakenIn(desk, SETTINGS_FILE);
+  const text = await desk.view.readText(SETTINGS_FILE);
+  if (!text || /^format: \d+$/.test(text.replace(/^#.*/gm, "").trim())) return { format: FORMAT };
+  await assertDefinitionTrusted(project, desk.view, SETTINGS_FILE);
+  const [{ checkYamlFile, parseYamlFile }, { validate }] = await Promise.all([
+    import("../../model/yaml-file.js"),
+    import("../../model/generated/project.js"),
+  ]);
+  return checkYamlFile(parseYamlFile(SETTINGS_FILE, text), validate);
+}

@@ -1,0 +1,58 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../../model/user-error.js";
+import type { Project } from "../project.js";
+import { recordedPath } from "../worktrees/locate-worktree.js";
+import { listRegistrations, type Registration, registrationOf } from "../worktrees/registry.js";
+import { linkedGitFolders, listWorktrees, savedWorktreeRef } from "../worktrees/worktree.js";
+
+const stamping = () => import("./stamp-sessions.js");
+
+/**
+ * Brings the record up to date with what was done behind skein's back: worktrees that were removed or
+ * have come back, and branches that were merged. `only` limits it to one worktree. A failure only warns.
+ */
+export async function refreshChangeSets(project: Project, only?: string): Promise<void> {
+  const { repo } = project;
+  const registrations =
+    only === undefined ? listRegistrations(repo) : [registrationOf(repo, only) ?? []].flat();
+  if (registrations.length === 0) return;
+  try {
+    const open = registrations.filter(
+      ({ ref, merged, abandoned }) => ref.branch && ref.base && !merged && !abandoned,
+    );
+    if (open.length > 0) {
+      const { findMerges } = await import("./find-merges.js");
+      for (const [{ ref }, merged] of await findMerges(project, open))
+        await (await stamping()).stampWorktree(project, ref, { merged });
+    }
+    const present = presentWorktrees(project);
+    for (const registration of registrations)
+      await refreshPresence(project, registration, present.has(registration.ref.id));
+  } catch (error) {
+    project.warn(`merged and orphaned sessions may not be marked yet: ${messageOf(error)}`);
+  }
+}
+
+/** One that is locked may be on a drive that is unplugged; one whose folder exists may belong to a copy. */
+function presentWorktrees({ repo }: Project): Set<string | undefined> {
+  const outOfReach = linkedGitFolders(repo).filter(
+    (gitDir) =>
+      existsSync(join(gitDir, "locked")) || existsSync(join(recordedPath(gitDir) ?? gitDir, ".git")),
+  );
+  return new Set([...listWorktrees(repo), ...outOfReach.map(savedWorktreeRef)].map((ref) => ref?.id));
+}
+
+async function refreshPresence(
+  project: Project,
+  registration: Registration,
+  present: boolean,
+): Promise<void> {
+  const { ref, orphaned, abandoned, borrowed, unstamped } = registration;
+  if (!borrowed && !abandoned && present === (orphaned !== undefined))
+    await (await stamping()).stampWorktree(project, ref, {
+      orphaned: present ? undefined : new Date().toISOString(),
+    });
+  else if (unstamped)
+    await (await stamping()).stampSessions(project, registrationOf(project.repo, ref.id) ?? registration);
+}

@@ -1,0 +1,52 @@
+import { type Redacted, safe } from "../../model/secrets/redacted.js";
+import type { SessionHeader, WorktreeRef } from "../../model/session/entry.js";
+import type { Project } from "../project.js";
+import { listSessions } from "../sessions/list-sessions.js";
+import { updateHeader } from "../sessions/write-session.js";
+import { type Registration, register, type Stamps } from "../worktrees/registry.js";
+
+/** The sessions of a worktree, oldest first. */
+export async function sessionsIn(project: Project, worktreeId: string): Promise<SessionHeader[]> {
+  const headers = (await listSessions(project)).map(({ header }) => header);
+  return headers
+    .filter(({ worktree }) => worktree.id === worktreeId)
+    .sort((a, b) => (a.created < b.created ? -1 : 1));
+}
+
+/** Records what became of a worktree's change set, here and in each of its sessions. */
+export function stampWorktree(project: Project, ref: WorktreeRef, stamps: Stamps): Promise<Registration> {
+  return stampSessions(project, register(project.repo, ref, { ...stamps, unstamped: true }));
+}
+
+/** Repeating it is harmless, so a command that died half way is finished by the next. */
+export async function stampSessions(project: Project, registration: Registration): Promise<Registration> {
+  for (const header of await sessionsIn(project, registration.ref.id)) {
+    const verb = describeChange(header, stamped(header, registration));
+    if (verb) await updateHeader(project, header.id, verb, (stored) => stamped(stored, registration));
+  }
+  return register(project.repo, registration.ref, { unstamped: undefined });
+}
+
+function stamped(header: SessionHeader, known: Registration): SessionHeader {
+  const { abandoned } = known;
+  const orphaned = known.borrowed ? header.orphaned : known.orphaned;
+  const wasClosed = header.abandoned ?? header.orphaned;
+  return {
+    ...header,
+    status: abandoned || orphaned ? "archived" : wasClosed ? "active" : header.status,
+    abandoned,
+    orphaned,
+    merged: header.merged ?? known.merged,
+    pullRequest: known.pullRequest ?? header.pullRequest,
+    design: known.design ?? header.design,
+  };
+}
+
+function describeChange(before: SessionHeader, after: SessionHeader): Redacted | undefined {
+  if (after.merged && !before.merged) return safe`Record the merge of`;
+  if (after.abandoned !== before.abandoned) return after.abandoned ? safe`Abandon` : safe`Take up again`;
+  if (after.orphaned !== before.orphaned) return after.orphaned ? safe`Orphan` : safe`Find the worktree of`;
+  if (after.pullRequest !== before.pullRequest || after.design?.pullRequest !== before.design?.pullRequest)
+    return safe`Record the pull request of`;
+  return after.design && !before.design ? safe`Add a design branch to` : undefined;
+}

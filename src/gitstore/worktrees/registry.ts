@@ -1,0 +1,59 @@
+import { rmSync } from "node:fs";
+import { join, relative } from "node:path";
+import type { SessionHeader, WorktreeRef } from "../../model/session/entry.js";
+import { listIfPresent, readTextIfPresent, writeAtomically } from "../files.js";
+import type { Repository } from "../repository.js";
+
+/** What a change set's sessions are told of it. */
+export type Stamps = Pick<SessionHeader, "merged" | "abandoned" | "orphaned" | "pullRequest" | "design">;
+
+/** What this clone remembers of one of its linked worktrees. It outlives the worktree. */
+export interface Registration extends Stamps {
+  ref: WorktreeRef;
+  /** Relative to the common git folder, which finds a worktree that moved with its repository. */
+  place: string;
+  start?: string;
+  /** Files that were copied in, and are never committed unasked. */
+  copied?: string[];
+  /** Another clone made the worktree, and only that one can orphan its sessions. */
+  borrowed?: boolean;
+  /** The branch is known to have had work of its own. */
+  worked?: boolean;
+  /** The tips that were last found not to be merged. */
+  checked?: { tip: string; bases: string[] };
+  /** The sessions have yet to be given the stamps. */
+  unstamped?: boolean;
+}
+
+const folderOf = (repo: Repository) => join(repo.localDir, "worktrees");
+
+export function registrationOf(repo: Repository, id: string): Registration | undefined {
+  const text = readTextIfPresent(join(folderOf(repo), `${id}.json`));
+  return text ? JSON.parse(text) : undefined;
+}
+
+export function listRegistrations(repo: Repository): Registration[] {
+  return listIfPresent(folderOf(repo))
+    .filter((name) => name.endsWith(".json"))
+    .flatMap((name) => registrationOf(repo, name.slice(0, -5)) ?? []);
+}
+
+export function register(
+  repo: Repository,
+  ref: WorktreeRef,
+  { path, ...fields }: Partial<Registration> & { path?: string },
+): Registration {
+  const registration = {
+    place: "",
+    ...registrationOf(repo, ref.id),
+    ...fields,
+    ...(path && { place: relative(repo.commonDir, path) }),
+    ref,
+  };
+  writeAtomically(join(folderOf(repo), `${ref.id}.json`), JSON.stringify(registration));
+  return registration;
+}
+
+export function forget(repo: Repository, id: string): void {
+  rmSync(join(folderOf(repo), `${id}.json`), { force: true });
+}

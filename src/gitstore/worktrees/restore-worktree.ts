@@ -1,0 +1,76 @@
+import { existsSync, rmSync } from "node:fs";
+import type { WorktreeRef } from "../../model/session/entry.js";
+import { UserError } from "../../model/user-error.js";
+import { git } from "../git.js";
+import type { Repository } from "../repository.js";
+import { addWorktree, checkOut, isValidName, withWorktreesLock, worktreePath } from "./create-worktree.js";
+import { recordedPath } from "./locate-worktree.js";
+import { isAncestor } from "./merge-trees.js";
+import { register, registrationOf } from "./registry.js";
+import {
+  commitOf,
+  findWorktreeById,
+  linkedGitFolders,
+  refOf,
+  savedWorktreeRef,
+  type Worktree,
+} from "./worktree.js";
+
+export interface Whereabouts {
+  /** The last commit that the work is known to have reached. */
+  commit?: string;
+  /** Where the branch began. */
+  start?: string;
+  path?: string;
+}
+
+/** Makes a skein worktree again, with its id, from its branch here or as fetched, or else from a commit. */
+export async function restoreWorktree(
+  repo: Repository,
+  ref: WorktreeRef,
+  known: Whereabouts,
+): Promise<Worktree> {
+  const gone = (why: string, hint: string) =>
+    new UserError("worktree-gone", `the worktree "${ref.name}" is not in this clone${why}`, hint);
+  // The names may have been fetched, and become a path and a git argument.
+  if (ref.branch !== `skein/${ref.name}` || !isValidName(ref.name)) throw gone("", "start a new session");
+  const needed = known.commit ?? known.start;
+  const holdsWork = async (tip: string | undefined) =>
+    tip && (!needed || (await isAncestor(repo, needed, tip))) ? tip : undefined;
+  const local = await commitOf(repo.root, `refs/heads/${ref.branch}`);
+  if (local && !(await holdsWork(local)))
+    throw gone(
+      `, and the branch ${ref.branch} here lacks its work`,
+      "fetch that work, then update or rename the branch",
+    );
+  const fetched = await git(repo.root, [
+    "for-each-ref",
+    "--count=1",
+    "--format=%(objectname)",
+    `refs/remotes/*/${ref.branch}`,
+  ]);
+  const tip = local ?? (await holdsWork(fetched)) ?? (needed && (await commitOf(repo.root, needed)));
+  if (!tip)
+    throw gone(
+      ", nor are its commits",
+      "run `skein change publish` where it was made, then `git fetch` here",
+    );
+  const created = local ? undefined : tip;
+  const [worktree, added] = await withWorktreesLock(repo, async () => {
+    const existing = findWorktreeById(repo, ref.id);
+    if (existing) return [existing, false] as const;
+    for (const gitDir of linkedGitFolders(repo)) {
+      const stale = savedWorktreeRef(gitDir)?.id === ref.id && !existsSync(recordedPath(gitDir) ?? "");
+      if (stale) rmSync(gitDir, { recursive: true });
+    }
+    return [await addWorktree(repo, ref, known.path ?? worktreePath(repo, ref), created), true] as const;
+  });
+  if (!added) return worktree;
+  if (!registrationOf(repo, ref.id)?.start)
+    register(repo, refOf(ref), {
+      borrowed: true,
+      start: known.start ?? tip,
+      worked: known.commit !== undefined && known.commit !== known.start,
+    });
+  return checkOut(repo, worktree, created);
+}
