@@ -1,0 +1,61 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { reportFilePath, writeReportFile } from "../../gitstore/report/report-file.js";
+import { usageError } from "../../model/user-error.js";
+import { FILE_MARK } from "../../render/html/document.js";
+import { type Io, printJson } from "../io.js";
+
+interface Options {
+  output?: string;
+  open?: boolean;
+  json?: boolean;
+}
+
+export const example = `skein report --open
+skein report kqzx -o review.html`;
+
+export function define(command: Command, io: Io): void {
+  command
+    .argument("[id]", "a session or run, to write as one self-contained file; without it, the whole site")
+    .option("-o, --output <path>", "the site's folder, or the file (- for standard output)")
+    .option("--open", "open the report in a browser")
+    .option("--json", "print where it was written as JSON")
+    .action(async (id: string | undefined, { output, open, json }: Options) => {
+      if (output === "-" && (id === undefined || open || json)) {
+        throw usageError(
+          "no-file",
+          "-o - prints one session or run, and nothing else",
+          "run `skein report ID -o -`",
+        );
+      }
+      if (output === "-" && id !== undefined) return io.raw((await render(io, id)).html);
+      const path = output ? resolve(io.cwd, output) + (output.endsWith("/") ? "/" : "") : undefined;
+      const result = id === undefined ? await writeSite(io, path) : await writeFile(io, id, path);
+      if (json) printJson(io, result);
+      else io.out(`${result.page}\n`);
+      if (open) await (await import("../../runner/report/open-in-browser.js")).openInBrowser(result.page);
+    });
+}
+
+async function writeSite(io: Io, folder: string | undefined) {
+  const [project, { buildSite }] = await Promise.all([
+    io.project(),
+    import("../../runner/report/build-site.js"),
+  ]);
+  return buildSite(project, { folder });
+}
+
+async function render(io: Io, id: string) {
+  const [project, { renderReport }] = await Promise.all([
+    io.project(),
+    import("../../runner/report/render-report.js"),
+  ]);
+  return renderReport(project, id);
+}
+
+async function writeFile(io: Io, prefix: string, chosen: string | undefined) {
+  const { id, html } = await render(io, prefix);
+  const page = reportFilePath((await io.project()).repo, `${id}.html`, chosen);
+  writeReportFile(page, html, `<!doctype html>${FILE_MARK}`);
+  return { id, page };
+}

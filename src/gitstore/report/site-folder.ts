@@ -1,0 +1,104 @@
+import { closeSync, lstatSync, openSync, readSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { usageError } from "../../model/user-error.js";
+import { ifPresent, listIfPresent, readTextIfPresent, writeAtomically } from "../files.js";
+import type { Repository } from "../repository.js";
+
+const MANIFEST = ".skein-report";
+const SUBFOLDERS = ["assets", "data", "lists", "runs", "sessions", "workflows"];
+
+export const defaultSiteFolder = (repo: Repository) => join(repo.localDir, "report");
+
+/** The first line of a site's file. It names the file, so that someone's copy of a page is not taken for skein's. */
+const markOf = (path: string) =>
+  path.endsWith(".html")
+    ? `<!doctype html><!-- skein report: ${path} -->\n`
+    : `/* skein report: ${path} */\n`;
+
+export function startsWith(path: string, text: string): boolean {
+  if (!ifPresent(() => lstatSync(path).isFile())) return false;
+  const start = Buffer.alloc(Buffer.byteLength(text));
+  const file = openSync(path, "r");
+  readSync(file, start);
+  closeSync(file);
+  return start.toString() === text;
+}
+
+/**
+ * One rebuild of a site. Each file has a key that changes when its content would. Only files with
+ * skein's mark are ever replaced or removed; the list of keys is a cache that can be lost.
+ */
+export class SiteFolder {
+  readonly #folder: string;
+  readonly #version: string;
+  readonly #present: Set<string>;
+  readonly #before: Map<string, string>;
+  readonly #wanted = new Map<string, string>();
+  written = 0;
+
+  /** A different `version` outdates every key. */
+  constructor(folder: string, version: string) {
+    this.#folder = folder;
+    this.#version = version;
+    const inside = SUBFOLDERS.flatMap((name) =>
+      listIfPresent(join(folder, name)).map((file) => `${name}/${file}`),
+    );
+    this.#present = new Set([
+      ...inside,
+      ...listIfPresent(folder).filter((name) => name === "index.html" || name === MANIFEST),
+    ]);
+    const [savedVersion, ...lines] = this.#lines(MANIFEST);
+    this.#before = new Map(
+      savedVersion === version ? lines.map((line) => line.split(" ", 2) as [string, string]) : [],
+    );
+    this.#assertOwn("index.html");
+  }
+
+  /** Keeps this file in the site, and says whether it has to be written. The key holds no space. */
+  wants(path: string, key: string): boolean {
+    this.#wanted.set(path, key);
+    return this.#before.get(path) !== key || !this.#present.has(path);
+  }
+
+  /** The lines that this version wrote to a file last time. */
+  earlierLines(path: string): string[] {
+    return this.#before.has(path) ? this.#lines(path) : [];
+  }
+
+  write(path: string, content: string): void {
+    this.#assertOwn(path);
+    writeAtomically(join(this.#folder, path), markOf(path) + content);
+    this.written++;
+  }
+
+  /** Removes skein's files that are no longer wanted, and returns how many. */
+  finish(): number {
+    const stale = [...this.#present].filter(
+      (path) => !this.#wanted.has(path) && path !== MANIFEST && this.#isOwn(path),
+    );
+    for (const path of stale) rmSync(join(this.#folder, path));
+    if (this.written + stale.length > 0) {
+      const lines = Array.from(this.#wanted, ([path, key]) => `\n${path} ${key}`).join("");
+      writeAtomically(join(this.#folder, MANIFEST), markOf(MANIFEST) + this.#version + lines);
+    }
+    return stale.length;
+  }
+
+  #lines(path: string): string[] {
+    return readTextIfPresent(join(this.#folder, path))?.split("\n").slice(1) ?? [];
+  }
+
+  /** A write that was cut short leaves a temporary file with the mark of the file it was to become. */
+  #isOwn(path: string): boolean {
+    return startsWith(join(this.#folder, path), markOf(path.replace(/\.\d+\.tmp$/, "")).trimEnd());
+  }
+
+  #assertOwn(path: string): void {
+    if (!this.#present.has(path) || this.#isOwn(path)) return;
+    throw usageError(
+      "foreign-file",
+      `${join(this.#folder, path)} is not part of a skein site, and the site would replace it`,
+      "move it away, or choose another folder with -o",
+    );
+  }
+}

@@ -1,0 +1,139 @@
+import { all, targetOf } from "./dom.js";
+
+const ZOOM_STEP = 1.3;
+const KEY_PAN = 60;
+/** A press that moves less than this many pixels is a click. */
+const DRAG = 4;
+/** The first view is never smaller than this, so that labels can be read. */
+const LEGIBLE = 0.6;
+
+export function enableGraphs(): void {
+  for (const explorer of all(".explorer")) {
+    const svg = explorer.querySelector<SVGSVGElement>(".graph svg");
+    if (svg) enableChoosing(explorer, enablePanAndZoom(explorer, svg));
+  }
+}
+
+/** Returns a function that brings a node into view. */
+function enablePanAndZoom(explorer: HTMLElement, svg: SVGSVGElement): (node: SVGGraphicsElement) => void {
+  const box = () => svg.viewBox.baseVal;
+  const whole = { width: box().width, height: box().height };
+  const scale = () => svg.getScreenCTM()?.a ?? 1;
+  const setBox = (x: number, y: number, width: number, height: number) =>
+    svg.setAttribute("viewBox", `${x} ${y} ${width} ${height}`);
+  const pan = (right: number, down: number) =>
+    setBox(box().x - right / scale(), box().y - down / scale(), box().width, box().height);
+  const zoom = (wanted: number, at?: { clientX: number; clientY: number }) => {
+    const { x, y, width, height } = box();
+    const factor = Math.min(4, Math.max(0.005, scale() * wanted)) / scale();
+    const fixed = at
+      ? new DOMPoint(at.clientX, at.clientY).matrixTransform(svg.getScreenCTM()?.inverse())
+      : { x: x + width / 2, y: y + height / 2 };
+    setBox(
+      fixed.x - (fixed.x - x) / factor,
+      fixed.y - (fixed.y - y) / factor,
+      width / factor,
+      height / factor,
+    );
+  };
+  const fit = () => {
+    setBox(0, 0, whole.width, whole.height);
+    if (scale() > 1) zoom(1 / scale());
+  };
+  const actions: Record<string, () => void> = {
+    "+": () => zoom(ZOOM_STEP),
+    "=": () => zoom(ZOOM_STEP),
+    "-": () => zoom(1 / ZOOM_STEP),
+    0: fit,
+    ArrowLeft: () => pan(KEY_PAN, 0),
+    ArrowRight: () => pan(-KEY_PAN, 0),
+    ArrowUp: () => pan(0, KEY_PAN),
+    ArrowDown: () => pan(0, -KEY_PAN),
+  };
+  for (const button of all("button[data-key]", explorer))
+    button.onclick = () => actions[button.dataset.key ?? ""]?.();
+  svg.parentElement?.addEventListener("keydown", (event) => {
+    const action = actions[event.key];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  });
+  // A plain wheel keeps scrolling the page. A pinch on a touchpad arrives as a wheel with Ctrl.
+  svg.addEventListener(
+    "wheel",
+    (event) => {
+      if (!event.ctrlKey && !event.metaKey) return;
+      event.preventDefault();
+      zoom(Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 100), event);
+    },
+    { passive: false },
+  );
+  onDrag(svg, pan, zoom);
+
+  fit();
+  if (svg.clientWidth > 0 && scale() < LEGIBLE) {
+    const [width, height] = [svg.clientWidth / LEGIBLE, svg.clientHeight / LEGIBLE];
+    setBox((whole.width - width) / 2, Math.min(0, (whole.height - height) / 2), width, height);
+  }
+  return (node) => {
+    const [frame, place] = [svg.getBoundingClientRect(), node.getBoundingClientRect()];
+    if (place.left < frame.left || place.right > frame.right)
+      pan(frame.x + frame.width / 2 - place.x - place.width / 2, 0);
+    if (place.top < frame.top || place.bottom > frame.bottom)
+      pan(0, frame.y + frame.height / 2 - place.y - place.height / 2);
+  };
+}
+
+/** One pointer pans, and two pinch. */
+function onDrag(
+  svg: SVGSVGElement,
+  pan: (right: number, down: number) => void,
+  zoom: (factor: number, at: PointerEvent) => void,
+): void {
+  const pointers = new Map<number, PointerEvent>();
+  const apart = (a: PointerEvent, b: PointerEvent) =>
+    Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
+  svg.onpointerdown = (event) => pointers.set(event.pointerId, event);
+  svg.onpointerup = svg.onpointercancel = svg.onpointerleave = (event) => pointers.delete(event.pointerId);
+  svg.ondragstart = (event) => event.preventDefault();
+  svg.onpointermove = (event) => {
+    const last = pointers.get(event.pointerId);
+    if (!last || (!svg.hasPointerCapture(event.pointerId) && apart(event, last) < DRAG)) return;
+    // Capturing also keeps the release from being a click on a node.
+    svg.setPointerCapture(event.pointerId);
+    const other = [...pointers.values()].find((pointer) => pointer !== last);
+    if (other) zoom(apart(event, other) / Math.max(1, apart(last, other)), other);
+    else pan(event.clientX - last.clientX, event.clientY - last.clientY);
+    pointers.set(event.pointerId, event);
+  };
+}
+
+function enableChoosing(explorer: HTMLElement, bringIntoView: (node: SVGGraphicsElement) => void): void {
+  const choose = (panel: Element | null | undefined) => {
+    if (!panel || !explorer.contains(panel)) return;
+    for (const element of all(".chosen", explorer)) element.classList.remove("chosen");
+    const node = explorer.querySelector<SVGGraphicsElement>(`svg a[href="#${panel.id}"]`);
+    const edges = all(`[data-from="${panel.id}"], [data-to="${panel.id}"]`, explorer);
+    for (const element of [panel, node, ...edges]) element?.classList.add("chosen");
+    if (node) bringIntoView(node);
+  };
+  const panelAt = (hash: string) => targetOf(hash)?.closest(".node-panel");
+  explorer.addEventListener("click", (event) => {
+    const hash =
+      event.target instanceof Element ? event.target.closest("a")?.getAttribute("href") : undefined;
+    const panel = hash?.startsWith("#") && panelAt(hash);
+    if (!panel) return;
+    event.preventDefault();
+    history.replaceState(null, "", hash);
+    choose(panel);
+    if (panel.getBoundingClientRect().top > innerHeight - 80) panel.scrollIntoView({ block: "nearest" });
+  });
+  const follow = () => {
+    const panel = panelAt(location.hash);
+    choose(panel);
+    if (panel) explorer.scrollIntoView();
+  };
+  addEventListener("hashchange", follow);
+  choose(explorer.querySelector(".node-panel.chosen"));
+  follow();
+}

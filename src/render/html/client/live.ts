@@ -1,0 +1,75 @@
+import { LIVE_PATH } from "../index/site-data.js";
+import { all, isTyping, withStorage } from "./dom.js";
+import { loadData } from "./site-data.js";
+
+const POLL_MS = 1000;
+/** A published copy never changes, so asking slows down to this. */
+const SLOWEST_POLL_MS = 10_000;
+const KEY = `skein-place:${location.pathname}`;
+
+interface Place {
+  scroll: number;
+  /** The entry at the top of the window, and how far down it began. */
+  anchor?: [id: string, top: number];
+  folds: [key: string, open: boolean][];
+  graph?: string;
+}
+
+/** A page with running work reloads once the site holds a newer version of it. */
+export function refreshWhileLive(wait = POLL_MS): void {
+  const { live } = document.documentElement.dataset;
+  if (!live) return;
+  setTimeout(async () => {
+    const [data] = (await loadData(`${LIVE_PATH}?${Date.now()}`)) ?? [];
+    const outdated = data?.kind === "live" && !data.keys.includes(live);
+    const busy = isTyping() || getSelection()?.type === "Range" || document.querySelector(":active") !== null;
+    if (!outdated || busy)
+      return refreshWhileLive(outdated ? POLL_MS : Math.min(wait * 1.02, SLOWEST_POLL_MS));
+    withStorage(() => sessionStorage.setItem(KEY, JSON.stringify(currentPlace())));
+    history.scrollRestoration = "manual";
+    location.reload();
+  }, wait);
+}
+
+/** Each fold by its own id, or else by its position in the nearest element that has one. */
+function folds(): Map<string, HTMLDetailsElement> {
+  const counts = new Map<string, number>();
+  return new Map(
+    all<HTMLDetailsElement>("details").map((details) => {
+      const id = details.closest("[id]")?.id ?? "";
+      counts.set(id, (counts.get(id) ?? 0) + 1);
+      return [`${id} ${counts.get(id)}`, details];
+    }),
+  );
+}
+
+function currentPlace(): Place {
+  const entry = all(".entry").find((element) => element.getBoundingClientRect().bottom > 0);
+  return {
+    scroll: scrollY,
+    anchor: entry && [entry.id, entry.getBoundingClientRect().top],
+    folds: Array.from(folds(), ([key, { open }]) => [key, open]),
+    graph: document.querySelector(".graph svg")?.getAttribute("viewBox") ?? undefined,
+  };
+}
+
+export function restoreAfterRefresh(): void {
+  const saved = withStorage(() => sessionStorage.getItem(KEY));
+  if (!saved) return;
+  sessionStorage.removeItem(KEY);
+  const place: Place = JSON.parse(saved);
+  const now = folds();
+  for (const [key, open] of place.folds) now.get(key)?.toggleAttribute("open", open);
+  if (place.graph) document.querySelector(".graph svg")?.setAttribute("viewBox", place.graph);
+  const scroll = () => {
+    const [id = "", top = 0] = place.anchor ?? [];
+    const entry = document.getElementById(id);
+    scrollTo(0, entry ? scrollY + entry.getBoundingClientRect().top - top : place.scroll);
+  };
+  scroll();
+  // Again after the browser's own jump to the fragment.
+  addEventListener("load", () => {
+    scroll();
+    history.scrollRestoration = "auto";
+  });
+}

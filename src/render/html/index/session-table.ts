@@ -1,0 +1,57 @@
+// The index's script uses this too, to draw the rows that a search finds.
+import type { SessionRow } from "../../../model/session/session-row.js";
+import { formatSpent } from "../../quantities.js";
+import { type Content, type Html, html } from "../html.js";
+import { badge, chip, table, time } from "../labels.js";
+import { type Links, link } from "../links.js";
+
+/** On the index, and at a time in search results. */
+export const ROWS_SHOWN = 100;
+const DEEPEST = 4;
+
+/** Forks and subagents follow their parent, where it is among the rows. Otherwise the order is kept. */
+export function asTree(rows: readonly SessionRow[]): { row: SessionRow; depth: number }[] {
+  const byId = new Map(rows.map((row) => [row.id, row]));
+  const children = new Map<string | undefined, SessionRow[]>();
+  for (const row of rows) {
+    if (!children.get(row.origin?.session)?.push(row)) children.set(row.origin?.session, [row]);
+  }
+  const placed = new Map<string, { row: SessionRow; depth: number }>();
+  for (const row of rows) {
+    if (placed.has(row.id)) continue;
+    // A set, because fetched sessions could name each other as parents.
+    const line = new Set([row]);
+    for (const member of line) line.add(byId.get(member.origin?.session ?? "") ?? member);
+    const stack = [{ row: [...line].at(-1) ?? row, depth: 0 }];
+    for (let item = stack.pop(); item; item = stack.pop()) {
+      if (placed.has(item.row.id)) continue;
+      placed.set(item.row.id, item);
+      for (const child of children.get(item.row.id)?.toReversed() ?? [])
+        stack.push({ row: child, depth: item.depth + 1 });
+    }
+  }
+  return [...placed.values()];
+}
+
+export function sessionTable(
+  rows: readonly SessionRow[],
+  links: Links,
+  excerpt?: (row: SessionRow) => Content,
+): Html {
+  const lines = asTree(rows).map(
+    ({ row, depth }) => html`<tr>
+      <td class="name depth-${Math.min(depth, DEEPEST)}">
+        ${link(links.to("sessions", row.id), row.title || row.id)}
+        ${row.origin && chip(row.origin.kind)}${row.tags.map(chip)}
+        <code class="meta id">${row.id}</code>${excerpt?.(row)}
+      </td>
+      <td>${badge(row.liveness === "idle" ? row.status : row.liveness)}</td>
+      <td class="wide">${row.agent}</td>
+      <td class="wide"><code>${row.worktree}</code></td>
+      <td class="number wide">${row.messages}</td>
+      <td class="number wide">${formatSpent(row.cost)}</td>
+      <td class="number wide meta">${time(row.updated)}</td>
+    </tr>`,
+  );
+  return table(["Session", "Status", "Agent?", "Worktree?", "Messages#?", "Cost#?", "Updated#?"], lines);
+}

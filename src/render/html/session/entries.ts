@@ -1,0 +1,127 @@
+import { type Entry, type ShellRun, sumUsage, type Turn, usagesOf } from "../../../model/session/entry.js";
+import { formatDuration, formatSpent, formatTokens, plural } from "../../quantities.js";
+import { diffFiles, diffStat } from "../diff.js";
+import { type Content, type Html, html, separated } from "../html.js";
+import { badge, chip, commandLine, notice, time, verbatim } from "../labels.js";
+import { link } from "../links.js";
+import { markdown } from "../markdown.js";
+import { closingReply, image, replyBody, steps } from "./steps.js";
+import type { Transcript } from "./transcript.js";
+
+export function entryView(entry: Entry, transcript: Transcript): Html {
+  const rewound = !transcript.effective.has(entry) && entry.kind !== "rewind";
+  return html`<article class="entry ${entry.kind}${rewound && " rewound"}" id="${transcript.idOf(entry.id)}">
+    ${rewound && badge("skipped", "Rewound: no longer in the context")}
+    ${entryBody(entry, transcript)}${entryChanges(entry, transcript)}
+  </article>`;
+}
+
+function entryBody(entry: Entry, transcript: Transcript): Content {
+  const marker = (label: Content) =>
+    html`<p class="marker"><span>${label} · ${time(entry.started)}</span></p>`;
+  switch (entry.kind) {
+    case "turn":
+      return [userMessage(entry, transcript), response(entry, transcript)];
+    case "shell":
+      return shellRun(entry, transcript);
+    case "switch":
+      return marker(html`Switched to agent: <b>${entry.agent}</b> (${entry.model})`);
+    case "reset":
+      return marker("Conversation reset");
+    case "compaction":
+      return compaction(entry.text, "Context compacted");
+    case "rewind":
+      return marker(html`Rewound to ${entry.to ? transcript.linkTo(entry.to) : "the start"}`);
+    case "run":
+      return html`<div class="user"><div class="byline"><b>${entry.author ?? "User"}</b>${time(entry.started)}</div>${markdown(entry.user)}</div>
+        <div class="response">
+          <div class="byline"><b>${link(transcript.links.to("runs", entry.run), `Run of ${entry.workflow}`)}</b><code>${entry.run}</code></div>
+          ${markdown(entry.text)}
+        </div>`;
+  }
+}
+
+function compaction(summary: string, label: string): Html {
+  return html`<details class="compacted"><summary class="marker"><span>${label} · <u>summary</u></span></summary>${markdown(summary)}</details>`;
+}
+
+function userMessage(turn: Turn, transcript: Transcript): Html {
+  const attachments = turn.attachments?.map((item) =>
+    item.image ? image(item.image, item.path) : chip(`@${item.path}`),
+  );
+  return html`<div class="user">
+    <div class="byline">
+      <b>${turn.author ?? "User"}</b>${time(turn.started)}
+      ${turn.annotates && chip(html`Annotation of ${transcript.linkTo(turn.annotates)}`)}
+      <h2>${transcript.linkTo(turn.id)}</h2>
+    </div>
+    ${markdown(turn.user)}${attachments && html`<div class="attachments">${attachments}</div>`}
+  </div>`;
+}
+
+const elapsed = ({ started, ended }: Turn | ShellRun) =>
+  ended && formatDuration(Date.parse(ended) - Date.parse(started));
+
+function response(turn: Turn, transcript: Transcript): Html {
+  const { links, titleOf } = transcript;
+  const running = transcript.running === turn.id;
+  const closing = closingReply(turn);
+  const usages = usagesOf(turn);
+  const { input, output, cost, estimated } = sumUsage(usages);
+  const figures = [
+    elapsed(turn),
+    usages.length > 0 && `${estimated ? "~" : ""}${formatTokens(input)} in, ${formatTokens(output)} out`,
+    cost !== undefined &&
+      formatSpent({ dollars: cost, partial: usages.some((usage) => usage.cost === undefined) }),
+  ];
+  return html`<div class="response">
+    <div class="byline">
+      <b class="agent">${turn.agent}</b>
+      <span>${separated([turn.model, turn.reasoning && turn.reasoning !== "off" && `${turn.reasoning} reasoning`])}</span>
+      <span class="took">${separated(figures)}</span>
+    </div>
+    ${steps(turn, { links, titleOf, running, id: transcript.idOf(turn.id) })}
+    ${turn.steps.map((step) => step.kind === "summary" && compaction(step.text, "Context compacted during this turn"))}
+    ${closing && replyBody(closing, running)}
+    ${ending(turn, transcript)}
+  </div>`;
+}
+
+function ending(entry: Turn | ShellRun, { running, question, session }: Transcript): Content {
+  if (entry.id === running && question) {
+    return notice(
+      "waiting",
+      html`<b>Waiting for permission.</b> ${question}${commandLine(`skein session answer ${session} allow`)}`,
+    );
+  }
+  if (entry.id === running) return html`<p>${badge("running")}</p>`;
+  if (entry.status === "completed") return false;
+  const label = { interrupted: "Interrupted", failed: "Failed", blocked: "Blocked" }[entry.status];
+  return notice(entry.status, html`<b>${label}.</b> ${entry.error}`);
+}
+
+function shellRun(run: ShellRun, transcript: Transcript): Html {
+  const exit =
+    run.exitCode !== undefined && badge(run.exitCode === 0 ? "ok" : "error", `Exit ${run.exitCode}`);
+  return html`<div class="byline">
+      <b>${run.author ?? "User"}</b><a href="#${transcript.idOf(run.id)}">ran a command</a>
+      ${run.private && badge("blocked", "Not sent to AI")}${exit}<span class="took">${elapsed(run)}</span>
+    </div>
+    <div class="terminal">${commandLine(run.command)}${run.output && verbatim(run.output)}</div>
+    ${ending(run, transcript)}`;
+}
+
+function entryChanges(entry: Entry, { changes, highlighted }: Transcript): Content {
+  const files = changes.get(entry);
+  if (!files) return false;
+  const commit = "commit" in entry && entry.commit;
+  const overlapped = "overlapped" in entry && entry.overlapped;
+  return html`<details class="changed">
+    <summary>
+      <b>Changed ${plural(files.length, "file")}</b>${diffStat(files)}
+      ${overlapped && badge("warning", "Another writer was active")}
+      ${commit && html`<code class="took" title="${commit}">${commit.slice(0, 8)}</code>`}
+    </summary>
+    ${diffFiles(files, { highlighted })}
+  </details>`;
+}

@@ -1,0 +1,110 @@
+import { oneLine } from "../../../model/one-line.js";
+import { conversationsOf } from "../../../model/session/conversations.js";
+import { type Entry, turnsOf } from "../../../model/session/entry.js";
+import { plural } from "../../quantities.js";
+import { diffFiles, diffStat } from "../diff.js";
+import type { Page } from "../document.js";
+import { languageOfPath, loadLanguages } from "../highlight.js";
+import { type Content, type Html, html, separated } from "../html.js";
+import { sessionTable } from "../index/session-table.js";
+import { capitalized, chip, section } from "../labels.js";
+import type { Links } from "../links.js";
+import { languagesIn } from "../markdown.js";
+import { type FileChange, parsePatch } from "../parse-patch.js";
+import { entryView } from "./entries.js";
+import { sessionHeader } from "./header.js";
+import { type SessionReport, type Transcript, transcriptOf } from "./transcript.js";
+
+/** From this many entries on, the browser lays out only those near the screen. */
+const LONG = 60;
+const HIGHLIGHTED_CHANGE_SET = 200_000;
+
+export async function sessionPage(report: SessionReport, links: Links): Promise<Page> {
+  const { header, entries } = report;
+  const transcript = transcriptOf(report, links);
+  const changes = changeSet(report, transcript);
+  await loadLanguages([
+    ...entries.flatMap(proseOf).flatMap(languagesIn),
+    ...[...changes.files, ...[...transcript.changes.values()].flat()].map(({ path }) => languageOfPath(path)),
+  ]);
+  const children = report.relatives.filter(({ origin }) => origin?.session === header.id);
+  const places: Page["places"] = [["Transcript", links.id("top")]];
+  if (children.length > 0) places.push(["Related", links.id("related")]);
+  if (changes.files.length > 0)
+    places.push([html`Changes <span class="wide">${diffStat(changes.files)}</span>`, links.id("changes")]);
+  const body = html`<div class="session">
+    ${sessionHeader(report, transcript)}
+    <div class="transcript${entries.length >= LONG && " long"}">${conversations(entries, transcript)}</div>
+    ${children.length > 0 && section(links.id("related"), "Forks and subagents", sessionTable(children, links))}
+    ${changes.files.length > 0 && changesView(changes, transcript)}
+    ${rail(entries, transcript)}
+  </div>`;
+  return { title: header.title, body, places };
+}
+
+function proseOf(entry: Entry): string[] {
+  const parts = entry.kind === "turn" ? [entry, ...entry.steps] : [entry];
+  return parts.flatMap((part) => [
+    "user" in part ? part.user : "",
+    "text" in part ? part.text : "",
+    part.kind === "reply" ? part.reasoning : "",
+  ]);
+}
+
+function conversations(entries: readonly Entry[], transcript: Transcript): Content {
+  if (entries.length === 0) return html`<p class="empty">No messages yet.</p>`;
+  const all = conversationsOf(entries);
+  return all.map((conversation, index) => {
+    const mode = conversation.flatMap((entry) => ("mode" in entry && entry.mode) || [])[0] ?? "chat";
+    return html`<p class="conversation"><b>Conversation${all.length > 1 && ` ${index + 1}`}</b>${chip(`${capitalized(mode)} mode`)}</p>
+      ${conversation.map((entry) => entryView(entry, transcript))}`;
+  });
+}
+
+function rail(entries: readonly Entry[], { idOf, running }: Transcript): Content {
+  const turns = turnsOf(entries);
+  const pills = turns.map(
+    (turn, index) =>
+      html`<a href="#${idOf(turn.id)}" title="${index + 1}. ${oneLine(turn.user, 140)}"${turn.id === running && html` class="live"`}></a>`,
+  );
+  return turns.length >= 2 && html`<nav class="rail" aria-label="Turns">${pills}</nav>`;
+}
+
+interface ChangeSet {
+  files: FileChange[];
+  /** False when the files are the entries' patches one after another rather than their net effect. */
+  net: boolean;
+  highlighted: boolean;
+}
+
+function changeSet({ patch }: SessionReport, { changes, highlighted }: Transcript): ChangeSet {
+  if (patch !== undefined)
+    return { files: parsePatch(patch), net: true, highlighted: patch.length <= HIGHLIGHTED_CHANGE_SET };
+  const all = [...changes.values()].flat();
+  const files = new Map<string, FileChange>();
+  for (const file of all) {
+    const merged = files.get(file.path) ?? { path: file.path, notes: [], hunks: [], added: 0, removed: 0 };
+    merged.notes = [...new Set([...merged.notes, ...file.notes])];
+    merged.hunks.push(...file.hunks);
+    merged.added += file.added;
+    merged.removed += file.removed;
+    files.set(file.path, merged);
+  }
+  return { files: [...files.values()], net: files.size === all.length, highlighted };
+}
+
+function changesView({ files, net, highlighted }: ChangeSet, transcript: Transcript): Html {
+  const writers = new Map<string, Content[]>();
+  for (const [entry, changed] of transcript.changes) {
+    for (const { path } of changed)
+      writers.set(path, [...(writers.get(path) ?? []), transcript.linkTo(entry.id)]);
+  }
+  const remark = ({ path }: FileChange) =>
+    writers.has(path) && html`<p class="writers">Changed by ${separated(writers.get(path) ?? [], ", ")}</p>`;
+  return section(
+    transcript.links.id("changes"),
+    "Changes",
+    diffFiles(files, { highlighted, remark }),
+    separated([plural(files.length, "file"), diffStat(files), !net && "each turn's patch, in order"]),
+  );
+}

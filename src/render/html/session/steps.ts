@@ -1,0 +1,148 @@
+import { oneLine } from "../../../model/one-line.js";
+import { resultsOf } from "../../../model/session/context.js";
+import { describeCall, parseArguments } from "../../../model/session/describe-call.js";
+import type { Image, Reply, ToolCall, ToolResult, Turn } from "../../../model/session/entry.js";
+import { formatDuration, plural } from "../../quantities.js";
+import { diffLines } from "../diff.js";
+import { type Content, type Html, html, separated } from "../html.js";
+import { badge, chip, stateSign, verbatim } from "../labels.js";
+import { type Links, link } from "../links.js";
+import { markdown } from "../markdown.js";
+
+export interface StepContext {
+  links: Links;
+  /** The turn's element id. */
+  id: string;
+  running: boolean;
+  titleOf(session: string): string;
+}
+
+const CUTS = {
+  length: "Cut off at the model's output limit",
+  filtered: "Cut off by the provider's filter",
+  interrupted: "Interrupted",
+  error: "Cut off by an error",
+  retried: "Failed, and asked again",
+};
+
+const duration = (ms: number | undefined) =>
+  ms !== undefined && html`<span class="took">${formatDuration(ms)}</span>`;
+
+/** The reply that ends the turn without calling a tool, which is shown outside the fold. */
+export function closingReply(turn: Turn): Reply | undefined {
+  const last = turn.steps.findLast((step) => step.kind === "reply");
+  return last?.calls.length === 0 ? last : undefined;
+}
+
+export function replyBody(reply: Reply, running: boolean): Content {
+  const streaming = running && reply.cut === "interrupted";
+  return [
+    reply.reasoning.trim() &&
+      html`<details class="reasoning"><summary>Reasoning</summary>${markdown(reply.reasoning)}</details>`,
+    reply.text.trim() && markdown(reply.text),
+    reply.cut &&
+      !streaming &&
+      reply.cut !== "interrupted" &&
+      html`<p>${badge("warning", CUTS[reply.cut])}</p>`,
+  ];
+}
+
+/** Everything before the closing reply, folded unless the turn is still at work. */
+export function steps(turn: Turn, context: StepContext): Content {
+  const closing = closingReply(turn);
+  const items: Content[] = [];
+  const results: ToolResult[] = [];
+  const recorded = new Set(turn.steps);
+  turn.steps.forEach((step, index) => {
+    if (step.kind === "note") {
+      items.push(
+        html`<li class="said"><details class="reasoning"><summary>Added to the context by ${step.source}</summary>${verbatim(step.text)}</details></li>`,
+      );
+    }
+    if (step.kind !== "reply" || step === closing) return;
+    if (step.text.trim() || step.reasoning.trim() || step.cut) {
+      items.push(
+        html`<li class="said"><div>${replyBody(step, context.running)}</div>${duration(step.ms)}</li>`,
+      );
+    }
+    resultsOf(turn, index).forEach((result, position) => {
+      const call = step.calls[position];
+      const pending = context.running && !recorded.has(result);
+      if (call)
+        items.push(
+          toolStep(call, pending ? undefined : result, `${context.id}-step-${results.push(result)}`, context),
+        );
+    });
+  });
+  if (items.length === 0) return false;
+  const title =
+    results.length === 0 ? "Before the reply" : `Worked through ${plural(results.length, "step")}`;
+  return html`<details class="steps" id="${context.id}-steps"${context.running && html` open`}>
+    <summary><b>${context.running ? "Working…" : title}</b>${overview(turn, results)}</summary>
+    <ol>${items}</ol>
+  </details>`;
+}
+
+function overview(turn: Turn, results: readonly ToolResult[]): Html {
+  const counts = new Map<string, number>();
+  for (const { name } of results) counts.set(name, (counts.get(name) ?? 0) + 1);
+  const failed = results.filter(({ status }) => status === "error").length;
+  const spent = (kind: "reply" | "result", label: string) => {
+    const ms = turn.steps.reduce((sum, step) => sum + (step.kind === kind ? (step.ms ?? 0) : 0), 0);
+    return ms > 0 && `${label} ${formatDuration(ms)}`;
+  };
+  const tools = [...counts].slice(0, 5).map(([name, count]) => `${count} ${oneLine(name, 24)}`);
+  return html`<span class="meta">${separated([...tools, failed > 0 && html`<span class="minus">${failed} failed</span>`])}</span>
+    <span class="took wide">${separated([spent("reply", "model"), spent("result", "tools")])}</span>`;
+}
+
+function toolStep(call: ToolCall, result: ToolResult | undefined, id: string, context: StepContext): Html {
+  const subject = describeCall(call, 200).slice(call.name.length);
+  const subagents = result?.sessions?.map(
+    (session) =>
+      html`<p>${chip("subagent")} ${link(context.links.to("sessions", session), context.titleOf(session))}</p>`,
+  );
+  return html`<li><details class="step" id="${id}">
+    <summary>${stateSign(result?.status ?? "running")}<b>${call.name}</b><code>${subject}</code>${duration(result?.ms)}</summary>
+    <div class="step-body">
+      ${callInput(call)}${result?.output && verbatim(result.output)}${result?.images?.map((item) => image(item, "An image that the tool returned"))}
+      ${subagents}<a class="meta" href="#${id}">Link to this step</a>
+    </div>
+  </details></li>`;
+}
+
+/** The built-in tools' arguments as a person reads them, and any others as JSON. */
+function callInput(call: ToolCall): Content {
+  const input = parseArguments(call.input);
+  if (!input) return verbatim(call.input, "code");
+  const take = (name: string) => {
+    const value = input[name];
+    if (typeof value !== "string") return [];
+    delete input[name];
+    return [value];
+  };
+  const signed = (sign: string, name: string) =>
+    take(name).flatMap((text) =>
+      text
+        .replace(/\n$/, "")
+        .split("\n")
+        .map((line) => sign + line),
+    );
+  const isFileTool = ["read", "write", "edit"].includes(call.name);
+  const lines = isFileTool
+    ? [...signed("-", "old_string"), ...signed("+", "new_string"), ...signed("+", "content")]
+    : [];
+  return [
+    call.name === "bash" && take("command").map((command) => verbatim(command, "command")),
+    isFileTool && take("file_path").map((path) => html`<code class="meta">${path}</code>`),
+    lines.length > 0 && html`<div class="diff bare">${diffLines({ lines })}</div>`,
+    Object.keys(input).length > 0 && verbatim(JSON.stringify(input, null, 2), "code"),
+  ];
+}
+
+/** Only formats that cannot hold a script or an address. */
+export function image({ mediaType, base64 }: Image, description: string): Content {
+  return /^image\/(png|jpeg|gif|webp)$/.test(mediaType)
+    ? html`<img src="data:${mediaType};base64,${base64}" alt="${description}">`
+    : chip(mediaType);
+}
