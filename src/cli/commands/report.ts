@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import { syncDesk } from "../../gitstore/desk/sync-desk.js";
 import { reportFilePath, writeReportFile } from "../../gitstore/report/report-file.js";
 import { usageError } from "../../model/user-error.js";
 import { FILE_MARK } from "../../render/html/document.js";
@@ -42,6 +43,7 @@ async function writeSite(io: Io, folder: string | undefined) {
     io.project(),
     import("../../runner/report/build-site.js"),
   ]);
+  for (const { error } of (await syncDesk(project)).problems) project.warn(error.message);
   return buildSite(project, { folder });
 }
 

@@ -1,11 +1,17 @@
 import { createHash } from "node:crypto";
 import { type Content, Html, html } from "./html.js";
+import type { Links } from "./links.js";
 
 export interface Page {
   title: string;
   body: Html;
   /** The places on the page that the top bar leads to: each one's label and element id. */
   places: [label: Content, id: string][];
+}
+
+/** The places of a page whose parts each have their lower-cased name as id. Absent parts are left out. */
+export function placesIn(parts: Record<string, Content>, links: Links): Page["places"] {
+  return Object.keys(parts).flatMap((name) => (parts[name] ? [[name, links.id(name.toLowerCase())]] : []));
 }
 
 export interface Assets {

@@ -15,6 +15,10 @@ const LOOKS: Record<string, [Tone, string]> = {
   invalid: ["bad", "✕"],
   "timed-out": ["bad", "✕"],
   running: ["busy", "▸"],
+  revising: ["busy", "↺"],
+  queued: ["quiet", "…"],
+  superseded: ["quiet", "↺"],
+  unavailable: ["bad", "⊘"],
   waiting: ["wait", "?"],
   unknown: ["wait", "?"],
   blocked: ["wait", "⊘"],
@@ -52,6 +56,9 @@ export const chip = (label: Content) => html`<span class="chip">${label}</span>`
 export function time(iso: string): Html {
   return html`<time datetime="${iso}">${iso.slice(0, 10)} ${iso.slice(11, 16)} UTC</time>`;
 }
+
+export const commit = (oid: string | undefined) =>
+  oid && html`<code title="${oid}">${oid.slice(0, 8)}</code>`;
 
 /** Named values; those that are absent are left out. */
 export function facts(values: Record<string, Content>): Html {

@@ -2,12 +2,15 @@ import { join, resolve } from "node:path";
 import { withLock } from "../../gitstore/live/lock.js";
 import type { Project } from "../../gitstore/project.js";
 import { defaultSiteFolder } from "../../gitstore/report/site-folder.js";
+import { listRuns } from "../../gitstore/runs/list-runs.js";
 import { ASSETS } from "../../render/html/assets.js";
 import { SCRIPT_PATH, STYLE_PATH } from "../../render/html/document.js";
 import { indexPage } from "../../render/html/index/index-page.js";
 import { dataLine, LIVE_PATH } from "../../render/html/index/site-data.js";
+import { addRunPages, addWorkflowPages } from "./run-pages.js";
 import { addSessionPages, listedSessions } from "./session-pages.js";
 import { digest, Site } from "./site.js";
+import { workflowReports } from "./workflow-reports.js";
 
 export interface SiteOptions {
   /** By default, skein's own folder in this clone. */
@@ -28,27 +31,37 @@ export function buildSite(project: Project, options: SiteOptions = {}): Promise<
   const folder = resolve(options.folder ?? defaultSiteFolder(project.repo));
   return withLock(join(project.repo.localDir, `report-${digest(folder)}.lock`), async () => {
     const site = new Site(project, folder);
-    const sessions = await listedSessions(project);
+    const [sessions, runs] = await Promise.all([listedSessions(project), listRuns(project)]);
+    const workflows = await workflowReports(project, runs);
+    for (const { header } of runs) site.pages.runs.add(header.id);
+    for (const { name } of workflows) site.pages.workflows.add(name);
     for (const { row } of sessions) site.pages.sessions.add(row.id);
 
     site.file(STYLE_PATH, "", () => ASSETS.style);
     site.file(SCRIPT_PATH, "", () => ASSETS.script);
-    addSessionPages(site, sessions);
+    addSessionPages(site, sessions, runs);
+    addRunPages(site, runs, sessions);
+    addWorkflowPages(site, workflows);
     await site.write();
 
     // These two go last, since they send readers to the others.
-    const live = site.liveKeys.length > 0;
+    const polls = site.liveKeys.length > 0;
     const overview = {
       project: site.name,
       sessions: sessions.map(({ row }) => row),
+      runs,
+      workflows,
       spending: sessions.flatMap(({ spending }) => spending),
     };
     const index = indexPage(overview, site.links("index.html"));
-    site.page("index.html", digest([index, live]), live, () => index);
+    site.page("index.html", digest([index, polls]), polls, () => index);
     await site.write();
     site.file(LIVE_PATH, digest(site.liveKeys), () => dataLine({ kind: "live", keys: site.liveKeys }));
     await site.write();
     const removed = site.folder.finish();
+    const live =
+      sessions.some(({ row }) => row.liveness === "running") ||
+      runs.some((run) => run.live && run.status === "running");
     return { page: join(folder, "index.html"), written: site.folder.written, removed, live };
   });
 }

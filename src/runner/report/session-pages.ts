@@ -2,6 +2,7 @@ import type { Project } from "../../gitstore/project.js";
 import { listSessions } from "../../gitstore/sessions/list-sessions.js";
 import { readLiveSessions } from "../../gitstore/sessions/live-session.js";
 import { readStoredSession } from "../../gitstore/sessions/read-session.js";
+import type { RunSummary } from "../../model/run/run.js";
 import { type SessionRow, sessionRow } from "../../model/session/session-row.js";
 import type { Spending } from "../../model/session/totals.js";
 import { sessionTable } from "../../render/html/index/session-table.js";
@@ -54,15 +55,20 @@ export function relativesAmong(rows: readonly SessionRow[]): (row: SessionRow) =
   return ({ id, origin }) => [parents.get(origin?.session ?? "") ?? [], children.get(id) ?? []].flat();
 }
 
-export function addSessionPages(site: Site, sessions: readonly ListedSession[]): void {
+export function addSessionPages(
+  site: Site,
+  sessions: readonly ListedSession[],
+  runs: readonly RunSummary[],
+): void {
+  const started = groupBy(runs, ({ header }) => header.session);
   const relativesOf = relativesAmong(sessions.map(({ row }) => row));
   for (const { row, key } of sessions) {
     const relatives = relativesOf(row);
     const { origin } = row;
     // Of its parent a page shows only the title, so a busy parent does not rewrite all its children.
     const shown = relatives.map((other) => (other.id === origin?.session ? other.title : other));
-    const pageKey =
-      origin || shown.length > 0 ? digest([key, shown, site.pages.runs.has(origin?.run ?? "")]) : key;
+    const linked = [site.pages.runs.has(origin?.run ?? ""), started.get(row.id)?.length];
+    const pageKey = origin || shown.length > 0 || started.has(row.id) ? digest([key, shown, linked]) : key;
     site.page(pagePath("sessions", row.id), pageKey, row.liveness !== "idle", async (links) => {
       const [{ readSessionReport }, { sessionPage }] = await Promise.all([
         import("./session-report.js"),

@@ -1,12 +1,15 @@
+import type { RunSummary } from "../../../model/run/run.js";
 import { sumUsage } from "../../../model/session/entry.js";
 import { costOf } from "../../../model/session/meter.js";
 import { isStartedByPerson, type SessionRow } from "../../../model/session/session-row.js";
 import type { Spending } from "../../../model/session/totals.js";
 import { formatSpent, formatTokens } from "../../quantities.js";
-import type { Page } from "../document.js";
+import { type Page, placesIn } from "../document.js";
 import { type Content, type Html, html } from "../html.js";
 import { capitalized, commandLine, facts, section } from "../labels.js";
 import type { Links } from "../links.js";
+import { runTable } from "../run/run-table.js";
+import { isActive, type WorkflowReport, workflowTable } from "../run/workflow-table.js";
 import { costChart } from "./cost-chart.js";
 import { pager } from "./list-page.js";
 import { ROWS_SHOWN, sessionTable } from "./session-table.js";
@@ -15,11 +18,29 @@ export interface Overview {
   project: string;
   /** Most recently active first. */
   sessions: readonly SessionRow[];
+  runs: readonly RunSummary[];
+  workflows: readonly WorkflowReport[];
   spending: readonly Spending[];
 }
 
+/** Besides those that are still going. */
+const RECENT_RUNS = 5;
+
 export function indexPage(overview: Overview, links: Links): Page {
-  const { project, sessions, spending } = overview;
+  const { project, sessions, runs, workflows, spending } = overview;
+  const recent = runs.filter((run, index) => index < RECENT_RUNS || isActive(run));
+  const parts = {
+    Runs:
+      runs.length > 0 &&
+      section(
+        "runs",
+        "Runs",
+        runTable(recent, links),
+        recent.length < runs.length && html`<span class="pager">${pager("runs", runs.length, "")}</span>`,
+      ),
+    Workflows: workflows.length > 0 && section("workflows", "Workflows", workflowTable(workflows, links)),
+    Sessions: section("sessions", "Sessions", sessionsPart(sessions, links)),
+  };
   const { input, output } = sumUsage(spending);
   const count = (number: number) => number.toLocaleString("en-US");
   const body = html`<header class="head overview">
@@ -28,14 +49,15 @@ export function indexPage(overview: Overview, links: Links): Page {
         <h1>${project}</h1>
         ${facts({
           Sessions: count(sessions.length),
+          Runs: count(runs.length),
           Tokens: formatTokens(input + output),
           Cost: formatSpent(costOf(spending)),
         })}
       </div>
       ${costChart(spending)}
     </header>
-    ${section("sessions", "Sessions", sessionsPart(sessions, links))}`;
-  return { title: project, body, places: [["Sessions", "sessions"]] };
+    ${Object.values(parts)}`;
+  return { title: project, body, places: placesIn(parts, links) };
 }
 
 function sessionsPart(sessions: readonly SessionRow[], links: Links): Content {

@@ -2,7 +2,7 @@ import { type Entry, type ShellRun, sumUsage, type Turn, usagesOf } from "../../
 import { formatDuration, formatSpent, formatTokens, plural } from "../../quantities.js";
 import { diffFiles, diffStat } from "../diff.js";
 import { type Content, type Html, html, separated } from "../html.js";
-import { badge, chip, commandLine, notice, time, verbatim } from "../labels.js";
+import { badge, chip, commandLine, commit, notice, time, verbatim } from "../labels.js";
 import { link } from "../links.js";
 import { markdown } from "../markdown.js";
 import { closingReply, image, replyBody, steps } from "./steps.js";
@@ -94,7 +94,8 @@ function ending(entry: Turn | ShellRun, { running, question, session }: Transcri
       html`<b>Waiting for permission.</b> ${question}${commandLine(`skein session answer ${session} allow`)}`,
     );
   }
-  if (entry.id === running) return html`<p>${badge("running")}</p>`;
+  if (entry.id === running)
+    return html`<p>${badge("running")} <span class="meta" data-since="${entry.started}"></span></p>`;
   if (entry.status === "completed") return false;
   const label = { interrupted: "Interrupted", failed: "Failed", blocked: "Blocked" }[entry.status];
   return notice(entry.status, html`<b>${label}.</b> ${entry.error}`);
@@ -114,13 +115,12 @@ function shellRun(run: ShellRun, transcript: Transcript): Html {
 function entryChanges(entry: Entry, { changes, highlighted }: Transcript): Content {
   const files = changes.get(entry);
   if (!files) return false;
-  const commit = "commit" in entry && entry.commit;
   const overlapped = "overlapped" in entry && entry.overlapped;
   return html`<details class="changed">
     <summary>
       <b>Changed ${plural(files.length, "file")}</b>${diffStat(files)}
       ${overlapped && badge("warning", "Another writer was active")}
-      ${commit && html`<code class="took" title="${commit}">${commit.slice(0, 8)}</code>`}
+      <span class="took">${"commit" in entry && commit(entry.commit)}</span>
     </summary>
     ${diffFiles(files, { highlighted })}
   </details>`;

@@ -1,7 +1,7 @@
 import { turnsOf } from "../../../model/session/entry.js";
 import { meterReadings, plural } from "../../quantities.js";
 import { type Content, type Html, html, separated } from "../html.js";
-import { badge, chip, facts, notice, time } from "../labels.js";
+import { badge, chip, commit, facts, notice, time } from "../labels.js";
 import { link } from "../links.js";
 import type { SessionReport, Transcript } from "./transcript.js";
 
@@ -18,8 +18,7 @@ export function sessionHeader(report: SessionReport, transcript: Transcript): Ht
         Agents: agents.join(", ") || row.agent,
         Models: [...new Set(turns.map((turn) => turn.model))].join(", "),
         Worktree: html`<code>${branch ?? name}</code>${header.folder !== "." && html` in <code>${header.folder}</code>`}`,
-        "Start commit":
-          header.start && html`<code title="${header.start}">${header.start.slice(0, 8)}</code>`,
+        "Start commit": commit(header.start),
         Origin: origin(report, transcript),
         Started: time(header.created),
       })}

@@ -1,0 +1,28 @@
+import { layersOf } from "../../../model/workflow/graph.js";
+import type { WorkflowNode } from "../../../model/workflow/workflow.js";
+import { layeredLayout } from "./layered-layout.js";
+import type { Layout } from "./shapes.js";
+
+// dagre's time grows steeply with nodes and with the ranks that edges cross, and far faster with slices.
+const DAGRE = { nodes: 300, crossings: 700 };
+const DAGRE_WITH_SLICES = { nodes: 60, crossings: 200 };
+
+/** Places nodes that are sorted by their needs, in a time that is bounded whatever the graph. */
+export async function layOut(nodes: readonly WorkflowNode[]): Promise<Layout> {
+  const layers = layersOf(nodes);
+  const depths = new Map(layers.flatMap((layer, depth) => layer.map(({ id }) => [id, depth] as const)));
+  let crossings = 0;
+  for (const { id, needs, revise } of nodes) {
+    for (const other of revise ? [...needs, revise.node] : needs)
+      crossings += (depths.get(id) ?? 0) - (depths.get(other) ?? 0);
+  }
+  const within = (limit: typeof DAGRE) => nodes.length <= limit.nodes && crossings <= limit.crossings;
+  if (!within(DAGRE)) return layeredLayout(layers);
+  const { dagreLayout } = await import("./dagre-layout.js");
+  try {
+    return dagreLayout(nodes, within(DAGRE_WITH_SLICES));
+  } catch {
+    // dagre throws on some valid graphs with clusters or parallel edges.
+    return layeredLayout(layers);
+  }
+}

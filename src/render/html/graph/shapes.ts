@@ -1,0 +1,41 @@
+export const NODE = { width: 184, height: 52 };
+export const GAP = { across: 24, down: 40 };
+export const MARGIN = 24;
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+export interface Box extends Point {
+  width: number;
+  height: number;
+}
+
+export interface Edge {
+  /** The node that comes first, also for a revision, whose arrow points back at it. */
+  from: string;
+  to: string;
+  revision: boolean;
+  /** Where it bends on its way. */
+  via: Point[];
+}
+
+export interface Layout {
+  width: number;
+  height: number;
+  /** Top left corners. */
+  nodes: Map<string, Point>;
+  edges: Edge[];
+  /** Empty when the graph is too large to group; nodes then name their slice. */
+  slices: Map<string, Box>;
+}
+
+export function edgesOf(
+  nodes: readonly { id: string; needs: string[]; revise?: { node: string } }[],
+): Edge[] {
+  return nodes.flatMap(({ id, needs, revise }) => [
+    ...needs.map((from) => ({ from, to: id, revision: false, via: [] })),
+    ...(revise ? [{ from: revise.node, to: id, revision: true, via: [] }] : []),
+  ]);
+}

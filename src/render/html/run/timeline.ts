@@ -1,0 +1,48 @@
+import type { Attempt, Run } from "../../../model/run/run.js";
+import { attemptLabel } from "../../../model/run/run-queries.js";
+import { formatDuration } from "../../quantities.js";
+import { panelId } from "../graph/explorer.js";
+import { type Content, html, separated } from "../html.js";
+import { lookOf, section, stateSign } from "../labels.js";
+import type { Links } from "../links.js";
+import { criticalPath, endOf } from "./critical-path.js";
+
+const MOST_ROWS = 200;
+
+export function timeline({ header, state }: Run, links: Links): Content {
+  if (state.attempts.length === 0) return false;
+  const critical = criticalPath(state);
+  const start = Date.parse(header.created);
+  const whole = Math.max(
+    1,
+    state.attempts.reduce((last, attempt) => Math.max(last, endOf(attempt, state)), start) - start,
+  );
+  const length = (attempt: Attempt) => endOf(attempt, state) - Date.parse(attempt.started);
+  const shown = state.attempts
+    .toSorted((a, b) => Number(critical.has(b)) - Number(critical.has(a)) || length(b) - length(a))
+    .slice(0, MOST_ROWS)
+    .sort((a, b) => a.number - b.number);
+  const percent = (ms: number) => `${(99.4 * (ms / whole)).toFixed(2)}%`;
+  const rows = shown.map(
+    (attempt) => html`<li class="${lookOf(attempt.status).tone}${critical.has(attempt) && " critical"}">
+      ${stateSign(attempt.status)}
+      <a href="#${panelId(links, attempt.node)}">${attemptLabel(attempt)}${attempt.generation > 1 && html`<span class="meta"> round ${attempt.generation}</span>`}</a>
+      <svg role="img" aria-label="${critical.has(attempt) ? "On" : "Off"} the critical path">
+        <rect x="${percent(Date.parse(attempt.started) - start)}" width="${percent(Math.max(length(attempt), whole / 170))}" y="1" height="10" rx="3"/>
+      </svg>
+      <span class="took">${attempt.end ? formatDuration(length(attempt)) : attempt.status}</span>
+    </li>`,
+  );
+  const remarks = [
+    formatDuration(whole),
+    "solid bars are the critical path",
+    shown.length < state.attempts.length &&
+      `${shown.length} of ${state.attempts.length} attempts, critical and longest first`,
+  ];
+  return section(
+    links.id("timeline"),
+    "Timeline",
+    html`<ol class="timeline card">${rows}</ol>`,
+    separated(remarks),
+  );
+}

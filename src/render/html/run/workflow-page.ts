@@ -1,0 +1,61 @@
+import type { Problem } from "../../../model/workflow/workflow.js";
+import { formatCost, formatTokens } from "../../quantities.js";
+import { type Page, placesIn } from "../document.js";
+import { explorer } from "../graph/explorer.js";
+import { highlight, loadLanguages } from "../highlight.js";
+import { type Html, html, separated } from "../html.js";
+import { ROWS_SHOWN } from "../index/session-table.js";
+import { facts, notice, section, verbatim } from "../labels.js";
+import type { Links } from "../links.js";
+import { runTable } from "./run-table.js";
+import { type WorkflowReport, workflowBadges } from "./workflow-table.js";
+
+export async function workflowPage(report: WorkflowReport, links: Links): Promise<Page> {
+  const { name, title, workflow, problems, runs, text } = report;
+  await loadLanguages(["yaml"]);
+  const { dollars, tokens } = workflow?.budget ?? {};
+  const inputs = workflow?.inputs.map((input) => [
+    `Input ${input.name}`,
+    separated([input.description, input.type, input.required && "required"]),
+  ]);
+  const header = html`<header class="head">
+    <p class="kicker">Workflow <code>${name}</code></p>
+    <h1>${title}</h1>
+    <p class="badges">${workflowBadges(report)}</p>
+    ${
+      workflow &&
+      html`<div class="card">
+        ${facts({
+          "Root worktree": workflow.worktree ? html`<code>${workflow.worktree.name}</code>` : "Not chosen",
+          "Nodes at once": workflow.concurrency,
+          Budget:
+            (dollars || tokens) &&
+            separated([dollars && formatCost(dollars), tokens && `${formatTokens(tokens)} tokens`]),
+          "Start with": html`<code>skein run ${name}</code>`,
+        })}
+        ${(workflow.spec || workflow.inputs.length > 0) && facts({ Spec: workflow.spec, ...Object.fromEntries(inputs ?? []) })}
+      </div>`
+    }
+    ${problems.toSorted((a, b) => a.severity.localeCompare(b.severity)).map(problemView)}
+  </header>`;
+  const parts = {
+    Graph: workflow && (await explorer(workflow, links)),
+    Runs:
+      runs.length > 0 &&
+      section(
+        "runs",
+        "Runs",
+        runTable(runs.slice(0, ROWS_SHOWN), links),
+        runs.length > ROWS_SHOWN && `the latest ${ROWS_SHOWN} of ${runs.length}`,
+      ),
+    Source: section("source", "Source", verbatim(highlight(text.trimEnd(), "yaml"), "source card")),
+  };
+  return { title, body: html`${header}${Object.values(parts)}`, places: placesIn(parts, links) };
+}
+
+function problemView({ severity, at, message, hint }: Problem): Html {
+  return notice(
+    severity,
+    html`<b>${severity === "error" ? "Error" : "Warning"}:</b> ${message}<br><span class="meta"><code>${at}</code>${hint && ` · ${hint}`}</span>`,
+  );
+}

@@ -1,0 +1,42 @@
+import type { RunSummary } from "../../../model/run/run.js";
+import type { WorkflowCheck } from "../../../model/workflow/check-workflow.js";
+import { plural } from "../../quantities.js";
+import { type Content, type Html, html } from "../html.js";
+import { badge, table } from "../labels.js";
+import { type Links, link } from "../links.js";
+
+export interface WorkflowReport extends WorkflowCheck {
+  name: string;
+  text: string;
+  /** Most recently active first. */
+  runs: RunSummary[];
+}
+
+export const isActive = ({ status }: RunSummary) => ["running", "waiting", "paused"].includes(status);
+
+export function workflowBadges({ state, problems }: WorkflowCheck): Content {
+  const errors = problems.filter(({ severity }) => severity === "error").length;
+  const warnings = problems.length - errors;
+  // Ready would be a false promise beside an error.
+  return [
+    !(errors > 0 && state === "ready") && badge(state),
+    errors > 0
+      ? badge("error", plural(errors, "error"))
+      : warnings > 0 && badge("warning", plural(warnings, "warning")),
+  ];
+}
+
+export function workflowTable(workflows: readonly WorkflowReport[], links: Links): Html {
+  const rows = workflows.map((item) => {
+    const active = item.runs.find(isActive);
+    return html`<tr>
+      <td class="name">${link(links.to("workflows", item.name), item.title)}<code class="meta id">${item.name}</code></td>
+      <td><span class="badges">${workflowBadges(item)}</span></td>
+      <td class="wide">${item.workflow?.worktree && html`<code>${item.workflow.worktree.name}</code>`}</td>
+      <td class="wide">${active && link(links.to("runs", active.header.id), badge(active.status))}</td>
+      <td class="number wide">${item.workflow?.nodes.length}</td>
+      <td class="number wide">${item.runs.length}</td>
+    </tr>`;
+  });
+  return table(["Workflow", "State", "Root worktree?", "Active run?", "Nodes#?", "Runs#?"], rows);
+}
