@@ -1,9 +1,9 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { type AnnotationDraft, openAnnotationDraft, type Review } from "../gitstore/annotation-drafts.js";
 import { usageError } from "../model/user-error.js";
 import { plural } from "../render/quantities.js";
 import { dim } from "../render/terminal/styled.js";
-import { askLine } from "./ask-line.js";
+import { wholeNumber } from "./arguments.js";
 import type { Io } from "./io.js";
 import { openEditor } from "./open-editor.js";
 
@@ -16,7 +16,7 @@ export interface ReviewOptions {
 
 export function addReviewOptions(command: Command): Command {
   return command
-    .option("--turn <n>", "review this turn's reply (default: the latest)", parseTurnNumber)
+    .option("--turn <n>", "review this turn's reply (default: the latest)", wholeNumber)
     .addOption(
       new Option("--draft", "only print the draft's path, to edit it elsewhere").conflicts([
         "send",
@@ -25,11 +25,6 @@ export function addReviewOptions(command: Command): Command {
     )
     .addOption(new Option("--send", "send the saved draft without opening it").conflicts("discard"))
     .option("--discard", "delete the draft");
-}
-
-function parseTurnNumber(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Turns count from 1.");
 }
 
 /** Lets the person work on the draft. `review` is set when it should go now; `sendWith` is how to send it later. */
@@ -56,8 +51,8 @@ export async function composeReview(
     throw usageError("empty-review", `${draft.path} has no annotations`, "add one under a numbered line");
   if (!review) return unsent(`No annotations, so nothing was sent. The draft is ${draft.path}`);
   if (options.send || !io.interactive) return { draft, review };
-  const answer = await askLine(io, `Send ${plural(review.count, "annotation")}? [Y/n] `);
-  return /^(y|yes|)$/i.test(answer ?? "no")
+  const answer = await io.ask(`Send ${plural(review.count, "annotation")}? [Y/n] `);
+  return /^(y|yes|)$/i.test(answer?.trim() ?? "no")
     ? { draft, review }
     : unsent(`The draft is kept. Send it with: ${later}`);
 }

@@ -1,21 +1,33 @@
-import { dim } from "../render/terminal/styled.js";
+import { markRead } from "../gitstore/sessions/unread.js";
+import { messageOf } from "../model/user-error.js";
+import { dim, styled, yellow } from "../render/terminal/styled.js";
 import type { SendOptions, SendResult } from "../runner/turn/send-message.js";
 import { entryPrinter } from "./entry-printer.js";
-import { EXIT, type Io, printJson } from "./io.js";
+import { EXIT, type Io, printJson, printWarning } from "./io.js";
 import { reportError } from "./report-error.js";
 import { sendTyped } from "./send-typed.js";
+import { ANSWER_KEYS, parseAnswer } from "./typed-answer.js";
 
 /** Sends one message from a shell: prints the turn as it happens and how it ended, and sets the exit code. */
 export async function printTurn(io: Io, message: string, options: SendOptions, { json }: { json?: boolean }) {
   const { signal } = io;
   const print = json ? undefined : entryPrinter(io);
-  const result = await sendTyped(await io.project(), message, {
+  const project = await io.project();
+  let asking = new AbortController();
+  const result = await sendTyped(project, message, {
     ...options,
     signal,
-    onEvent(event) {
+    onEvent(event, _entry, session) {
       print?.(event);
+      if (event.kind !== "question") return;
+      asking.abort();
+      asking = new AbortController();
+      if (!event.question) return;
+      if (json) io.err(styled`${yellow(event.question)}\n`);
+      askForAnswer(io, session, asking.signal).catch((error) => printWarning(io, messageOf(error)));
     },
   });
+  markRead(project.repo, result.session);
   const { session, status, text, entry, error } = result;
   const failure = error && { code: error.code, message: error.message, hint: error.hint };
   if (json) printJson(io, { session, status, text, error: failure });
@@ -28,6 +40,23 @@ export async function printTurn(io: Io, message: string, options: SendOptions, {
     failed: EXIT.failed,
     blocked: EXIT.waiting,
   }[status];
+}
+
+/** The turn waits either way: `signal` aborts when it has its answer, from here or elsewhere. */
+async function askForAnswer(io: Io, session: string, signal: AbortSignal): Promise<void> {
+  io.err(dim(`Answer from another terminal: skein session answer ${session} allow|block|session\n`));
+  const question = `${ANSWER_KEYS.map(({ key, meaning }) => `${key}: ${meaning}`).join(", ")}? `;
+  for (
+    let typed = await io.ask(question, signal);
+    typed !== undefined;
+    typed = await io.ask(question, signal)
+  ) {
+    const answer = parseAnswer(typed);
+    if (!answer) continue;
+    const { answerQuestion } = await import("../runner/hooks/answer-question.js");
+    await answerQuestion(await io.project(), session, answer);
+    return;
+  }
 }
 
 function whatNext({ session, status, entry }: SendResult): string {

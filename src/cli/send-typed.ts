@@ -8,8 +8,9 @@ export async function sendTyped(
   options: SendOptions,
 ): Promise<SendResult> {
   // A review quotes the agent, whose words must not attach anything.
-  if (options.annotates || !message.includes("@")) return sendMessage(project, message, options);
+  if (options.annotates || options.attachments || !message.includes("@"))
+    return sendMessage(project, message, options);
   const { attachMentions } = await import("../runner/turn/attach-mentions.js");
-  const attachments = await attachMentions(project, message, options.session ?? {});
+  const attachments = await attachMentions(project, message, options.session ?? {}, options);
   return sendMessage(project, message, { ...options, attachments });
 }

@@ -3,6 +3,7 @@ import { dropKeptMessage, keepMessage, readKeptMessage } from "../../gitstore/ke
 import { latestSession } from "../../gitstore/sessions/latest-session.js";
 import { REASONING_LEVELS } from "../../model/session/choices.js";
 import { UserError, usageError } from "../../model/user-error.js";
+import type { SendOptions } from "../../runner/turn/send-message.js";
 import type { Io } from "../io.js";
 import { printTurn } from "../print-turn.js";
 import { asUserError } from "../report-error.js";
@@ -44,54 +45,68 @@ export function define(command: Command, io: Io): void {
     .action(async (words: string[], options: Options) => {
       if (options.retry && words.length > 0)
         throw usageError("conflicting-options", "--retry takes no message", "leave one of them out");
-      if (options.retry) return retry(io, options);
-      if (words.length > 0 || !process.stdin.isTTY)
-        return sendOrKeep(io, await messageFrom(words, io), options);
-      if (options.json || !io.interactive || !process.stdout.isTTY || process.env.TERM === "dumb") {
-        throw usageError(
-          "no-message",
-          "there is no message, and the terminal chat needs a terminal to draw on",
-          'run `skein chat "your message"`',
-        );
+      if (options.retry) await retry(io, options);
+      else if (words.length === 0 && process.stdin.isTTY) await openChat(io, options);
+      else {
+        // Input is read only when it is asked for or is all there is, since a caller may never close it.
+        const piped = words.length === 0 || (words.at(-1) === "-" && !/^\s*!/.test(words[0] ?? ""));
+        const typed = (piped ? words.slice(0, -1) : words).join(" ");
+        await send(io, typed, piped ? await io.readInput() : "", options);
       }
     });
 }
 
-/** Input is read only when it is asked for or is all there is, since a caller may never close it. */
-async function messageFrom(words: readonly string[], io: Io): Promise<string> {
-  if (words.length > 0 && words.at(-1) !== "-") return words.join(" ");
-  return [words.slice(0, -1).join(" "), await io.readInput()].filter(Boolean).join("\n\n");
+function settingsFrom({
+  session,
+  agent,
+  model,
+  reasoning,
+  mode,
+  worktree,
+  isolate,
+  from,
+}: Options): ChatSettings {
+  return { session: session ?? { worktree, isolate, from }, agent, model, reasoning, mode };
 }
 
-async function settingsFrom(io: Io, options: Options): Promise<ChatSettings> {
-  const { agent, model, reasoning, mode, worktree, isolate, from } = options;
-  const session = options.continue
-    ? await latestSession(await io.project())
-    : (options.session ?? { worktree, isolate, from });
-  return { session, agent, model, reasoning, mode };
+async function openChat(io: Io, options: Options): Promise<void> {
+  if (options.json || !io.interactive || !process.stdout.isTTY || process.env.TERM === "dumb") {
+    throw usageError(
+      "no-message",
+      "there is no message, and the terminal chat needs a terminal to draw on",
+      'run `skein chat "your message"`',
+    );
+  }
+  const chat = settingsFrom(options);
+  if (options.continue) chat.session = await latestSession(await io.project());
+  await (await import("../terminal-chat/open-terminal-chat.js")).openTerminalChat(chat, io);
 }
 
-async function send(io: Io, message: string, options: Options): Promise<void> {
-  const chat = await settingsFrom(io, options);
-  if (!parseSlash(message)) return printTurn(io, unescapeSlash(message), chat, options);
-  const outcome = await (await import("../slash/run-slash.js")).runSlash(message, chat, io);
-  if (outcome.kind === "send")
-    await printTurn(io, outcome.message, { ...chat, annotates: outcome.annotates, literal: true }, options);
-}
-
-async function sendOrKeep(io: Io, message: string, options: Options): Promise<void> {
+/** Piped text is only ever text: whatever it starts with, it runs no command. */
+async function send(io: Io, typed: string, piped: string, options: Options): Promise<void> {
+  const withPiped = (text: string) => [text, piped].filter((part) => part.trim()).join("\n\n");
+  const chat: ChatSettings & SendOptions = { ...settingsFrom(options), literal: piped !== "" };
+  let message = withPiped(unescapeSlash(typed));
   try {
-    await send(io, message, options);
+    if (options.continue) chat.session = await latestSession(await io.project());
+    if (parseSlash(typed)) {
+      const outcome = await (await import("../slash/run-slash.js")).runSlash(typed, chat, io);
+      if (outcome.kind !== "send") return;
+      const { kind: _kind, message: expanded, ...extra } = outcome;
+      message = withPiped(expanded);
+      Object.assign(chat, extra, { literal: true });
+    }
+    await printTurn(io, message, chat, options);
   } catch (cause) {
     const error = asUserError(cause);
-    if (error.code === "empty-message") throw error;
-    throw new UserError(error.code, error.message, `${error.hint}\n${keep(message, options)}`, error.kind);
+    if (error.code === "empty-message" || message === "/retry") throw error;
+    throw new UserError(error.code, error.message, `${error.hint}\n${keep(message, chat)}`, error.kind);
   }
 }
 
-function keep(message: string, options: Options): string {
+function keep(message: string, options: SendOptions): string {
   try {
-    const { id, path } = keepMessage(message, { ...options, json: undefined });
+    const { id, path } = keepMessage(message, options);
     return `Your message is kept in ${path}\nSend it again with: skein chat --retry ${id}`;
   } catch {
     return `Your message could not be saved. It was:\n${message}`;
@@ -102,18 +117,15 @@ function keep(message: string, options: Options): string {
 async function retry(io: Io, options: Options): Promise<void> {
   const id = options.retry === true ? undefined : options.retry;
   const kept = id && readKeptMessage(id);
-  if (!kept)
-    return send(io, "/retry", {
-      ...options,
-      session: id ?? options.session,
-      continue: !id && !options.session,
-    });
-  const elsewhere =
-    options.session ?? options.continue ?? options.worktree ?? options.isolate ?? options.from;
-  const { agent, model, reasoning, mode }: Options = kept.options;
-  await send(io, kept.message, {
-    ...(elsewhere ? { agent, model, reasoning, mode } : kept.options),
-    ...options,
-  });
+  const session = options.session ?? id;
+  if (!kept) return send(io, "/retry", "", { ...options, session, continue: session === undefined });
+  const { session: target, ...choices } = settingsFrom(options);
+  const again: SendOptions = {
+    ...kept.options,
+    ...Object.fromEntries(Object.entries(choices).filter(([, value]) => value !== undefined)),
+  };
+  if (options.continue) again.session = await latestSession(await io.project());
+  else if (options.session ?? options.worktree ?? options.isolate ?? options.from) again.session = target;
+  await printTurn(io, kept.message, again, options);
   dropKeptMessage(id);
 }

@@ -1,14 +1,23 @@
+import { chatFolder } from "../../gitstore/chat-folder.js";
 import { didYouMean } from "../../model/did-you-mean.js";
+import { oneLine } from "../../model/one-line.js";
 import { usageError } from "../../model/user-error.js";
-import { cyan, styled } from "../../render/terminal/styled.js";
-import { table } from "../../render/terminal/table.js";
+import { expandCustomCommand, listCustomCommands } from "../../runner/skills/custom-commands.js";
 import type { Io } from "../io.js";
 import { reportError } from "../report-error.js";
-import { parseSlash, splitWords } from "./parse-slash.js";
+import { parseSlash } from "./parse-slash.js";
 import { SESSION_COMMANDS } from "./session-commands.js";
 import { SETTING_COMMANDS } from "./setting-commands.js";
-import { type ChatSettings, DONE, type SlashCommand, type SlashOutcome } from "./slash-command.js";
+import {
+  type ChatSettings,
+  DONE,
+  type SlashCall,
+  type SlashCommand,
+  type SlashOutcome,
+} from "./slash-command.js";
 import { TURN_COMMANDS } from "./turn-commands.js";
+
+export { skipsQueue } from "./slash-timing.js";
 
 const BUILT_IN: SlashCommand[] = [
   ...SETTING_COMMANDS,
@@ -19,58 +28,46 @@ const BUILT_IN: SlashCommand[] = [
   { name: "exit", summary: "The same as /quit", minor: true, run: async () => ({ kind: "quit" }) },
 ];
 
-export async function slashCommands(_io: Io): Promise<SlashCommand[]> {
-  return BUILT_IN;
+/** The built-in commands, then those from command files and skills, which cannot take a built-in one's name. */
+export async function slashCommands(io: Io): Promise<SlashCommand[]> {
+  const custom = listCustomCommands(await io.project()).filter(({ name }) => !builtIn(name));
+  return [
+    ...BUILT_IN,
+    ...custom.map(({ name, description, argumentHint }) => ({
+      name,
+      usage: argumentHint,
+      summary: oneLine(description),
+      run: (call: SlashCall) => runCustom(name, call),
+    })),
+  ];
+}
+
+const builtIn = (name: string) => BUILT_IN.find((command) => command.name === name);
+
+async function runCustom(name: string, { text, chat, io }: SlashCall): Promise<SlashOutcome> {
+  const project = await io.project();
+  const { cwd } = await chatFolder(project, chat.session);
+  const message = await expandCustomCommand(project, name, text, { cwd, signal: io.signal });
+  if (message !== undefined) return { kind: "send", message };
+  const names = (await slashCommands(io)).map((command) => `/${command.name}`);
+  const hint = `${didYouMean(`/${name}`, names) ?? "see /help."} To send it as a message, start with \\/`;
+  throw usageError("unknown-command", `there is no command /${name}`, hint);
 }
 
 /** Runs a message for which `parseSlash` holds. As with `execute`, errors are printed and set `io.exitCode`. */
 export async function runSlash(message: string, chat: ChatSettings, io: Io): Promise<SlashOutcome> {
   try {
     const { name = "", text = "" } = parseSlash(message) ?? {};
-    const commands = await slashCommands(io);
-    const command = commands.find((item) => item.name === name);
-    if (command) return await command.run({ text, chat, io });
-    const guess = didYouMean(
-      `/${name}`,
-      commands.map((item) => `/${item.name}`),
-    );
-    throw usageError(
-      "unknown-command",
-      `there is no command /${name}`,
-      guess ?? "see /help; to send it as a message, start with \\/",
-    );
+    const call = { text, chat, io };
+    return await (builtIn(name)?.run(call) ?? runCustom(name, call));
   } catch (error) {
     reportError(io, error);
     return DONE;
   }
 }
 
-const URGENT = new Set(["stop", "allow", "block", "answer", "approve", "reject", "pause", "cancel"]);
-
-/** Stops and answers would be useless if they waited for the work that they are about. */
-export function skipsQueue(message: string): boolean {
-  const slash = parseSlash(message);
-  if (!slash) return false;
-  return URGENT.has(["session", "run"].includes(slash.name) ? (splitWords(slash.text)[0] ?? "") : slash.name);
-}
-
 async function help(io: Io): Promise<SlashOutcome> {
-  const commands = (await slashCommands(io)).filter(({ minor }) => !minor);
-  const rows = commands.map(({ name, usage = "", summary }) => [
-    styled`${cyan(`/${name}`)} ${usage}`,
-    summary,
-  ]);
-  io.out(
-    table(
-      ["Type", "To"],
-      [
-        ...rows,
-        [cyan("!COMMAND"), "Run a command; the agent sees it next turn"],
-        [cyan("!!COMMAND"), "Run a command that no model ever sees"],
-        [cyan("@PATH"), "Attach a file or image"],
-      ],
-    ),
-  );
-  io.out("Verbs of /session and /change also work alone, as in /rename or /merge.\n");
+  const { helpText } = await import("./help-text.js");
+  io.out(helpText(await slashCommands(io), io.columns - 1));
   return DONE;
 }

@@ -8,6 +8,11 @@ import type { Io } from "../io.js";
 import { type ChatSettings, requireSession } from "./slash-command.js";
 
 const ACROSS_SESSIONS = ["list", "search"];
+/** These verbs take several ids, so their other words must be marked as not being ids. */
+const LABELS: Record<string, (words: string[]) => string[]> = {
+  rename: (words) => (words.length > 0 ? ["--", words.join(" ")] : []),
+  tag: (words) => (words.some((word) => word.startsWith("-")) ? words : words.map((tag) => `--add=${tag}`)),
+};
 
 /** Runs `skein GROUP WORDS…`, with what the chat knows filled in: its session, or its worktree for a run. */
 export async function runVerb(group: string, words: readonly string[], chat: ChatSettings, io: Io) {
@@ -26,6 +31,8 @@ async function fillIn(group: string, words: readonly string[], chat: ChatSetting
       : [...words, "--worktree", await worktreeOf(chat, io)];
   }
   if (!known || !["session", "change"].includes(group) || ACROSS_SESSIONS.includes(verb)) return words;
+  const labels = LABELS[verb];
+  if (labels && !isId(rest[0] ?? "")) return [verb, requireSession(chat), ...labels(rest)];
   const command = await commandAt([group, verb], io);
   if (command && namesItsTarget(command, rest)) return words;
   return [verb, requireSession(chat), ...rest];

@@ -1,5 +1,8 @@
 import { latestSession } from "../../gitstore/sessions/latest-session.js";
+import { lastActivity, listSessions } from "../../gitstore/sessions/list-sessions.js";
 import { readSession } from "../../gitstore/sessions/read-session.js";
+import { isStartedByPerson } from "../../model/session/session-row.js";
+import { formatAge } from "../../render/quantities.js";
 import { dim } from "../../render/terminal/styled.js";
 import { COMMAND_TREE } from "../command-tree.js";
 import { execute } from "../execute.js";
@@ -70,6 +73,15 @@ const MAJOR: SlashCommand[] = [
     name: "resume",
     usage: "[ID]",
     summary: "Carry on another session, by default the latest",
+    async choices(io) {
+      const sessions = (await listSessions(await io.project())).filter(
+        ({ header }) => isStartedByPerson(header) && header.status !== "archived",
+      );
+      return sessions.map((session) => ({
+        value: session.header.id,
+        note: `${session.header.title} (${formatAge(lastActivity(session), Date.now())})`,
+      }));
+    },
     async run({ text, io }) {
       const project = await io.project();
       const { header } = await readSession(project, text || (await latestSession(project)));

@@ -1,7 +1,10 @@
 import { readSession } from "../../gitstore/sessions/read-session.js";
 import { MODES, REASONING_LEVELS } from "../../model/session/choices.js";
 import { usageError } from "../../model/user-error.js";
+import { formatTokens } from "../../render/quantities.js";
 import { dim } from "../../render/terminal/styled.js";
+import { listAgents } from "../../runner/agents/list-agents.js";
+import { listModels } from "../../runner/providers/list-models.js";
 import { chooseSpeaker, type Speaker } from "../../runner/turn/run-turn.js";
 import { execute } from "../execute.js";
 import type { Io } from "../io.js";
@@ -42,12 +45,23 @@ export const SETTING_COMMANDS: SlashCommand[] = [
     name: "agent",
     usage: "[NAME]",
     summary: "Switch agent, or list the agents",
+    async choices(io) {
+      const agents = (await listAgents(await io.project())).filter(({ state }) => state === "ready");
+      return agents.map(({ name, description = "" }) => ({ value: name, note: description }));
+    },
     run: (call) => choose("agent", call),
   },
   {
     name: "model",
     usage: "[PROVIDER/MODEL]",
     summary: "Switch model, or show the current one",
+    choices: () =>
+      listModels()
+        .filter(({ available }) => available)
+        .map(({ ref, contextWindow }) => ({
+          value: ref,
+          note: contextWindow ? formatTokens(contextWindow) : "",
+        })),
     run: (call) => choose("model", call),
   },
   {

@@ -1,6 +1,7 @@
 import type { Mode, ReasoningLevel } from "../../model/session/entry.js";
 import { usageError } from "../../model/user-error.js";
 import type { NewSession } from "../../runner/turn/new-session.js";
+import type { SendOptions } from "../../runner/turn/send-message.js";
 import type { Io } from "../io.js";
 
 /** What a chat remembers between messages. Slash commands change it in place. */
@@ -18,8 +19,8 @@ export interface ChatSettings {
 /** What is left for the chat to do once a command has printed its part. */
 export type SlashOutcome =
   | { kind: "done" }
-  /** Send this as the next turn, with `literal` set. */
-  | { kind: "send"; message: string; annotates?: string }
+  /** Send this as the next turn, with `literal` and these options set. */
+  | ({ kind: "send"; message: string } & Pick<SendOptions, "annotates" | "reasoning" | "attachments">)
   /** Carry on in another session. */
   | { kind: "open"; session: string | NewSession }
   | { kind: "quit" };
@@ -42,10 +43,6 @@ export interface SlashCommand {
   summary: string;
   /** Left out of the overview, though it still completes. */
   minor?: boolean;
-  /** It changes nothing that a running turn depends on, so it need not wait for one. */
-  anyTime?: boolean;
-  /** It may ask something or open an editor, if it is given the terminal. */
-  asks?: boolean;
   /** The values that its first argument can have. */
   choices?(io: Io): readonly Choice[] | Promise<readonly Choice[]>;
   run(call: SlashCall): Promise<SlashOutcome>;

@@ -43,20 +43,24 @@ async function annotate({ text, chat, io }: SlashCall): Promise<SlashOutcome> {
 
 /** Commands about the turns that a session already has. */
 export const TURN_COMMANDS: SlashCommand[] = [
-  { name: "annotate", usage: "[TURN]", summary: "Review a reply line by line", asks: true, run: annotate },
+  { name: "annotate", usage: "[TURN]", summary: "Review a reply line by line", run: annotate },
   {
     name: "retry",
     summary: "Send the failed or stopped message again",
     async run(call) {
-      const { user, annotates, reasoning } = unansweredTurn(await sessionOf(call));
-      call.chat.reasoning ??= reasoning;
-      return { kind: "send", message: user, annotates };
+      const { user, annotates, reasoning, attachments } = unansweredTurn(await sessionOf(call));
+      return {
+        kind: "send",
+        message: user,
+        annotates,
+        attachments,
+        reasoning: call.chat.reasoning ?? reasoning,
+      };
     },
   },
   {
     name: "turns",
     summary: "List the turns; /show --turn N prints one",
-    anyTime: true,
     async run(call) {
       const rows = turnsOf((await sessionOf(call)).entries).map((turn, index) => [
         index + 1,
@@ -71,7 +75,6 @@ export const TURN_COMMANDS: SlashCommand[] = [
     name: "steps",
     usage: "[TURN]",
     summary: "Unfold a turn's reasoning, tool calls and results",
-    anyTime: true,
     async run(call) {
       const turns = turnsOf((await sessionOf(call)).entries);
       const turn = call.text ? turns[Number(call.text) - 1] : turns.at(-1);

@@ -1,8 +1,9 @@
-import { readFileSync, type Stats, statSync } from "node:fs";
+import { readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, relative, resolve } from "node:path";
 import { type ChatTarget, chatFolder } from "../../gitstore/chat-folder.js";
 import type { Project } from "../../gitstore/project.js";
+import { LIMITS } from "../../model/limits.js";
 import type { Attachment, Image } from "../../model/session/entry.js";
 import { mentionsIn } from "../../model/session/mentions.js";
 import { parseMessage } from "../../model/session/parse-message.js";
@@ -15,22 +16,25 @@ const SIGNATURES = { png: /^\x89PNG/, jpeg: /^\xff\xd8\xff/, gif: /^GIF8/, webp:
 
 /**
  * The files that a person's message names with `@`. An image goes with the message; for anything else only the
- * path does. A word such as `@types/node` that names no file is just text.
+ * path does. A word such as `@types/node` that names no file is just text. In a `literal` message, which
+ * someone else may have written, so is any path that leads out of the worktree.
  */
 export async function attachMentions(
   project: Project,
   message: string,
   target: ChatTarget,
+  { literal }: { literal?: boolean } = {},
 ): Promise<Attachment[]> {
-  const composed = parseMessage(message);
-  const mentions = composed.kind === "prompt" ? mentionsIn(composed.text) : [];
+  const mentions =
+    literal || parseMessage(message).kind === "prompt" ? mentionsIn(message.slice(0, LIMITS.message)) : [];
   if (mentions.length === 0) return [];
   const [{ root, cwd }, redactor] = await Promise.all([chatFolder(project, target), project.redactor()]);
   const files = new Map(mentions.flatMap((candidates) => firstExisting(cwd, candidates)));
   const attachments: Attachment[] = [];
   let room = MESSAGE_IMAGE_BYTES;
   for (const [file, stats] of files) {
-    const inside = !/^\.\.(\/|$)/.test(relative(root, file));
+    const inside = isInside(root, file);
+    if (literal && !isInside(realpathSync(root), realpathSync(file))) continue;
     // The record holds no absolute path of skein's making.
     const path = inside ? relative(cwd, file) || "." : basename(file);
     const image =
@@ -40,6 +44,8 @@ export async function attachMentions(
   }
   return attachments;
 }
+
+const isInside = (folder: string, path: string) => !/^\.\.(\/|$)/.test(relative(folder, path));
 
 function firstExisting(cwd: string, candidates: readonly string[]): [string, Stats][] {
   for (const candidate of candidates) {

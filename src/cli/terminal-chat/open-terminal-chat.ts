@@ -1,0 +1,64 @@
+import { keepMessage } from "../../gitstore/kept-messages.js";
+import { findId } from "../../gitstore/record/find-id.js";
+import { latestSession } from "../../gitstore/sessions/latest-session.js";
+import { readSession } from "../../gitstore/sessions/read-session.js";
+import { findWorktreeByName } from "../../gitstore/worktrees/worktree.js";
+import { LANGUAGE_NAMES, loadLanguages } from "../../render/html/highlight.js";
+import { dim } from "../../render/terminal/styled.js";
+import { EXIT, type Io } from "../io.js";
+import { unescapeSlash } from "../slash/parse-slash.js";
+import type { ChatSettings } from "../slash/slash-command.js";
+import { ChatWindow } from "./chat-window.js";
+import { Terminal } from "./terminal.js";
+
+/** Runs the terminal chat until the person leaves it. */
+export async function openTerminalChat(settings: ChatSettings, io: Io): Promise<void> {
+  const project = await io.project();
+  const { session } = settings;
+  if (typeof session === "string") settings.session = await findId(project, "sessions", session);
+  else if (session.worktree !== undefined) findWorktreeByName(project.repo, session.worktree);
+
+  const terminal = await Terminal.load();
+  let quit = () => {};
+  const left = new Promise<void>((resolve) => {
+    quit = resolve;
+  });
+  const window = new ChatWindow(project, settings, io, terminal, quit);
+  const { chat, prompt } = window;
+  // Ctrl-C is a signal only while the terminal is lent out.
+  const stop = () => chat.stop();
+  const end = () => {
+    io.exitCode = EXIT.stopped;
+    quit();
+  };
+  process.on("SIGINT", stop).once("SIGTERM", end).once("SIGHUP", end);
+  process.stdin.on("error", end);
+  try {
+    if (typeof session === "string") await loadLanguages(LANGUAGE_NAMES);
+    await chat.open();
+    terminal.start(window);
+    await loadLanguages(LANGUAGE_NAMES);
+    if (typeof session !== "string") {
+      // History is a convenience: with no session, or a damaged one, it starts empty.
+      await latestSession(project)
+        .then((id) => readSession({ ...project, warn() {} }, id))
+        .then(
+          ({ entries }) => prompt.history.learn(entries),
+          () => {},
+        );
+    }
+    await left;
+    // Kept first, because a terminal that has closed may not wait for the turn to stop.
+    const unsent = [...chat.queue.splice(0), prompt.composer.message].filter((message) => message.trim());
+    const kept = unsent.map((message) => keepMessage(unescapeSlash(message), settings).id);
+    prompt.show("");
+    await chat.close();
+    terminal.stop();
+    for (const id of kept) io.err(dim(`An unsent message is kept. Send it with: skein chat --retry ${id}\n`));
+    if (typeof settings.session === "string")
+      io.err(dim(`\nContinue with: skein chat -s ${settings.session}\n`));
+  } finally {
+    terminal.stop();
+    process.off("SIGINT", stop).off("SIGTERM", end).off("SIGHUP", end);
+  }
+}

@@ -1,0 +1,184 @@
+import type { Entry, Step, Turn } from "../../model/session/entry.js";
+import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
+import { formatDuration, plural } from "../quantities.js";
+import { editDiff } from "./diff.js";
+import { abridgedLines } from "./expanded-steps.js";
+import { MarkdownStream } from "./markdown-stream.js";
+import { StepGroup } from "./step-group.js";
+import { stepLine } from "./step-line.js";
+import { bold, cyan, dim, magenta, type Printable, red, type Styled, styled, yellow } from "./styled.js";
+import { fit, hang, wrap } from "./wrap.js";
+
+const MESSAGE_LINES = 24;
+const LONGEST_MESSAGE_LINE = 2000;
+const NAMED_FILES = 6;
+const SLOW_MS = 5000;
+
+/** What a person typed, as the transcript shows it. */
+export function messageLines(message: string, width: number): Styled[] {
+  const lines = abridgedLines(message, MESSAGE_LINES).map((line) =>
+    line.length > LONGEST_MESSAGE_LINE ? `${line.slice(0, LONGEST_MESSAGE_LINE)}…` : line,
+  );
+  return hang(cyan("❯ "), lines.flatMap((line) => wrap(line, width - 2)).map(bold));
+}
+
+/** A progress bar redraws its line after a carriage return; only the last drawing counts. */
+const lastDrawing = (line: string) => line.split("\r").findLast(Boolean) ?? "";
+
+/** A turn or shell run as it happens: lines that are final go to the scrollback, and a short tail is redrawn. */
+export class EntryView {
+  readonly #number: number;
+  readonly #width: () => number;
+  #settled: Styled[][] = [];
+  #reply: MarkdownStream | undefined;
+  #steps = new StepGroup();
+  #openLine = "";
+
+  /** `number` is the turn's. */
+  constructor(entry: LiveEntry, number: number, width: () => number) {
+    this.#number = number;
+    this.#width = width;
+    if (entry.kind === "shell") {
+      const badge = entry.private ? magenta("  [Not sent to AI]") : "";
+      this.#block([styled`${(entry.private ? magenta : yellow)("$")} ${bold(entry.command)}${badge}`]);
+      return;
+    }
+    const attached = (entry.attachments ?? []).map(({ path, image }) =>
+      fit(dim(`  + ${path}${image ? " (image)" : ""}`), width()),
+    );
+    this.#block([...messageLines(entry.user, width()), ...attached]);
+    const facts = [entry.model, entry.reasoning && `reasoning ${entry.reasoning}`, `turn ${number}`];
+    this.#block(
+      wrap(styled`${cyan(`● ${entry.agent}`)}${dim(` · ${facts.filter(Boolean).join(" · ")}`)}`, width()),
+    );
+  }
+
+  apply(event: EntryEvent): void {
+    if (event.kind === "reasoning") this.#steps.think(event.text);
+    else if (event.kind === "text") this.#say(event.text);
+    else if (event.kind === "step") this.#step(event.step);
+    else if (event.kind === "output") {
+      const lines = (this.#openLine + event.text).split("\n");
+      this.#openLine = lines.pop() ?? "";
+      this.#settled.push(lines.map((line) => styled`${lastDrawing(line)}`));
+    } else if (event.kind === "question" && event.question) {
+      this.#endReply();
+      this.#block(hang(yellow("? "), wrap(event.question, this.#width() - 2, { exact: true }).map(yellow)));
+    }
+  }
+
+  /** The lines that have become final since the last call. */
+  take(): Styled[] {
+    return [...this.#settled.splice(0).flat(), ...(this.#reply?.take(this.#width()) ?? [])];
+  }
+
+  tail(): Styled[] {
+    if (this.#openLine) return [styled`${lastDrawing(this.#openLine).slice(-LONGEST_MESSAGE_LINE)}`];
+    const steps = this.#steps.live(this.#width());
+    return [...(this.#reply?.tail(this.#width()) ?? []), ...(steps.length > 0 ? [styled``, ...steps] : [])];
+  }
+
+  end(entry: LiveEntry): void {
+    this.#endReply();
+    this.#fold();
+    if (this.#openLine) this.#settled.push([styled`${lastDrawing(this.#openLine)}`]);
+    this.#openLine = "";
+    const lines = endingOf(entry).flatMap((line) => wrap(line, this.#width()));
+    if (entry.kind === "shell") this.#settled.push(lines);
+    else this.#block(lines);
+  }
+
+  #block(lines: readonly Styled[]): void {
+    if (lines.length > 0) this.#settled.push([styled``, ...lines]);
+  }
+
+  #say(text: string): void {
+    // Some models put a bare newline between tool calls.
+    if (!this.#reply && !text.trim()) return;
+    if (!this.#reply) this.#fold();
+    this.#reply ??= new MarkdownStream();
+    this.#reply.push(text);
+  }
+
+  #endReply(): void {
+    if (this.#reply) this.#settled.push(this.#reply.take(this.#width()), this.#reply.tail(this.#width()));
+    this.#reply = undefined;
+  }
+
+  #fold(): void {
+    this.#block(this.#steps.folded(`/steps ${this.#number}`, this.#width()));
+    this.#steps = new StepGroup();
+  }
+
+  #step(step: Step): void {
+    this.#endReply();
+    const width = this.#width();
+    if (step.kind === "reply") this.#steps.add(step.calls);
+    else if (step.kind === "summary")
+      this.#block(wrap(dim("Compacted the context; the record keeps every step."), width));
+    else if (step.kind === "note") {
+      if (step.source === "permission") this.#block(wrap(dim(step.text.split("\n").at(-1) ?? ""), width));
+    } else {
+      const call = this.#steps.finish(step);
+      const diff = call && step.status === "ok" ? editDiff(call, width) : undefined;
+      if (call && (diff || step.status === "blocked"))
+        this.#block([...wrap(stepLine(call, { ...step, ms: undefined }), width), ...(diff ?? [])]);
+    }
+  }
+}
+
+function endingOf(entry: LiveEntry): Printable[] {
+  const { files = [], status, started, ended = started } = entry;
+  const ms = Date.parse(ended) - Date.parse(started);
+  const named = `${files.slice(0, NAMED_FILES).join(", ")}${files.length > NAMED_FILES ? ", …" : ""}`;
+  return [
+    files.length > 0 && dim(`Changed ${plural(files.length, "file")}: ${named}`),
+    entry.kind === "shell" && Boolean(entry.exitCode) && red(`Exit code ${entry.exitCode}`),
+    status === "interrupted" && yellow("Interrupted"),
+    entry.error !== undefined && styled`${red(`${status}:`)} ${entry.error}`,
+    status === "completed" && ms >= SLOW_MS && dim(`Took ${formatDuration(ms)}`),
+  ].filter((line) => line !== false);
+}
+
+/** The events that would have shown a recorded turn. */
+function eventsOf({ steps }: Turn): EntryEvent[] {
+  return steps.flatMap((step): EntryEvent[] => {
+    const streamed =
+      step.kind === "reply"
+        ? (["reasoning", "text"] as const).map((kind) => ({ kind, text: step[kind] }))
+        : [];
+    return [...streamed.filter(({ text }) => text), { kind: "step", step }];
+  });
+}
+
+/** A recorded entry, looking as it did when it happened. */
+export function entryLines(entry: Entry, number: number, width: number): Styled[] {
+  const marker = (text: string) => [styled``, ...wrap(dim(`— ${text} —`), width)];
+  switch (entry.kind) {
+    case "turn":
+    case "shell": {
+      const view = new EntryView(entry, number, () => width);
+      for (const event of entry.kind === "turn"
+        ? eventsOf(entry)
+        : [{ kind: "output" as const, text: entry.output }])
+        view.apply(event);
+      view.end(entry);
+      return view.take();
+    }
+    case "run":
+      return [
+        styled``,
+        ...messageLines(entry.user, width),
+        ...marker(`Run ${entry.run} of ${entry.workflow}`),
+        ...wrap(entry.text, width),
+      ];
+    case "switch":
+      return marker(`Switched to agent: ${entry.agent} (${entry.model})`);
+    case "reset":
+      return marker("Conversation reset");
+    case "compaction":
+      return marker("Compacted the context");
+    case "rewind":
+      return marker("Rewound");
+  }
+}

@@ -1,0 +1,59 @@
+import stringWidth from "string-width";
+import wrapAnsi from "wrap-ansi";
+import { type Printable, Styled, styled, toAnsi, toPlain } from "./styled.js";
+
+const NARROWEST = 4;
+
+export const widthOf = (text: Printable) => stringWidth(toPlain(text));
+
+/** Rows of at most `width` columns. Prose breaks between words; `exact` text keeps every space. */
+export function wrap(text: Printable, width: number, { exact = false } = {}): Styled[] {
+  const columns = Math.max(width, NARROWEST);
+  return toAnsi(text)
+    .split("\n")
+    .flatMap((line) => {
+      const plain = toPlain(new Styled(line));
+      // Measuring characters is slow, and most lines need none of it.
+      if (plain.length <= columns && /^[ -~]*$/.test(plain)) return line;
+      return wrapAnsi(line, columns, { hard: true, trim: !exact, wordWrap: !exact }).split("\n");
+    })
+    .map((row) => new Styled(row));
+}
+
+/** One row, with an ellipsis if the text goes on. */
+export function fit(text: Printable, width: number): Styled {
+  const [first = styled``, second] = wrap(text, width, { exact: true });
+  return second ? styled`${wrap(first, width - 1, { exact: true })[0] ?? ""}…` : first;
+}
+
+/** Puts `first` before the first row and `rest`, by default as many spaces, before the others. */
+export function hang(first: Printable, rows: readonly Printable[], rest?: Printable): Styled[] {
+  const indent = rest ?? " ".repeat(widthOf(first));
+  return rows.map((row, index) => styled`${index === 0 ? first : indent}${row}`);
+}
+
+export const padded = (text: Printable, width: number) =>
+  styled`${text}${" ".repeat(Math.max(0, width - widthOf(text)))}`;
+
+/** As many items to a row as fit. */
+export function flow(items: readonly Printable[], separator: Printable, width: number): Styled[] {
+  const rows: Styled[] = [];
+  for (const item of items) {
+    const last = rows.at(-1);
+    const longer = last && styled`${last}${separator}${item}`;
+    if (longer && widthOf(longer) <= width) rows[rows.length - 1] = longer;
+    else rows.push(fit(item, width));
+  }
+  return rows;
+}
+
+/** Terms with their meanings beside them, or below them where that leaves too little room. */
+export function definitionRows(items: readonly (readonly [Printable, Printable])[], width: number): Styled[] {
+  const fitting = items.map(([term]) => widthOf(term) + 2).filter((columns) => columns <= width / 2);
+  const column = Math.max(0, ...fitting);
+  return items.flatMap(([term, meaning]) =>
+    widthOf(term) + 2 <= column && width - column >= 24
+      ? hang(padded(term, column), wrap(meaning, width - column))
+      : [...wrap(term, width), ...hang("    ", wrap(meaning, width - 4))],
+  );
+}
