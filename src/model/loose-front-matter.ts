@@ -1,5 +1,5 @@
 import { parseFrontMatter } from "./front-matter.js";
-import { codeOf, usageError } from "./user-error.js";
+import { usageError } from "./user-error.js";
 
 export interface LooseFile {
   /** A field as one line of text. */
@@ -11,14 +11,8 @@ export interface LooseFile {
 /** For files written for other tools, which accept `description: Use when: testing` though it is not YAML. */
 export function parseLooseFrontMatter(file: string, source: string): LooseFile {
   const text = source.replaceAll("\r\n", "\n").trimStart();
-  let parsed: ReturnType<typeof parseFrontMatter>;
-  try {
-    parsed = parseFrontMatter(file, text);
-  } catch (error) {
-    if (codeOf(error) !== "invalid-yaml") throw error;
-    const end = text.search(/\n---[ \t]*(\n|$)/);
-    parsed = parseFrontMatter(file, quoteProse(text.slice(0, end)) + text.slice(end));
-  }
+  const end = text.startsWith("---") ? Math.max(0, text.search(/\n---[ \t]*(\n|$)/)) : 0;
+  const parsed = parseFrontMatter(file, quoteProse(text.slice(0, end)) + text.slice(end));
   const value = parsed.yaml.value ?? {};
   if (typeof value !== "object" || Array.isArray(value))
     throw usageError(
@@ -40,10 +34,14 @@ export function parseLooseFrontMatter(file: string, source: string): LooseFile {
   };
 }
 
+/** Prose runs on to the next key; the lines of an example conversation only look like keys. */
+const PROSE =
+  /^(description|argument-hint|when_to_use|compatibility):[ \t]*([^\s|>].*(?:\n(?!#|(?!user:|assistant:)[a-z][\w-]*:).*)*)/gm;
+
 function quoteProse(yaml: string): string {
-  return yaml.replace(
-    /^(description|argument-hint|when_to_use|compatibility):[ \t]*([^\s|>].*(?:\n[ \t]+.*)*)/gm,
-    (line, key: string, value: string) =>
-      /^"([^"\\]|\\.)*"\s*$|^'[^']*'\s*$/.test(value) ? line : `${key}: ${JSON.stringify(value)}`,
-  );
+  return yaml.replace(PROSE, (whole, key: string, value: string) => {
+    if (/^"([^"\\]|\\.)*"\s*$|^'([^']|'')*'\s*$/.test(value)) return whole;
+    // The line breaks are kept, so that a later error names the right line.
+    return `${key}: ${JSON.stringify(value)}${value.replace(/[^\n]/g, "")}`;
+  });
 }

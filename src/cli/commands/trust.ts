@@ -1,10 +1,8 @@
-import { createInterface } from "node:readline/promises";
 import { type Command, Option } from "commander";
 import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
 import { grantTrust, pendingTrust } from "../../gitstore/trust/pending-trust.js";
 import { revokeTrust } from "../../gitstore/trust/trust-store.js";
 import { trustItems } from "../../render/terminal/trust-items.js";
-import { definitions } from "../../runner/agents/definitions.js";
 import { EXIT, type Io, printJson } from "../io.js";
 
 interface Options {
@@ -24,13 +22,12 @@ export function define(command: Command, io: Io): void {
     .action(async (options: Options) => {
       if (options.yes || options.revoke) refuseInsideAgentShell("deciding on trust");
       const project = await io.project();
-      await definitions(project);
       if (options.revoke) revokeTrust(project);
       const items = await pendingTrust(project);
       if (!options.json) io.out(trustItems(items));
       const undecided = !options.yes && !options.revoke && items.length > 0;
       const canAsk = io.interactive && !options.json;
-      const granted = options.yes || (undecided && canAsk && (await confirm()));
+      const granted = options.yes || (undecided && canAsk && (await confirm(io)));
       if (granted) await grantTrust(project, items);
       else if (undecided) io.exitCode = canAsk ? EXIT.failed : EXIT.waiting;
       if (options.json) printJson(io, { trusted: granted || items.length === 0, items });
@@ -41,9 +38,7 @@ export function define(command: Command, io: Io): void {
     });
 }
 
-async function confirm(): Promise<boolean> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const reply = await terminal.question("These can run commands as you. Trust them? [y/N] ").catch(() => "");
-  terminal.close();
-  return /^y(es)?$/i.test(reply.trim());
+async function confirm(io: Io): Promise<boolean> {
+  const reply = await io.ask("These can run commands as you. Trust them? [y/N] ");
+  return /^y(es)?$/i.test(reply?.trim() ?? "");
 }

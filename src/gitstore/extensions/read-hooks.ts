@@ -1,3 +1,4 @@
+import { isAbsolute } from "node:path";
 import { parse } from "shell-quote";
 import { type Hook, parseHookSettings } from "../../model/hooks/hook-settings.js";
 import type { TrustItem } from "../../model/trust-item.js";
@@ -13,40 +14,50 @@ export interface HookSettings {
   inert: TrustItem[];
   /** What the files ask for and skein does not do. */
   notices: string[];
-  /** Files that cannot be read. One that is `trusted` may hold a gate. */
-  broken: { error: UserError; trusted: boolean }[];
+  /** Files that cannot be read, and whether a gate that the person relies on may be in one. */
+  broken: { error: UserError; mayGate: boolean }[];
 }
 
 export function readHookSettings(project: Project): HookSettings {
   const { root } = project.repo;
   const all: HookSettings = { hooks: [], inert: [], notices: [], broken: [] };
-  let disabled: boolean | undefined;
+  let projectDisabled = false;
   for (const { path, ofProject } of placesOf(project, "hooks")) {
     const source = shortPath(root, path);
+    let text: string | undefined;
     try {
-      const file = parseHookSettings(source, readExtensionFile({ path, source }));
-      all.notices.push(...file.notices);
+      text = readExtensionFile({ path, source });
+      const { hooks, notices, disabled } = parseHookSettings(source, text);
+      all.notices.push(...notices);
       // A project's file cannot turn off the user's own hooks.
-      disabled = file.disabled || (ofProject && disabled);
-      for (const hook of disabled ? [] : file.hooks) {
-        const item = ofProject ? trustItemOf(root, hook) : undefined;
-        if (item && !isTrusted(project, item.digest)) all.inert.push(item);
-        else all.hooks.push(hook);
-      }
+      projectDisabled ||= ofProject && disabled;
+      if (ofProject ? projectDisabled : disabled) continue;
+      if (ofProject) for (const hook of hooks) addProjectHook(project, hook, all);
+      else all.hooks.push(...hooks);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      all.broken.push({ error, trusted: !ofProject || isProjectTrusted(project) });
+      const namesGate = text === undefined || /PreToolUse|UserPromptSubmit/.test(text);
+      all.broken.push({ error, mayGate: namesGate && (!ofProject || isProjectTrusted(project)) });
     }
   }
   return all;
 }
 
-function trustItemOf(
-  root: string,
-  { event, matcher, command, source }: Hook,
-): TrustItem & { digest: string } {
+function addProjectHook(project: Project, hook: Hook, { hooks, inert }: HookSettings): void {
+  const { root } = project.repo;
+  const { event, matcher, command, source } = hook;
   const detail = `${event}${matcher ? `(${matcher})` : ""}: ${command}`;
-  return { kind: "hook", source, detail, digest: digestOf(detail, scriptOf(root, wordsOf(root, command))) };
+  const script = scriptOf(root, wordsOf(root, command));
+  const digest = digestOf(detail, script?.text);
+  if (!isTrusted(project, digest)) inert.push({ kind: "hook", source, detail, digest });
+  else if (!script || isAbsolute(script.word) || !command.includes(script.word)) hooks.push(hook);
+  else {
+    const start = command.lastIndexOf(" ", command.indexOf(script.word)) + 1;
+    hooks.push({
+      ...hook,
+      command: `${command.slice(0, start)}"$CLAUDE_PROJECT_DIR"/${command.slice(start)}`,
+    });
+  }
 }
 
 function wordsOf(root: string, command: string): string[] {

@@ -22,10 +22,14 @@ export function readMcpServers(project: Project): {
     try {
       for (const server of parseServers(source, readExtensionFile({ path, source }))) {
         const { command = "", args = [] } = server;
-        const digest = ofProject && digestOf(server, scriptOf(root, [command, ...args]));
+        const words = [command, ...args].map((word) => word.replace(/^\$\{CLAUDE_PROJECT_DIR[^}]*\}/, "."));
+        const script = ofProject ? scriptOf(root, words) : undefined;
+        const digest = ofProject && digestOf(server, script?.text);
+        const pinned = (word: string) => (word === script?.word ? script.path : word);
         if (digest && !isTrusted(project, digest))
           inert.push({ kind: "server", source, detail: describeServer(server), digest });
-        else if (!servers.some(({ name }) => name === server.name)) servers.push(server);
+        else if (!servers.some(({ name }) => name === server.name))
+          servers.push({ ...server, command: pinned(command), args: args.map(pinned) });
       }
     } catch (error) {
       if (!(error instanceof UserError)) throw error;

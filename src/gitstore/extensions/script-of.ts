@@ -1,14 +1,21 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, resolve, sep } from "node:path";
 
-const INTERPRETER = /^((ba|z|da)?sh|source|\.|env|node|bun|deno|tsx|python[\d.]*|uv|ruby|perl|php)$/;
+const INTERPRETER =
+  /^((ba|z|da)?sh|source|\.|env|exec|node|bun|deno|npx|tsx|python[\d.]*|uv|run|ruby|perl|php)$/;
 const LARGEST_BYTES = 10_000_000;
 
-/** The text of the project's own script that a command starts, so that a change to it asks for trust again. */
-export function scriptOf(root: string, words: readonly string[]): string | undefined {
-  const candidates = INTERPRETER.test(basename(words[0] ?? "")) ? words.slice(1) : words.slice(0, 1);
-  const script = candidates
-    .map((word) => resolve(root, word))
-    .find((path) => path.startsWith(root + sep) && existsSync(path) && statSync(path).isFile());
-  return script && statSync(script).size < LARGEST_BYTES ? readFileSync(script, "latin1") : undefined;
+/** The project's own script that a command starts. Trust covers its text, so this copy is the one to run. */
+export function scriptOf(
+  root: string,
+  words: readonly string[],
+): { word: string; path: string; text: string } | undefined {
+  const word = words.find((word) => !INTERPRETER.test(basename(word)) && !/^(-|\w+=)/.test(word));
+  // A bare first word is looked up on the PATH.
+  if (!word || (word === words[0] && !word.includes("/"))) return undefined;
+  const path = resolve(root, word);
+  const stats = path.startsWith(root + sep) && existsSync(path) ? statSync(path) : undefined;
+  return stats?.isFile() && stats.size < LARGEST_BYTES
+    ? { word, path, text: readFileSync(path, "latin1") }
+    : undefined;
 }

@@ -1,4 +1,5 @@
 import type { TrustItem } from "../../model/trust-item.js";
+import { syncDesk } from "../desk/sync-desk.js";
 import { agentFiles, commandFiles, skillFiles } from "../extensions/find-files.js";
 import { readHookSettings } from "../extensions/read-hooks.js";
 import { readMcpServers } from "../extensions/read-servers.js";
@@ -11,7 +12,7 @@ import { isTrusted, PROJECT_DIGEST, setupDigest, storeTrust } from "./trust-stor
 
 /** All that is inert until `grantTrust`. */
 export async function pendingTrust(project: Project): Promise<TrustItem[]> {
-  const view = await project.record.view();
+  const { view } = await syncDesk(project);
   const instructions = [
     ...skillFiles(project).map((file) => ({ ...file, kind: "skill" as const })),
     ...agentFiles(project).map((file) => ({ ...file, kind: "agent" as const })),
@@ -60,7 +61,11 @@ async function pendingSetup(project: Project, view: RecordView): Promise<TrustIt
   const text = await view.readText(SETTINGS_FILE);
   if (!text?.includes("setup")) return [];
   const { parseYamlFile } = await import("../../model/yaml-file.js");
-  const { setup }: { setup?: unknown } = Object.assign({}, parseYamlFile(SETTINGS_FILE, text).value);
+  const { worktree }: { worktree?: { setup?: unknown } } = Object.assign(
+    {},
+    parseYamlFile(SETTINGS_FILE, text).value,
+  );
+  const setup = worktree?.setup;
   if (typeof setup !== "string" || isTrusted(project, setupDigest(setup))) return [];
   return [{ kind: "set-up command", source: SETTINGS_FILE, detail: setup, digest: setupDigest(setup) }];
 }

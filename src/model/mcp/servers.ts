@@ -1,6 +1,7 @@
 import { quote } from "shell-quote";
 import { validate } from "../generated/mcp.js";
 import { parseJsonFile } from "../json-file.js";
+import { secretValues } from "../secrets/secret-variables.js";
 
 export interface McpServer {
   name: string;
@@ -75,4 +76,13 @@ function mapValues<T>(
   change: (value: T) => string,
 ): Record<string, string> {
   return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, change(value)]));
+}
+
+/** The keys that a server is given, which it may repeat in a result or an error. */
+export function secretsOf({ env, headers }: McpServer): string[] {
+  const tokens = Object.entries(headers).map(([name, value]) => [
+    name.replaceAll("-", "_").replace(/^authorization$/i, "AUTH"),
+    value.replace(/^(Bearer|Basic|Token) +/i, ""),
+  ]);
+  return secretValues({ ...env, ...Object.fromEntries(tokens) });
 }

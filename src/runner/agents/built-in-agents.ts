@@ -1,10 +1,11 @@
 import type { Agent } from "../../model/agent/agent.js";
 import { READ_ONLY_TOOLS } from "../../model/agent/tool-names.js";
 import coder from "./coder.md?text";
+import type { AgentListing } from "./list-agents.js";
 import planner from "./planner.md?text";
 import reviewer from "./reviewer.md?text";
 
-export const BUILT_IN_AGENTS: readonly Agent[] = [
+const AGENTS: readonly Agent[] = [
   { name: "coder", description: "Changes code and checks its work", prompt: coder },
   {
     name: "reviewer",
@@ -19,3 +20,7 @@ export const BUILT_IN_AGENTS: readonly Agent[] = [
     tools: [...READ_ONLY_TOOLS, "read-workflows", "write-workflows"],
   },
 ];
+
+export const BUILT_IN_AGENTS = AGENTS.map(
+  (agent): AgentListing => ({ ...agent, source: "built in", state: "ready" }),
+);

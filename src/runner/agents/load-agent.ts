@@ -1,23 +1,17 @@
-import { placesOf } from "../../gitstore/extensions/places.js";
+import { syncDesk } from "../../gitstore/desk/sync-desk.js";
 import type { Project } from "../../gitstore/project.js";
+import { defaultAgent } from "../../gitstore/workspaces.js";
 import type { Agent } from "../../model/agent/agent.js";
 import { didYouMean } from "../../model/did-you-mean.js";
 import { untrusted } from "../../model/trust-item.js";
 import { usageError } from "../../model/user-error.js";
-import { BUILT_IN_AGENTS } from "./built-in-agents.js";
-import { definitions } from "./definitions.js";
-import type { AgentListing } from "./list-agents.js";
+import { type AgentListing, agentsIn } from "./list-agents.js";
 
 export type { Agent };
 
 /** The agent as it is configured right now; without a name, the default one. */
-export async function loadAgent(project: Project, name = "coder"): Promise<Agent> {
-  const view = await definitions(project);
-  const builtIn = BUILT_IN_AGENTS.find((agent) => agent.name === name);
-  if (builtIn && placesOf(project, "agents").length === 0 && !(await view.find(`agents/${name}.md`)))
-    return builtIn;
-  const { agentsIn } = await import("./list-agents.js");
-  const agent = pickAgent(await agentsIn(project, view), name);
+export async function loadAgent(project: Project, name = defaultAgent() ?? "coder"): Promise<Agent> {
+  const agent = pickAgent(await agentsIn(project, await syncDesk(project)), name);
   if (agent.state === "untrusted")
     throw untrusted(`the agent ${name} is in ${agent.source}, which you have not trusted`);
   if (agent.problem) throw agent.problem;

@@ -1,7 +1,7 @@
 import { CappedText } from "../../model/capped-text.js";
 import { LIMITS } from "../../model/limits.js";
-import { MARKER } from "../../model/secrets/redacted.js";
 import { runCommand } from "../shell/run-command.js";
+import { refuseMarkers } from "./file-access.js";
 import type { Tool } from "./tool.js";
 
 const DEFAULT_SECONDS = 120;
@@ -23,11 +23,7 @@ export const bash: Tool<{ command: string; timeout?: number }> = {
   mayChangeFiles: true,
   concurrent: true,
   async run({ command, timeout }, turn) {
-    const [marker] = command.match(MARKER) ?? [];
-    if (marker)
-      throw new Error(
-        `${marker} stands for a hidden secret, so the command was not run. Refer to its variable or file instead.`,
-      );
+    refuseMarkers(command);
     const seconds = timeout && timeout > 0 ? timeout : DEFAULT_SECONDS;
     const output = new CappedText(LIMITS.toolOutput - 500);
     const end = await runCommand({

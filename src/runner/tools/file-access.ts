@@ -58,3 +58,12 @@ export function restoreSecrets(turn: ActiveTurn, text: string, fileText: string,
     );
   });
 }
+
+/** For text that goes to another program, which would take the marker for the value. */
+export function refuseMarkers(text: string): void {
+  const [marker] = text.match(MARKER) ?? [];
+  if (marker)
+    throw new Error(
+      `${marker} stands for a hidden secret, so the call was not run. Refer to its variable or file instead.`,
+    );
+}

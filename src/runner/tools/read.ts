@@ -1,4 +1,5 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, readFileSync, statSync } from "node:fs";
+import { hasImageName, IMAGE_BYTES, imageOf } from "../../model/image.js";
 import { LIMITS } from "../../model/limits.js";
 import { isExistingFile, resolveToolPath } from "./file-access.js";
 import type { Tool } from "./tool.js";
@@ -10,7 +11,7 @@ const BUDGET = LIMITS.toolOutput - LINE_WIDTH - 500;
 
 export const read: Tool<{ file_path: string; offset?: number; limit?: number }> = {
   name: "read",
-  description: `Read a text file, up to ${DEFAULT_LINES} lines at a time.`,
+  description: `Read an image, or a text file up to ${DEFAULT_LINES} lines at a time.`,
   parameters: {
     type: "object",
     properties: {
@@ -23,6 +24,12 @@ export const read: Tool<{ file_path: string; offset?: number; limit?: number }> 
   async run({ file_path, offset = 1, limit = DEFAULT_LINES }, turn) {
     const path = resolveToolPath(turn, file_path);
     if (!isExistingFile(path, file_path)) throw new Error(`${file_path} does not exist.`);
+    if (hasImageName(path)) {
+      if (statSync(path).size > IMAGE_BYTES)
+        throw new Error(`${file_path} is over ${IMAGE_BYTES / 1e6} MB. Scale a copy down, and read that.`);
+      const image = imageOf(readFileSync(path));
+      if (image) return { text: `[${file_path} is an image.]`, images: [image] };
+    }
     const first = Math.max(1, Math.floor(offset));
     let text = "";
     let number = 0;

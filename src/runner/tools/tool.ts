@@ -26,9 +26,11 @@ export interface ToolOutput {
 }
 
 export interface Tool<Input = Record<string, unknown>> extends ToolDefinition {
+  /** What agent files and hooks call it, where `name` had to be changed to suit providers. */
+  listedAs?: string;
   /** The worktree is snapshotted before the first such call of a turn. */
   mayChangeFiles?: boolean;
-  /** Later calls of the same reply start without waiting for this one. */
+  /** It runs side by side with the concurrent calls next to it in a reply. */
   concurrent?: boolean;
   /** `input` has been checked against `parameters`. A thrown error becomes a failed result. */
   run(input: Input, turn: ActiveTurn): Promise<ToolOutput>;

@@ -1,19 +1,30 @@
 import { LIMITS } from "../../model/limits.js";
 import { UserError } from "../../model/user-error.js";
 import type { ActiveTurn, TurnEnding } from "./active-turn.js";
-import { equipTurn } from "./equip-turn.js";
+import { type Equipment, equipTurn } from "./equip-turn.js";
 import { nextReply } from "./next-reply.js";
 import { runToolCalls } from "./run-tool-calls.js";
 
 /** Asks the model and runs its tools, until it answers without calling one. */
 export async function agentLoop(turn: ActiveTurn): Promise<TurnEnding> {
   const equipment = await equipTurn(turn);
+  try {
+    return await takeSteps(turn, equipment);
+  } finally {
+    equipment.close();
+  }
+}
+
+async function takeSteps(turn: ActiveTurn, equipment: Equipment): Promise<TurnEnding> {
+  const { hooks } = equipment;
+  await hooks?.beforeTurn();
   while (turn.session.claim.journalBytes < LIMITS.turnBytes) {
+    if (hooks?.halted) return hooks.halted;
     const { reply, calls } = await nextReply(turn, equipment);
     if (reply.cut)
       return cutOff(reply.cut === "filtered" ? "the provider's content filter" : "the model's output limit");
-    if (calls.length === 0) return { status: "completed" };
-    await runToolCalls(turn, equipment, calls);
+    if (calls.length > 0) await runToolCalls(turn, equipment, calls);
+    else if (!hooks || (await hooks.mayStop())) return { status: "completed" };
   }
   return cutOff("the size limit of one turn");
 }

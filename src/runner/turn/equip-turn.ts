@@ -1,27 +1,60 @@
-import { projectInstructions } from "../agents/project-instructions.js";
+import { type ExtensionKind, placesOf } from "../../gitstore/extensions/places.js";
+import { DEFAULT_TOOLS, isListed } from "../../model/agent/tool-names.js";
+import { type TrustItem, trustBanner } from "../../model/trust-item.js";
+import { standingInstructions } from "../agents/project-instructions.js";
+import type { TurnHooks } from "../hooks/turn-hooks.js";
 import { bash } from "../tools/bash.js";
+import { delegateTool } from "../tools/delegate.js";
 import { edit } from "../tools/edit.js";
 import { read } from "../tools/read.js";
 import type { Tool } from "../tools/tool.js";
 import { write } from "../tools/write.js";
+import { warnOnce } from "../warn-once.js";
 import type { ActiveTurn } from "./active-turn.js";
 
 export interface Equipment {
   system: string;
-  tools: readonly Tool[];
+  /** It grows when a slow MCP server gets ready. */
+  readonly tools: readonly Tool[];
+  hooks?: TurnHooks;
+  close(): void;
 }
 
 /** Nothing in the system prompt changes by itself, such as a date, so that prompt caches keep hitting. */
 export async function equipTurn(turn: ActiveTurn): Promise<Equipment> {
-  const { agent, worktree, session } = turn;
+  const { agent, project } = turn;
+  const { tools: listed = DEFAULT_TOOLS, deniedTools = [] } = agent;
+  const may = (name: string) => isListed(listed, name) && !isListed(deniedTools, name);
+  const has = (kind: ExtensionKind) => placesOf(project, kind).length > 0;
+
+  const own: Tool[] = [read, write, edit, bash];
+  if (["grep", "glob", "diff"].some(may)) own.push(...(await import("../tools/search.js")).SEARCH_TOOLS);
+  if (may("delegate")) own.push(...(await delegateTool(turn)));
+  const skills =
+    may("skill") && has("skills")
+      ? (await import("../tools/skill.js")).skillTool(project, may("bash"))
+      : undefined;
+  own.push(...(skills?.tools ?? []));
+  const hooks = has("hooks") ? (await import("../hooks/load-hooks.js")).loadHooks(turn) : undefined;
   const parts = [
     agent.prompt.trim(),
     `The working folder is ${turn.cwd}; use paths relative to it. [secret:…] stands for a hidden value: keep it as it is when editing its file.`,
-    ...projectInstructions(worktree.path, session.header.folder),
+    ...standingInstructions(turn),
   ];
-  const standard: Tool[] = [read, write, edit, bash];
+  const wantsServers = listed.some((name) => name.startsWith("mcp")) && has("servers");
+  const servers = wantsServers ? await (await import("../mcp/turn-servers.js")).turnServers(turn) : undefined;
+
+  const inert = [hooks, servers, skills].flatMap((part): Pick<TrustItem, "kind">[] => part?.inert ?? []);
+  if (inert.length > 0) warnOnce(project, `${trustBanner(inert)}; run \`skein trust\` to decide`);
   return {
-    system: turn.redactor.redact(parts.join("\n\n")),
-    tools: standard.filter(({ name }) => agent.tools?.includes(name) ?? true),
+    system: turn.redactor.redact(parts.join("\n\n").trim()),
+    get tools() {
+      return [...own, ...(servers?.tools() ?? [])].filter((tool) => may(tool.listedAs ?? tool.name));
+    },
+    hooks: hooks?.hooks,
+    close() {
+      servers?.release();
+      hooks?.hooks?.close();
+    },
   };
 }

@@ -2,6 +2,7 @@ import { envFilesIn, learnEnvFiles } from "../../gitstore/secrets.js";
 import { capText } from "../../model/capped-text.js";
 import { LIMITS } from "../../model/limits.js";
 import { messageOf } from "../../model/user-error.js";
+import { noteNearerInstructions } from "../agents/project-instructions.js";
 import type { RawReply } from "../providers/model.js";
 import { checkArguments } from "../tools/check-arguments.js";
 import type { Tool, ToolOutput } from "../tools/tool.js";
@@ -9,60 +10,106 @@ import type { ActiveTurn } from "./active-turn.js";
 import type { Equipment } from "./equip-turn.js";
 
 type Call = RawReply["calls"][number];
+type Outcome = ToolOutput & { blocked?: boolean; ms?: number; remarks?: string[] };
 
-/** Calls start in the order written. Commands run side by side; a file tool finishes before the next call starts. */
+const MOST_AT_ONCE = 16;
+
+/** Neighbouring commands run side by side. A file tool runs alone, so it sees all that came before it. */
 export async function runToolCalls(
   turn: ActiveTurn,
   equipment: Equipment,
   calls: readonly Call[],
 ): Promise<void> {
-  const running: Promise<void>[] = [];
+  const all: Promise<void>[] = [];
+  const running = new Set<Promise<unknown>>();
   for (const call of calls) {
     const tool = equipment.tools.find(({ name }) => name === call.name);
-    if (tool?.mayChangeFiles) await turn.beforeChange();
-    if (turn.signal.aborted) break;
-    const done = runToolCall(turn, equipment, tool, call);
-    running.push(done);
-    const settled = done.catch(() => {});
+    while (running.size >= (tool?.concurrent ? MOST_AT_ONCE : 1)) await Promise.race(running);
+    if (turn.signal.aborted || equipment.hooks?.halted) break;
+    const done = runToolCall(turn, equipment, tool, call).then((outcome) =>
+      recordResult(turn, call, outcome),
+    );
+    const settled: Promise<unknown> = done.catch(() => {}).then(() => running.delete(settled));
+    all.push(done);
+    running.add(settled);
     if (!tool?.concurrent) await settled;
   }
-  // Every call has ended before a failure to journal one is passed on.
-  await Promise.allSettled(running);
+  // Every call has ended before a stop or a failure to journal is passed on.
   await Promise.all(running);
+  await Promise.all(all);
+  noteNearerInstructions(turn, calls);
 }
 
 async function runToolCall(
   turn: ActiveTurn,
-  { tools }: Equipment,
+  { tools, hooks }: Equipment,
   tool: Tool | undefined,
   call: Call,
-): Promise<void> {
+): Promise<Outcome> {
+  if (!tool) {
+    const names = tools.map(({ name }) => name).join(", ");
+    return { text: `There is no tool named ${call.name}. The tools are ${names || "none"}.`, failed: true };
+  }
+  const hooked = { id: call.id, name: tool.listedAs ?? tool.name, input: {} };
+  try {
+    hooked.input = checkArguments(tool, call.input);
+  } catch (error) {
+    return failure(turn, error);
+  }
+  const { refusal, updatedInput, remarks = [] } = (await hooks?.beforeTool(hooked)) ?? {};
+  if (refusal) return { text: refusal, blocked: true, remarks };
+  if (tool.mayChangeFiles) await turn.beforeChange();
+  turn.signal.throwIfAborted();
+
   const started = Date.now();
   turn.emit({ kind: "tool-start", call: call.id });
   let output: ToolOutput;
   try {
-    if (!tool)
-      throw new Error(
-        `There is no tool named ${call.name}. The tools are ${tools.map(({ name }) => name).join(", ")}.`,
+    if (updatedInput) {
+      // The record must show what really ran.
+      remarks.push(
+        `The arguments were changed to ${capText(turn.redactor.redactJson(JSON.stringify(updatedInput)), 2000)}`,
       );
-    output = await tool.run(checkArguments(tool, call.input), turn);
+      hooked.input = checkArguments(tool, JSON.stringify(updatedInput));
+    }
+    output = await tool.run(hooked.input, turn);
   } catch (error) {
-    // System errors name absolute paths, which stay out of the record.
-    output = { text: messageOf(error).replaceAll(`${turn.cwd}/`, ""), failed: true };
+    output = { ...failure(turn, error), interrupted: turn.signal.aborted };
   }
+  const ms = Date.now() - started;
   // The tool may have just written a secret and printed it.
-  if (tool?.mayChangeFiles) learnEnvFiles(turn.redactor, envFilesIn(turn.cwd));
+  if (tool.mayChangeFiles) learnEnvFiles(turn.redactor, envFilesIn(turn.cwd));
+  try {
+    if (hooks && !output.interrupted) remarks.push(...(await hooks.afterTool(hooked, output)));
+  } catch (error) {
+    // A stop during the hook must not lose the result.
+    if (!turn.signal.aborted) remarks.push(messageOf(error));
+  }
+  return { ...output, ms, remarks };
+}
+
+/** System errors name absolute paths, which stay out of the record. */
+function failure(turn: ActiveTurn, error: unknown): ToolOutput {
+  return { text: messageOf(error).replaceAll(`${turn.cwd}/`, ""), failed: true };
+}
+
+function recordResult(turn: ActiveTurn, call: Call, outcome: Outcome): void {
+  const { text, failed, blocked, interrupted, ms, images, sessions, remarks = [] } = outcome;
+  const whole = [
+    capText(text, LIMITS.toolOutput),
+    ...remarks.map((remark) => `[From a hook] ${remark}`),
+  ].join("\n");
   turn.emit({
     kind: "step",
     step: {
       kind: "result",
       call: call.id,
       name: turn.redactor.redact(call.name),
-      status: output.interrupted ? "unknown" : output.failed ? "error" : "ok",
-      output: turn.redactor.redact(capText(output.text, LIMITS.toolOutput)),
-      ms: Date.now() - started,
-      images: output.images,
-      sessions: output.sessions,
+      status: blocked ? "blocked" : interrupted ? "unknown" : failed ? "error" : "ok",
+      output: turn.redactor.redact(whole),
+      ms,
+      images,
+      sessions,
     },
   });
 }

@@ -1,0 +1,81 @@
+import { capText } from "../capped-text.js";
+import { oneLine } from "../one-line.js";
+import { parseArguments } from "../session/describe-call.js";
+import type { Hook } from "./hook-settings.js";
+
+const LONGEST_TEXT = 10_000;
+
+/** What one run of a hook asked for. */
+export interface Verdict {
+  hook: Hook;
+  decision?: "block" | "ask";
+  reason: string;
+  /** It crashed, timed out or printed something that makes no sense. */
+  failure?: string;
+  /** Text for the model. */
+  context?: string;
+  /** Text for the person. */
+  message?: string;
+  updatedInput?: Record<string, unknown>;
+  /** It wants the whole turn to end, for this reason. */
+  halt?: string;
+}
+
+export interface HookRun {
+  /** Undefined after a timeout. */
+  exitCode: number | undefined;
+  stdout: string;
+  stderr: string;
+}
+
+const DECISIONS = new Map<unknown, Verdict["decision"]>([
+  ["deny", "block"],
+  ["block", "block"],
+  ["ask", "ask"],
+  ["defer", "ask"],
+  ["allow", undefined],
+  ["approve", undefined],
+  [undefined, undefined],
+]);
+
+const asText = (value: unknown) =>
+  (typeof value === "string" && capText(value.trim(), LONGEST_TEXT)) || undefined;
+const asObject = (value: unknown): Record<string, unknown> | undefined =>
+  typeof value === "object" && value !== null && !Array.isArray(value) ? { ...value } : undefined;
+
+/** Reads a hook's exit code and output as Claude Code does. */
+export function verdictOf(hook: Hook, { exitCode, stdout, stderr }: HookRun): Verdict {
+  const failed = (what: string) => {
+    const said = asText(stderr);
+    return `the ${hook.event} hook \`${oneLine(hook.command, 80)}\` in ${hook.source} ${what}${said ? `: ${said}` : ""}`;
+  };
+  if (exitCode === undefined)
+    return { hook, reason: "", failure: failed(`timed out after ${hook.seconds} s`) };
+  const printed = stdout.trim();
+  // A line that a profile or tool printed first must not hide the decision.
+  const start = printed.search(hook.event === "PreToolUse" ? /^\{/m : /^\{/);
+  const json = start < 0 ? undefined : parseArguments(printed.slice(start));
+  const specific = asObject(json?.hookSpecificOutput) ?? {};
+  const decided = specific.permissionDecision ?? json?.permissionDecision ?? json?.decision ?? undefined;
+  const addsStdout = !json && exitCode === 0 && ["SessionStart", "UserPromptSubmit"].includes(hook.event);
+  const verdict: Verdict = {
+    hook,
+    decision: exitCode === 2 ? "block" : DECISIONS.get(decided),
+    reason:
+      asText(specific.permissionDecisionReason) ??
+      asText(json?.reason) ??
+      (exitCode === 2 ? asText(stderr) : "") ??
+      "",
+    context: asText(addsStdout ? printed : (specific.additionalContext ?? json?.additionalContext)),
+    message: asText(json?.systemMessage),
+    updatedInput: asObject(specific.updatedInput),
+    halt: json?.continue === false ? (asText(json.stopReason) ?? "it gave no reason") : undefined,
+  };
+  if (verdict.decision === "block") return verdict;
+  if (exitCode !== 0) return { ...verdict, failure: failed(`exited with ${exitCode}`) };
+  if (!DECISIONS.has(decided))
+    return { ...verdict, failure: failed(`gave the unknown decision ${JSON.stringify(decided)}`) };
+  if (!json && start >= 0 && /"(permissionDecision|decision|continue)"/.test(printed))
+    return { ...verdict, failure: failed("printed JSON that does not parse") };
+  return verdict;
+}

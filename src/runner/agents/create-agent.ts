@@ -1,0 +1,47 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { deskFolder } from "../../gitstore/desk/desk-folder.js";
+import { layOutDesk } from "../../gitstore/desk/lay-out-desk.js";
+import { writeDefinitions } from "../../gitstore/desk/write-definitions.js";
+import { writeAtomically } from "../../gitstore/files.js";
+import type { Project } from "../../gitstore/project.js";
+import { configFolder } from "../../gitstore/user-folders.js";
+import { DEFAULT_TOOLS } from "../../model/agent/tool-names.js";
+import { formatFrontMatter } from "../../model/format-yaml.js";
+import { usageError } from "../../model/user-error.js";
+import { loadAgent } from "./load-agent.js";
+
+export interface NewAgent {
+  /** The agent to start from. Default: coder. */
+  from?: string;
+  /** For all of this user's projects, instead of in this project's record. */
+  user?: boolean;
+}
+
+/** Writes a copy of an agent under a new name, and returns the path to edit. */
+export async function createAgent(
+  project: Project,
+  name: string,
+  { from = "coder", user }: NewAgent = {},
+): Promise<string> {
+  if (!/^[\p{L}\p{N}][\p{L}\p{N}_-]{0,63}$/u.test(name))
+    throw usageError(
+      "invalid-name",
+      `"${name}" cannot name an agent`,
+      "use up to 64 letters, digits, - and _",
+    );
+  const { description, model, thinking, tools, deniedTools, prompt } = await loadAgent(project, from);
+  const allowed = deniedTools
+    ? (tools ?? DEFAULT_TOOLS).filter((tool) => !deniedTools.includes(tool))
+    : tools;
+  const text = formatFrontMatter(
+    { description: description ?? name, model, thinking, tools: allowed },
+    `\n${prompt.trim()}\n`,
+  );
+  if (!user) await layOutDesk(project);
+  const path = join(user ? configFolder() : deskFolder(project.repo), "agents", `${name}.md`);
+  if (existsSync(path)) throw usageError("agent-exists", `${path} exists`, "edit it, or choose another name");
+  if (user) writeAtomically(path, text);
+  else await writeDefinitions(project, `Add agents/${name}.md`, new Map([[`agents/${name}.md`, text]]));
+  return path;
+}

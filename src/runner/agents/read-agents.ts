@@ -1,0 +1,54 @@
+import type { Desk } from "../../gitstore/desk/sync-desk.js";
+import { agentFiles } from "../../gitstore/extensions/find-files.js";
+import { readExtensionFile } from "../../gitstore/extensions/read-file.js";
+import type { Project } from "../../gitstore/project.js";
+import { isFetched } from "../../gitstore/trust/fetched.js";
+import { configFolder } from "../../gitstore/user-folders.js";
+import type { Agent } from "../../model/agent/agent.js";
+import { parseAgentFile, parseClaudeAgent } from "../../model/agent/parse-agent.js";
+import { UserError } from "../../model/user-error.js";
+import { BUILT_IN_AGENTS } from "./built-in-agents.js";
+import type { AgentListing } from "./list-agents.js";
+
+/** The agents of files, with the built-in ones that none of them hides. */
+export async function readAgents(project: Project, { view, problems }: Desk): Promise<AgentListing[]> {
+  const stored = (await view.list("agents")).filter(({ name }) => name.endsWith(".md"));
+  const inRecord = stored.map(async ({ name, oid }) => {
+    const source = `.skein/agents/${name}`;
+    const text = await view.objects.text(oid);
+    const file = { name: name.slice(0, -3), source, inert: isFetched(project, `agents/${name}`) };
+    return listing(file, () => parseAgentFile(source, text));
+  });
+  const onDisk = agentFiles(project).map((file) => {
+    const parse = file.path.startsWith(configFolder()) ? parseAgentFile : parseClaudeAgent;
+    return listing(file, () => parse(file.source, readExtensionFile(file)));
+  });
+  const notTakenIn = problems.flatMap(({ path, error }): AgentListing[] => {
+    const name = /^agents\/([^/]+)\.md$/.exec(path)?.[1];
+    return name ? [{ name, prompt: "", source: `.skein/${path}`, state: "invalid", problem: error }] : [];
+  });
+  const all = [...notTakenIn, ...(await Promise.all(inRecord)), ...onDisk, ...BUILT_IN_AGENTS];
+  // An untrusted file hides no other agent, so that a repository cannot take over or shut off `coder`.
+  const byName = new Map<string, AgentListing>();
+  for (const agent of all) {
+    if ((byName.get(agent.name)?.state ?? "untrusted") === "untrusted") byName.set(agent.name, agent);
+  }
+  // A file with settings and no prompt adjusts the built-in agent of its name.
+  return [...byName.values()].map((agent) => {
+    const base = agent.prompt ? undefined : BUILT_IN_AGENTS.find(({ name }) => name === agent.name);
+    if (!base) return agent;
+    const { description = base.description, tools = base.tools } = agent;
+    return { ...agent, prompt: base.prompt, description, tools };
+  });
+}
+
+function listing(file: { name: string; source: string; inert?: boolean }, parse: () => Agent): AgentListing {
+  const { name, source, inert } = file;
+  try {
+    const agent = parse();
+    return { ...agent, source, state: inert ? "untrusted" : agent.disabled ? "disabled" : "ready" };
+  } catch (problem) {
+    if (!(problem instanceof UserError)) throw problem;
+    return { name, prompt: "", source, state: inert ? "untrusted" : "invalid", problem };
+  }
+}

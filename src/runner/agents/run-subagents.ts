@@ -1,0 +1,93 @@
+import { capText } from "../../model/capped-text.js";
+import { newId } from "../../model/ids.js";
+import { LIMITS } from "../../model/limits.js";
+import { oneLine } from "../../model/one-line.js";
+import { turnsOf } from "../../model/session/entry.js";
+import { messageOf, UserError } from "../../model/user-error.js";
+import { DELEGATION } from "../tools/delegate.js";
+import type { ToolOutput } from "../tools/tool.js";
+import type { ActiveTurn } from "../turn/active-turn.js";
+import { chooseSpeaker } from "../turn/run-turn.js";
+import { sendMessage } from "../turn/send-message.js";
+import { loadAgent } from "./load-agent.js";
+import { ancestorsOf, parentTurns } from "./parent-turns.js";
+
+export type Task = { prompt: string; agent?: string; isolate?: boolean };
+
+interface Report {
+  session?: string;
+  heading: string;
+  text: string;
+  completed: boolean;
+}
+
+const started = new WeakMap<ActiveTurn, number>();
+
+/** Each task is a turn of a new session, in this process and under this turn's signal, so they stop with it. */
+export async function runSubagents(turn: ActiveTurn, tasks: readonly Task[]): Promise<ToolOutput> {
+  const top = ancestorsOf(turn).at(-1) ?? turn;
+  const total = (started.get(top) ?? 0) + tasks.length;
+  if (total > DELEGATION.tasksPerTurn)
+    throw new Error(
+      `One turn may start ${DELEGATION.tasksPerTurn} subagents in all, so none was started. Do the rest yourself.`,
+    );
+  started.set(top, total);
+  const reports = await Promise.all(tasks.map((task) => runSubagent(turn, task)));
+  const share = LIMITS.toolOutput / tasks.length - 500;
+  const sessions = reports.flatMap(({ session }) => session ?? []);
+  return {
+    text: reports
+      .map(({ heading, text }, index) => `## Task ${index + 1}: ${heading}\n${capText(text, share)}`)
+      .join("\n\n"),
+    failed: !reports.some(({ completed }) => completed),
+    interrupted: turn.signal.aborted,
+    sessions: sessions.length > 0 ? sessions : undefined,
+  };
+}
+
+async function runSubagent(turn: ActiveTurn, task: Task): Promise<Report> {
+  const { project, session: parent } = turn;
+  const id = newId();
+  parentTurns.set(id, turn);
+  try {
+    const agent = await loadAgent(project, task.agent || turn.agent.name);
+    const choice = {
+      agent: agent.name,
+      model: (agent.name !== turn.agent.name && agent.model) || turn.model.ref,
+    };
+    // A missing key must be found before a worktree is made for nothing.
+    await chooseSpeaker({ project, entries: [] }, choice);
+    const label = oneLine(turn.redactor.redact(task.prompt));
+    const worktree = task.isolate
+      ? await (await import("../../gitstore/worktrees/create-worktree.js")).createWorktree(project, {
+          label,
+          base: turn.worktree.branch,
+        })
+      : turn.worktree;
+    const origin = {
+      kind: "subagent",
+      session: parent.header.id,
+      turn: turnsOf(parent.entries).length + 1,
+    } as const;
+    const { status, text, error } = await sendMessage(project, task.prompt, {
+      ...choice,
+      session: { id, worktree: worktree.id, folder: parent.header.folder, origin },
+      literal: true,
+      reasoning: agent.thinking ?? turn.entry.reasoning,
+      env: turn.env,
+      signal: turn.signal,
+    });
+    const branch = task.isolate ? `; its work is on the branch ${worktree.branch}` : "";
+    return {
+      session: id,
+      heading: `${status} (${agent.name}, session ${id}${branch})`,
+      text: [text, error?.message].filter(Boolean).join("\n") || "[It gave no answer.]",
+      completed: status === "completed",
+    };
+  } catch (error) {
+    const hint = error instanceof UserError ? `; ${error.hint}` : "";
+    return { heading: "not started", text: messageOf(error) + hint, completed: false };
+  } finally {
+    parentTurns.delete(id);
+  }
+}
