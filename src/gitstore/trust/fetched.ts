@@ -8,11 +8,11 @@ import { digestOf } from "./trust-store.js";
 
 // The mark is on the path, so that neither a merge nor an edit of one line vouches for the rest.
 
-const marksFolder = ({ repo }: Project) => join(repo.localDir, "fetched");
-const markOf = (project: Project, path: string) => join(marksFolder(project), digestOf(path));
+const marksFolder = ({ repo }: Pick<Project, "repo">) => join(repo.localDir, "fetched");
+const markOf = (project: Pick<Project, "repo">, path: string) => join(marksFolder(project), digestOf(path));
 
 /** Call it before the ref moves, for each definition that another clone added or changed. */
-export function markFetched(project: Project, paths: Iterable<string>): void {
+export function markFetched(project: Pick<Project, "repo">, paths: Iterable<string>): void {
   for (const path of paths) writeAtomically(markOf(project, path), path);
 }
 

@@ -61,11 +61,7 @@ async function pendingSetup(project: Project, view: RecordView): Promise<TrustIt
   const text = await view.readText(SETTINGS_FILE);
   if (!text?.includes("setup")) return [];
   const { parseYamlFile } = await import("../../model/yaml-file.js");
-  const { worktree }: { worktree?: { setup?: unknown } } = Object.assign(
-    {},
-    parseYamlFile(SETTINGS_FILE, text).value,
-  );
-  const setup = worktree?.setup;
+  const { setup }: { setup?: unknown } = Object.assign({}, parseYamlFile(SETTINGS_FILE, text).value);
   if (typeof setup !== "string" || isTrusted(project, setupDigest(setup))) return [];
   return [{ kind: "set-up command", source: SETTINGS_FILE, detail: setup, digest: setupDigest(setup) }];
 }

@@ -3,7 +3,8 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { writeAtomically } from "../files.js";
 import type { Project } from "../project.js";
-import { configFolder } from "../user-folders.js";
+import type { Repository } from "../repository.js";
+import { configFolder, stateFolder } from "../user-folders.js";
 
 // Trust is one file for each thing trusted, in the user's configuration, where no clone or fetch can put one.
 
@@ -17,6 +18,8 @@ export const PROJECT_DIGEST = "project";
 export const setupDigest = (command: string) => digestOf("set-up command", command);
 
 const trustFolder = ({ repo }: Project) => join(configFolder(), "trust", digestOf(repo.commonDir));
+
+export const ownRecordFile = (repo: Repository) => join(stateFolder(), "records", digestOf(repo.commonDir));
 
 export function isTrusted(project: Project, digest: string): boolean {
   return existsSync(join(trustFolder(project), digest));

@@ -1,6 +1,6 @@
-import { readFileSync, realpathSync, statSync } from "node:fs";
+import { readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, resolve, sep } from "node:path";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { ifPresent } from "../../gitstore/files.js";
 import { isEnvFile, learnEnvFiles } from "../../gitstore/secrets.js";
 import { LIMITS } from "../../model/limits.js";
@@ -17,7 +17,7 @@ export function resolveToolPath(turn: ActiveTurn, filePath: string): string {
   );
   // The desk can start turns and decide gates, and skein's own folder holds `!!` output.
   if (
-    path.toLowerCase().split(sep).includes(".skein") ||
+    relative(turn.worktree.path, path).toLowerCase().split(sep).includes(".skein") ||
     `${path}${sep}`.startsWith(turn.project.repo.localDir + sep)
   ) {
     throw new Error(`${filePath} belongs to skein and the person using it; the file tools do not touch it.`);
@@ -27,7 +27,12 @@ export function resolveToolPath(turn: ActiveTurn, filePath: string): string {
 }
 
 function realPath(path: string): string {
-  return ifPresent(() => realpathSync.native(path)) ?? join(realPath(dirname(path)), basename(path));
+  const real = ifPresent(() => realpathSync.native(path));
+  if (real) return real;
+  // Writing to a link whose target is missing creates the target.
+  const folder = realPath(dirname(path));
+  const target = ifPresent(() => readlinkSync(path));
+  return target === undefined ? join(folder, basename(path)) : realPath(resolve(folder, target));
 }
 
 /** False if nothing is there. A folder, device or pipe is an error: reading one could hang. */
