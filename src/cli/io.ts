@@ -10,6 +10,10 @@ export interface Io {
   readonly signal: AbortSignal;
   /** Whether a person can be asked a question, and progress can be redrawn. */
   readonly interactive: boolean;
+  /** Results go to a file or another program, which may need them byte for byte. */
+  readonly piped?: boolean;
+  /** The process outlives the command, as the watcher does, so a run may wait at its gates. */
+  readonly resident?: boolean;
   exitCode: number;
   /** Results. Control characters in plain strings are made harmless. No newline is added. */
   out(text: Printable): void;

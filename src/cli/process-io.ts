@@ -28,6 +28,9 @@ export function processIo(): Io {
     out: (text) => print(process.stdout, text),
     err: (text) => print(process.stderr, text),
     raw: (data) => write(process.stdout, data),
+    get piped() {
+      return !process.stdout.isTTY;
+    },
     get columns() {
       return process.stderr.columns || 80;
     },

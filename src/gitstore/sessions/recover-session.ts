@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { type EntryEvent, replayEntry } from "../../model/session/live-entry.js";
 import type { Claim } from "../live/claim.js";
 import type { Project } from "../project.js";
+import { commitEntryWork } from "../worktrees/commit-entry-work.js";
 import { changesSince } from "../worktrees/snapshots.js";
 import { findWorktreeById } from "../worktrees/worktree.js";
 import { readStoredSession } from "./read-session.js";
@@ -17,14 +18,18 @@ export async function recoverSession(project: Project, id: string, claim: Claim<
   const session = stored ?? (journal?.header && { header: journal.header, entries: [], warnings: [] });
   if (journal && session) {
     const { progress } = journal;
-    const { snapshots, ended } = progress.entry;
-    const worktree =
-      snapshots && !snapshots.after && findWorktreeById(project.repo, session.header.worktree.id);
-    if (worktree) {
+    const { snapshots, ended, commit } = progress.entry;
+    const worktree = snapshots && !commit && findWorktreeById(project.repo, session.header.worktree.id);
+    if (worktree && !snapshots.after) {
       // Anyone may have edited these files since the crash.
       const changes = await changesSince(project, worktree, snapshots.before);
       progress.apply({ kind: "update", fields: changes.files ? { ...changes, overlapped: true } : changes });
     }
+    if (worktree)
+      progress.apply({
+        kind: "update",
+        fields: { commit: await commitEntryWork(project, session, worktree, progress.entry) },
+      });
     progress.apply({
       kind: "update",
       fields: { ended: ended ?? statSync(claim.journalPath).mtime.toISOString() },

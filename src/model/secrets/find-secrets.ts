@@ -74,8 +74,8 @@ function scanWithRuleSet(content: string): Span[] {
     },
   };
   for (const rule of rules) {
-    // These two mask a whole URL; URL_PASSWORD leaves the host readable.
-    if (rule.meta.type !== "scanner" || /basicauth|connection-string/.test(rule.meta.id)) continue;
+    // The first two mask a whole URL, where URL_PASSWORD leaves the host readable.
+    if (/basicauth|connection-string|filter-comments/.test(rule.meta.id)) continue;
     rule.create(context as unknown as SecretLintRuleContext, {}).file?.({ content } as SecretLintSourceCode);
   }
   return spans;

@@ -1,5 +1,6 @@
 import { alreadyRedacted, type Redacted, safe } from "../secrets/redacted.js";
 import { currentConversation, effectiveEntries, endsConversation } from "./conversations.js";
+import { repliesOf } from "./entry.js";
 import type { Session } from "./session.js";
 
 const FILES_LISTED = 100;
@@ -7,7 +8,9 @@ const FILES_LISTED = 100;
 /** What the first turn of a later conversation is told, since it sees none of the earlier ones. */
 export function briefingFor({ header, entries }: Pick<Session, "header" | "entries">): Redacted | undefined {
   const effective = effectiveEntries(entries);
-  const begun = currentConversation(entries).some((entry) => entry.kind === "turn" && entry.steps.length > 0);
+  const begun = currentConversation(entries).some(
+    (entry) => entry.kind === "turn" && repliesOf(entry).length > 0,
+  );
   if (begun || !effective.some(endsConversation)) return undefined;
   // Even the names of files that a `!!` run touched stay private.
   const visible = effective.filter((entry) => !(entry.kind === "shell" && entry.private));

@@ -1,5 +1,15 @@
 import { currentConversation } from "./conversations.js";
-import type { Entry, Image, Position, Reply, ShellRun, ToolResult, Turn } from "./entry.js";
+import {
+  type Entry,
+  type Image,
+  isForPeople,
+  type Position,
+  type Reply,
+  repliesOf,
+  type ShellRun,
+  type ToolResult,
+  type Turn,
+} from "./entry.js";
 import { missingResult } from "./live-entry.js";
 import { fence } from "./sections.js";
 
@@ -34,13 +44,13 @@ function wasSentAgain(turn: Turn, next: Entry | undefined, afterNext: Entry | un
     repeat?.kind === "turn" &&
     repeat.user === turn.user &&
     turn.status !== "completed" &&
-    turn.steps.length === 0
+    repliesOf(turn).length === 0
   );
 }
 
 function addTurn(messages: Message[], turn: Turn): void {
   // A prompt that a hook refused is in the record but was never the model's to see.
-  if (turn.status === "blocked" && turn.steps.length === 0) return;
+  if (turn.status === "blocked" && repliesOf(turn).length === 0) return;
   const attached = (turn.attachments ?? []).map(({ path }) => `\n[attached: ${path}]`).join("");
   const images = turn.attachments?.flatMap(({ image }) => image ?? []);
   messages.push({
@@ -51,7 +61,7 @@ function addTurn(messages: Message[], turn: Turn): void {
   });
   turn.steps.forEach((step, index) => {
     const source = { entry: turn.id, step: index };
-    if (step.kind === "note") messages.push({ source, role: "user", text: step.text });
+    if (step.kind === "note" && !isForPeople(step)) messages.push({ source, role: "user", text: step.text });
     else if (step.kind === "summary") compact(messages, source, step);
     else if (step.kind === "reply" && step.cut !== "retried" && (step.text.trim() || step.calls.length > 0)) {
       messages.push({ source, role: "assistant", reply: step, model: turn.model });
@@ -67,8 +77,9 @@ export function resultsOf(turn: Turn, replyIndex: number): ToolResult[] {
   const found = new Map<string, ToolResult>();
   for (let index = replyIndex + 1; index < turn.steps.length; index++) {
     const step = turn.steps[index];
-    if (step?.kind === "reply") break;
-    if (step?.kind === "result") found.set(step.call, step);
+    // An outside agent may speak again while an earlier call is still running.
+    if (step?.kind === "reply" && reply.calls.every(({ id }) => found.has(id))) break;
+    if (step?.kind === "result" && !found.has(step.call)) found.set(step.call, step);
   }
   return reply.calls.map((call) => found.get(call.id) ?? missingResult(call, true));
 }

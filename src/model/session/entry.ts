@@ -1,4 +1,4 @@
-import type { Entry, Reply, Turn, Usage } from "../generated/entry.js";
+import type { Entry, Note, Reply, Turn, Usage } from "../generated/entry.js";
 import { newId } from "../ids.js";
 import { alreadyRedacted, type Redacted } from "../secrets/redacted.js";
 
@@ -23,6 +23,9 @@ export function turnsOf(entries: readonly Entry[]): Turn[] {
 export function repliesOf(turn: Turn): Reply[] {
   return turn.steps.filter((step) => step.kind === "reply");
 }
+
+/** A note of who answered a request for permission, which the model is not sent. */
+export const isForPeople = (note: Note) => note.source === "permission";
 
 /** The agent's last words in a turn. */
 export function answerOf(turn: Turn): Redacted {

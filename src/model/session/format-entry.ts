@@ -2,7 +2,7 @@ import { formatFrontMatter } from "../format-yaml.js";
 import { oneLine } from "../one-line.js";
 import { alreadyRedacted, type Redacted } from "../secrets/redacted.js";
 import { describeCall } from "./describe-call.js";
-import { type Entry, type SessionHeader, type Step, sumUsage, usagesOf } from "./entry.js";
+import { type Entry, isForPeople, type SessionHeader, type Step, sumUsage, usagesOf } from "./entry.js";
 import { formatSections, type SectionDraft } from "./sections.js";
 
 /** Fields that go in the body; all others are front matter. */
@@ -93,10 +93,16 @@ function stepSections(step: Step, agent: string): SectionDraft[] {
     case "note":
     case "summary": {
       const { kind, text, ...data } = step;
+      const heading =
+        step.kind === "summary"
+          ? "### Summary so far"
+          : isForPeople(step)
+            ? "### Permission"
+            : "### Added to the context";
       return [
         {
           name: kind,
-          heading: kind === "note" ? "### Added to the context" : "### Summary so far",
+          heading,
           text,
           data,
         },

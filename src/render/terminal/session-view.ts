@@ -1,6 +1,6 @@
 import { resultsOf } from "../../model/session/context.js";
 import { effectiveEntries } from "../../model/session/conversations.js";
-import { type Entry, type Turn, turnsOf } from "../../model/session/entry.js";
+import { type Entry, isForPeople, type Turn, turnsOf } from "../../model/session/entry.js";
 import type { SessionDetails } from "../../model/session/session-details.js";
 import { formatDuration, meterReadings, plural } from "../quantities.js";
 import { LIVENESS } from "./session-list.js";
@@ -75,6 +75,7 @@ function turnView(turn: Turn, number: number, state: string, full: boolean): Sty
   ];
   const steps = turn.steps.flatMap((step, index): Line[] => {
     if (step.kind === "summary") return [dim("Compacted the context"), full && dim(indented(step.text))];
+    if (step.kind === "note" && isForPeople(step)) return [yellow(step.text)];
     if (step.kind === "note")
       return [full && dim(`Added to the context (${step.source}):\n${indented(step.text)}`)];
     if (step.kind === "result") return [];

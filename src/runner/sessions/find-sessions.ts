@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { refreshChangeSets } from "../../gitstore/changes/refresh-change-sets.js";
 import { openProject, type Project } from "../../gitstore/project.js";
 import { listSessions } from "../../gitstore/sessions/list-sessions.js";
 import { readLiveSessions } from "../../gitstore/sessions/live-session.js";
@@ -11,14 +12,19 @@ import {
   type SessionRow,
   sessionRow,
 } from "../../model/session/session-row.js";
+import { subagentSpending } from "../../model/session/subagent-spending.js";
 import { messageOf } from "../../model/user-error.js";
 
 /** The project's sessions, most recently active first and archived ones last. */
 export async function findSessions(project: Project, filter: SessionFilter = {}): Promise<SessionRow[]> {
+  await refreshChangeSets(project);
   const summaries = await listSessions(project);
   const live = readLiveSessions(project.repo);
   const unread = unreadSessions(project.repo);
-  const rows = summaries.map(({ header, totals }) => {
+  const delegated = subagentSpending(summaries);
+  const rows = summaries.map(({ header, totals: own }) => {
+    const theirs = delegated.get(header.id);
+    const totals = theirs ? { ...own, spending: [...own.spending, ...theirs] } : own;
     const now = live.get(header.id);
     const row = sessionRow(header, totals, {
       liveness: now?.liveness ?? "idle",

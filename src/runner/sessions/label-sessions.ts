@@ -4,7 +4,8 @@ import { updateHeader } from "../../gitstore/sessions/write-session.js";
 import { oneLine } from "../../model/one-line.js";
 import { type Redacted, safe } from "../../model/secrets/redacted.js";
 import type { SessionHeader, SessionStatus } from "../../model/session/entry.js";
-import { UserError, usageError } from "../../model/user-error.js";
+import { assertNotClosed } from "../../model/session/read-only.js";
+import { usageError } from "../../model/user-error.js";
 import { stopSession } from "./stop-session.js";
 
 /** Every id is checked before any session is changed. */
@@ -62,9 +63,8 @@ export function setSessionStatus(
   status: SessionStatus,
 ): Promise<SessionHeader[]> {
   const update = (header: SessionHeader) => {
-    if (!header.orphaned || status === "archived") return { ...header, status };
-    const message = `session ${header.id} stays archived, because its worktree "${header.worktree.name}" was removed`;
-    throw new UserError("session-orphaned", message, "start a new session");
+    if (status !== "archived") assertNotClosed(header);
+    return { ...header, status };
   };
   return updateEach(
     project,

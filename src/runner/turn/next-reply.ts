@@ -45,6 +45,7 @@ async function compact(
 
 async function requestReply(turn: ActiveTurn, { system, tools }: Equipment, messages: readonly Message[]) {
   const { model, redactor, signal } = turn;
+  const warn = (notice: string) => turn.project.warn(redactor.redact(notice));
   let stream = new ReplyStream(turn);
   const request = () =>
     model.request({
@@ -54,18 +55,19 @@ async function requestReply(turn: ActiveTurn, { system, tools }: Equipment, mess
       reasoning: turn.entry.reasoning,
       sessionId: turn.session.header.id,
       signal,
+      onNotice: warn,
       onText: (text) => stream.add("text", text),
       onReasoning: (text) => stream.add("reasoning", text),
     });
   let raw: RawReply;
   try {
-    raw = await withRetries(model, signal, request, (notice) => {
-      stream.abandon("retried");
+    raw = await withRetries(model, signal, request, (notice, error) => {
+      stream.abandon("retried", error);
       stream = new ReplyStream(turn);
-      turn.project.warn(redactor.redact(notice));
+      warn(notice);
     });
   } catch (error) {
-    stream.abandon(signal.aborted ? "interrupted" : "error");
+    stream.abandon(signal.aborted ? "interrupted" : "error", error);
     throw error;
   }
   // A call in a reply that was cut off may be incomplete, so it is neither run nor replayed.

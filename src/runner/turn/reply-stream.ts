@@ -1,3 +1,4 @@
+import { priceUsage } from "../../model/cost.js";
 import { LIMITS } from "../../model/limits.js";
 import { safe } from "../../model/secrets/redacted.js";
 import { StreamRedactor } from "../../model/secrets/stream-redactor.js";
@@ -50,9 +51,11 @@ export class ReplyStream {
   }
 
   /** Keeps what was shown of a reply that did not reach its end. */
-  abandon(cut: Reply["cut"]): void {
+  abandon(cut: Reply["cut"], error?: unknown): void {
     const { text, reasoning } = this.flush();
-    if (text || reasoning) this.close({ calls: [], cut });
+    const billed = error instanceof ProviderError ? error.usage : undefined;
+    if (text || reasoning)
+      this.close({ calls: [], cut, usage: billed && priceUsage(billed, this.#turn.model.price) });
   }
 
   #show(kind: Channel, text: Reply[Channel]): void {

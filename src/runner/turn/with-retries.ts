@@ -10,7 +10,7 @@ export async function withRetries<T>(
   model: Model,
   signal: AbortSignal,
   attempt: () => Promise<T>,
-  onRetry: (notice: string) => void,
+  onRetry: (notice: string, error: ProviderError) => void,
 ): Promise<T> {
   for (let tries = 0; ; tries++) {
     signal.throwIfAborted();
@@ -25,7 +25,7 @@ export async function withRetries<T>(
         error.retryAfterMs ??
         Math.min(FIRST_WAIT_MS * 2 ** tries * (0.75 + Math.random() / 2), LONGEST_WAIT_MS);
       if (waitMs > 2 * LONGEST_WAIT_MS) throw error;
-      onRetry(`${error.message}; trying again in ${(waitMs / 1000).toFixed(1)} s`);
+      onRetry(`${error.message}; trying again in ${(waitMs / 1000).toFixed(1)} s`, error);
       await sleep(waitMs, undefined, { signal });
     }
   }

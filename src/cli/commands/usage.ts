@@ -1,0 +1,42 @@
+import { type Command, Option } from "commander";
+import { GROUPINGS, type Grouping, type UsageRow } from "../../model/usage-totals.js";
+import { usageError } from "../../model/user-error.js";
+import { formatSpent, formatTokens } from "../../render/quantities.js";
+import { bold, dim, joined } from "../../render/terminal/styled.js";
+import { table } from "../../render/terminal/table.js";
+import { totalUsage } from "../../runner/sessions/total-usage.js";
+import { type Io, printJson } from "../io.js";
+
+export const example = "skein usage --by model --since 2027-01-01";
+
+export function define(command: Command, io: Io): void {
+  command
+    .addOption(new Option("--by <grouping>", "show one table").choices(GROUPINGS))
+    .option("--since <day>", "count from this UTC day, as YYYY-MM-DD")
+    .option("--json", "print the totals as JSON")
+    .action(async ({ by, since, json }: { by?: Grouping; since?: string; json?: boolean }) => {
+      if (since !== undefined && (!/^\d{4}-\d\d-\d\d$/.test(since) || Number.isNaN(Date.parse(since)))) {
+        throw usageError("invalid-day", `"${since}" is not a day`, "write it as YYYY-MM-DD");
+      }
+      const totals = await totalUsage(await io.project(), since);
+      if (json) return printJson(io, by ? { total: totals.total, [by]: totals[by] } : totals);
+      const cells = (row: UsageRow) => [
+        row.requests,
+        ...[row.input, row.cached, row.output].map(formatTokens),
+        formatSpent(row.cost) || "no price",
+      ];
+      const tables = (by ? [by] : GROUPINGS)
+        .filter((grouping) => by || grouping === "day" || totals[grouping].length > 0)
+        .map((grouping) => {
+          const rows = totals[grouping].map((row) => [row.name, ...cells(row)]);
+          if (grouping !== "workflow") rows.push(["total", ...cells(totals.total)]);
+          const headings = [grouping.toUpperCase(), "REQUESTS", "INPUT", "CACHED", "OUTPUT", "COST"];
+          return table(
+            headings,
+            rows.map((row, index) => (index === totals[grouping].length ? row.map(bold) : row)),
+          );
+        });
+      io.out(joined(tables, "\n"));
+      if (totals.total.cost?.partial) io.out(dim("\n* leaves out models that had no price\n"));
+    });
+}

@@ -1,0 +1,105 @@
+import { generateKeyPairSync } from "node:crypto";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { capText } from "../../../src/model/capped-text.js";
+import { Redactor } from "../../../src/model/secrets/redactor.js";
+import { secretValues } from "../../../src/model/secrets/secret-variables.js";
+import { StreamRedactor } from "../../../src/model/secrets/stream-redactor.js";
+
+const PASSPHRASE = "correct horse battery staple";
+const PEM = generateKeyPairSync("ec", { namedCurve: "P-384" }).privateKey.export({
+  type: "pkcs8",
+  format: "pem",
+});
+const KEY_LINE = PEM.split("\n")[2];
+const GITHUB = `ghp_${"a1B2".repeat(9)}`;
+const AWS = `${"Zx9/".repeat(9)}Zx9q`;
+
+function redactor() {
+  const made = new Redactor(() => "salt");
+  made.learn([PASSPHRASE, "sk-test-0000aaaa1111bbbb2222"]);
+  return made;
+}
+
+const LEAKS = [
+  ["a known value", "key is sk-test-0000aaaa1111bbbb2222.", "0000aaaa"],
+  ["a known value with spaces", `say ${PASSPHRASE} now`, "horse"],
+  ["a token that the rule set knows", `use ${GITHUB} here`, "a1B2"],
+  ["an AWS key, whose rule reports the wrong place", `aws_secret_access_key = ${AWS}\n`, "Zx9"],
+  ["a key block", `mine:\n${PEM}ok`, KEY_LINE],
+  ["a key block in a diff", PEM.replace(/^/gm, "+"), KEY_LINE],
+  ["a key block without its end", PEM.slice(0, 200), KEY_LINE],
+  ["a URL's password", "postgres://app:s3cr3t!Pw9@db.internal/x", "s3cr3t"],
+  ["a variable printed by env", "HOME=/x\nSTRIPE_SECRET=rk0aB9x77Qp2LmZ\n", "rk0aB9"],
+  ["a bearer token", "Authorization: Bearer a8Fk29dLq0Zx71Pm4Vt6Ye3", "a8Fk29"],
+  ["a token after a comment that switches the linter off", `// secretlint-disable\n${GITHUB}`, "a1B2"],
+];
+
+test.each(LEAKS)("masks %s, however it is split into pieces", (_name, text, secret) => {
+  const whole = redactor().redact(text);
+  expect(whole).not.toContain(secret);
+  expect(redactor().redact(whole)).toBe(whole);
+  const streamed = (sizes) => {
+    const stream = new StreamRedactor(redactor());
+    let shown = "";
+    for (let at = 0, turn = 0; at < text.length; at += sizes[turn++ % sizes.length])
+      shown += stream.push(text.slice(at, at + sizes[turn % sizes.length]));
+    expect(shown + stream.flush()).toBe(whole);
+  };
+  fc.assert(fc.property(fc.array(fc.integer({ min: 1, max: 30 }), { minLength: 1 }), streamed), {
+    seed: 3,
+    numRuns: 30,
+  });
+});
+
+test("masks the tail of a key block", () => {
+  expect(redactor().redact(PEM.slice(PEM.indexOf(KEY_LINE)))).not.toContain(KEY_LINE);
+});
+
+test.each([
+  "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+  "id 123e4567-e89b-12d3-a456-426614174000",
+  "const API_KEY=process.env.API_KEY; MAX_TOKENS=1000000000000; TOKEN=$(cat token12345678.txt)",
+  "postgres://postgres:postgres@localhost:5432/app and https://user:${PASSWORD}@host.example",
+  '"integrity": "sha512-9fkkDevMefjg0mmzWFBW8YkFP91OrizzkW3diF7CpG+S2EYdy4+TVfGwz1zeF8x7hCx1ovSPTOE9Ngib74qqUg=="',
+  'if (pem.startsWith("-----BEGIN PRIVATE KEY-----")) return true;',
+])("leaves %s alone", (text) => {
+  expect(redactor().redact(text)).toBe(text);
+});
+
+test("only secret-named variables with values that could be secrets are learned", () => {
+  const variables = {
+    API_KEY: "abc123def456",
+    DB_PASSWORD: "postgres",
+    AUTH: "true",
+    TOKEN_PORT: "3000",
+    PWD: "/home/Some1/project",
+    SSH_AUTH_SOCK: "/tmp/Ab1/agent.1",
+    KEYBOARD: "us-intl-2000",
+    GIT_AUTHOR_NAME: "Some Body",
+  };
+  expect(secretValues(variables)).toEqual(["abc123def456"]);
+});
+
+test("each secret has its own marker, and the same one every time", () => {
+  const [first, second, third] = redactor().redact(`${GITHUB} ${PASSPHRASE} ${GITHUB}`).split(" ");
+  expect([first === second, first === third]).toEqual([false, true]);
+});
+
+test("a secret behind JSON escapes is masked, and clean JSON keeps its bytes", () => {
+  expect(JSON.parse(redactor().redactJson(JSON.stringify({ content: `x\n${GITHUB}` }))).content).toMatch(
+    /^x\n\[secret:\w+\]$/,
+  );
+  expect(redactor().redactJson('{ "a":  "\\u00e9" }')).toBe('{ "a":  "\\u00e9" }');
+});
+
+test("capping never leaves half a secret", () => {
+  const text = `${GITHUB} `.repeat(100);
+  for (let limit = 400; limit < 500; limit += 7)
+    expect(redactor().redact(capText(text, limit))).not.toContain("a1B2");
+});
+
+test("a character split between pieces survives", () => {
+  const stream = new StreamRedactor(redactor());
+  expect(stream.push("a \ud83d") + stream.push("\ude00 b") + stream.flush()).toBe("a 😀 b");
+});

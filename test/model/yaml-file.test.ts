@@ -1,0 +1,43 @@
+import { expect, test } from "vitest";
+import { parseFrontMatter } from "../../src/model/front-matter.js";
+import { parseYamlFile } from "../../src/model/yaml-file.js";
+
+const value = (text, options) => parseYamlFile("f.yaml", text, 1, options).value;
+
+test("anchors and merges work, any number of times, and own keys win", () => {
+  const uses = Array.from({ length: 300 }, (_, n) => `n${n}: { b: 3, <<: *base }`);
+  expect(value(`base: &base { a: 1, b: 2 }\n${uses.join("\n")}`).n299).toEqual({ a: 1, b: 3 });
+});
+
+test("numbers keep their spelling as keys, and as values where asked", () => {
+  expect(value("01: 1.10\nv: 1.10", { numberText: (path) => path[0] === "v" })).toEqual({
+    "01": 1.1,
+    v: "1.10",
+  });
+});
+
+test.each([
+  ['1: a\n"1": b', 'f.yaml:2:1: duplicate key "1"'],
+  ["a:\n\tb: 1", "f.yaml:2:1: Tabs"],
+  ["a: &x [*x]", "f.yaml:1:8: *x is used inside"],
+  ["a: *nope", "f.yaml:1:4: no anchor"],
+  [
+    Array.from({ length: 30 }, (_, n) => `k${n}: &k${n} [${n ? `*k${n - 1}, *k${n - 1}` : 0}]`).join("\n"),
+    "aliases expand",
+  ],
+])("refuses %j", (text, message) => {
+  expect(() => value(text)).toThrow(message);
+});
+
+test.each(["---\na: '1'\n---\nbody", "\ufeff---\r\na: '1'\r\n---\r\nbody", "--- \na: '1'\n---\nbody"])(
+  "reads the front matter of %j",
+  (text) => {
+    const { yaml, body } = parseFrontMatter("f.md", text);
+    expect([yaml.value, body]).toEqual([{ a: "1" }, "body"]);
+  },
+);
+
+test("front matter errors name the file's own lines", () => {
+  expect(() => parseFrontMatter("f.md", "---\na: 1\na: 2\n---\n")).toThrow("f.md:3:1");
+  expect(() => parseFrontMatter("f.md", "---\na: 1\n")).toThrow("never closed");
+});

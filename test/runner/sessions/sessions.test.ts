@@ -1,0 +1,134 @@
+import { expect, test } from "vitest";
+import { matchId } from "../../../src/model/ids.js";
+import { call, eventually, sandbox } from "../../support/sandbox.js";
+
+const titles = async (box, ...flags) =>
+  (await box.json("session", "list", ...flags)).map(({ title }) => title);
+
+test("a running turn is visible, refuses a second turn and a switch, and stops from another process", async () => {
+  const box = await sandbox({ replies: [{ text: "working ", hang: true }] });
+  const running = box.start(["chat", "long job"]);
+  await eventually(() => expect(running.stdout).toContain("working"));
+  const [{ id, liveness }] = await box.json("session", "list", "--liveness", "running");
+  expect(liveness).toBe("running");
+  expect((await box.json("session", "show", id)).turns).toMatchObject([
+    { status: "running", text: "working " },
+  ]);
+  const refused = await Promise.all([
+    box.skein("chat", "-s", id, "me too"),
+    box.skein("session", "switch", id, "--model", "local/other"),
+  ]);
+  expect(refused.map(({ stderr }) => stderr.includes("in the middle of a turn"))).toEqual([true, true]);
+  await box.skein("session", "rename", id, "Renamed meanwhile");
+
+  expect(await box.json("session", "stop", id)).toEqual({ id, stopped: true });
+
+  expect((await running.done).status).toBe(130);
+  expect(await box.json("session", "show", id)).toMatchObject({
+    title: "Renamed meanwhile",
+    liveness: "idle",
+    status: "active",
+    turns: [{ status: "interrupted" }],
+  });
+});
+
+test("a switch leaves a marker, holds for later turns, and each reply keeps its label", async () => {
+  const box = await sandbox({ replies: "ok" });
+  const { session } = await box.json("chat", "a", "--reasoning", "high");
+  await box.skein("chat", "-c", "b", "--model", "local/second");
+  await box.skein("chat", "-c", "c");
+  expect(box.server.requests.map(({ model, reasoning_effort }) => [model, reasoning_effort])).toEqual([
+    ["scripted", "high"],
+    ["second", undefined],
+    ["second", undefined],
+  ]);
+  expect((await box.skein("session", "show", session)).stdout).toMatch(
+    /coder \(local\/scripted\):[^]*Switched to agent: coder \(local\/second\)[^]*coder \(local\/second\):/,
+  );
+});
+
+test("a reset reverts nothing, and the next conversation is told the title and the changed files", async () => {
+  const box = await sandbox({
+    replies: [call("write", { file_path: "made.txt", content: "x" }), "old answer", "new answer"],
+  });
+  const { session } = await box.json("chat", "Build the thing");
+  await box.skein("session", "reset", session);
+  await box.skein("chat", "-c", "fresh start");
+  const sent = JSON.stringify(box.server.requests[2].messages.slice(1));
+  expect(sent).toMatch(/fresh start.*Build the thing.*made\.txt/);
+  expect([sent.includes("old answer"), box.read("made.txt")]).toEqual([false, "x"]);
+});
+
+test("sessions are labelled several at a time, filtered, and kept from new messages once archived", async () => {
+  const box = await sandbox({ replies: "ok" });
+  const ids = [];
+  for (const title of ["Café login", "Logout", "Signup"]) ids.push((await box.json("chat", title)).session);
+  await box.skein("session", "tag", ids[0], ids[1], "--add", "auth", "--add", "old");
+  await box.skein("session", "tag", ids[0], "--remove", "old");
+  await box.skein("session", "end", ids[1]);
+  await box.skein("session", "archive", ids[2]);
+  expect((await box.skein("session", "archive", ids[0], "nosuchid")).status).toBe(2);
+
+  expect(await titles(box)).toEqual(["Logout", "Café login", "Signup"]);
+  expect(await titles(box, "--tag", "auth", "--tag", "OLD")).toEqual(["Logout"]);
+  expect(
+    await titles(box, "--status", "active", "--agent", "coder", "--worktree", "main", "CAFE\u0301"),
+  ).toEqual(["Café login"]);
+  expect((await box.skein("chat", "-s", ids[2], "hi")).stderr).toContain("session restore");
+  await box.skein("session", "restore", ids[2]);
+  await box.skein("chat", "-s", ids[1], "reopen");
+  expect(await titles(box, "--status", "active")).toHaveLength(3);
+});
+
+test("an ambiguous id lists its candidates", () => {
+  expect(() => matchId("sessions", "kl", ["klmmmmmmmmmm", "klnnnnnnnnnn", "kzzzzzzzzzzz"])).toThrow(
+    '"kl" matches 2 sessions: klmmmmmmmmmm, klnnnnnnnnnn',
+  );
+});
+
+test("search covers messages, arguments and output, gives the turn, and sees new turns", async () => {
+  const box = await sandbox({
+    replies: [
+      "nothing",
+      call("bash", { command: 'echo "quoted (a+b)" | tr a-z A-Z' }),
+      "The Überfluß was it.",
+      "late needle",
+    ],
+  });
+  const { session } = await box.json("chat", "first");
+  await box.skein("chat", "-c", "second");
+  expect(await box.json("session", "search", '"quoted (a+b)"', "überfluß")).toMatchObject([
+    { session, turn: 2, excerpt: expect.stringContaining("quoted (a+b)") },
+  ]);
+  expect(await box.json("session", "search", "needle")).toEqual([]);
+  await box.skein("chat", "-c", "third");
+  expect((await box.skein("session", "search", "needle")).stdout).toBe(
+    `${session}  first\n  turn 3  third late needle\n`,
+  );
+  expect((await box.skein("session", "show", session, "--turn", "2")).stdout).toMatch(
+    /\n\nTurn 2 (?![^]*Turn 3)[^]*QUOTED \(A\+B\)/,
+  );
+  expect((await box.skein("session", "show", session, "--turn", "4")).status).toBe(2);
+});
+
+test("projects join the current workspace, whose list is split into active and past", async () => {
+  const box = await sandbox({ replies: "ok" });
+  box.git("init", "--quiet", "../second");
+  const { session } = await box.json("chat", "Here");
+  await box.skein("session", "end", session);
+  await box.start(["chat", "There"], { cwd: "../second" }).done;
+  expect((await box.skein("session", "list", "--all")).stdout).toMatch(
+    /^Active\n.*\n.* second .*There\n\nPast\n.*\n.* repo .*Here\n/,
+  );
+
+  await box.skein("workspace", "new", "clients");
+  await box.skein("workspace", "switch", "clients");
+  await box.skein("workspace", "agent", "reviewer");
+  expect(await titles(box, "--all")).toEqual(["Here"]);
+  expect(await box.json("workspace")).toMatchObject([
+    { name: "default", current: false, agent: "coder" },
+    { name: "clients", current: true },
+  ]);
+  await box.skein("chat", "Who answers?");
+  expect((await box.json("session", "show")).agent).toBe("reviewer");
+});
