@@ -1,48 +1,86 @@
-import { chmodSync, readFileSync, rmSync } from "node:fs";
-import { basename, dirname, resolve } from "node:path";
-import { build } from "esbuild";
+// Builds dist/: the launcher, the chunks that it loads on demand, and the library's entry.
+import { createHash } from "node:crypto";
+import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
+import { build, transform } from "esbuild";
+import { embed, SCREEN, screenAsModule, shared } from "./build-plugins.mjs";
 import { generate } from "./generate.mjs";
+import { licenceNotices } from "./licence-notices.mjs";
 
-const shared = { bundle: true, minify: true, legalComments: "none", logLevel: "warning" };
-
-/** `import x from "./file?text"` is the file's text; `"./file.ts?browser"` is that file bundled for a page. */
-const embed = {
-  name: "embed",
-  setup(plugin) {
-    plugin.onResolve({ filter: /\?(text|browser)$/ }, ({ path, resolveDir }) => {
-      const [file, namespace] = path.split("?");
-      return { path: resolve(resolveDir, file), namespace };
-    });
-    plugin.onLoad({ filter: /./, namespace: "text" }, ({ path }) => ({
-      contents: readFileSync(path),
-      loader: "text",
-    }));
-    plugin.onLoad({ filter: /./, namespace: "browser" }, async ({ path }) => {
-      const options = { entryPoints: [basename(path)], absWorkingDir: dirname(path), target: "es2022" };
-      const { outputFiles } = await build({ ...shared, ...options, write: false });
-      return { contents: outputFiles[0].text, loader: "text" };
-    });
-  },
-};
+const forNode = { ...shared, platform: "node", target: "node20", metafile: true };
+const production = { "process.env.NODE_ENV": '"production"' };
 
 await generate();
 rmSync("dist", { recursive: true, force: true });
+mkdirSync("dist/chunks", { recursive: true });
+
+const [program, screen] = await Promise.all([
+  build({
+    ...forNode,
+    entryPoints: { main: "src/cli/main.ts", index: "src/index.ts" },
+    outdir: "dist/chunks",
+    format: "esm",
+    splitting: true,
+    write: false,
+    plugins: [embed, screenAsModule],
+    // The package's `node` export is CommonJS, which cannot be trimmed to the three functions used.
+    alias: { "isomorphic-git": "./node_modules/isomorphic-git/index.js" },
+    // Where it exists isomorphic-git prefers CompressionStream, which loads all of fetch and is slower.
+    define: { ...production, CompressionStream: "undefined" },
+  }),
+  build({
+    ...forNode,
+    entryPoints: { screen: SCREEN },
+    outdir: "dist",
+    outExtension: { ".js": ".mjs" },
+    chunkNames: "chunks/[name]-[hash]",
+    format: "esm",
+    splitting: true,
+    define: production,
+    // ink imports it only in development.
+    external: ["react-devtools-core"],
+    banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+  }),
+]);
+
+// esbuild splits only ES modules, and Node 20 can cache the bytecode only of scripts.
+const scripts = await Promise.all(
+  program.outputFiles.map(async ({ path, text }) => {
+    const { code } = await transform(text, {
+      format: "cjs",
+      target: "node20",
+      minify: true,
+      supported: { "dynamic-import": false },
+    });
+    // The loader reads Latin-1, and esbuild leaves other characters as they are in regular expressions.
+    const ascii = code.replace(
+      /[^\0-\x7f]/g,
+      (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+    );
+    const script = `(function(module,require,importModule){"use strict";${ascii}})`;
+    writeFileSync(path, script);
+    return basename(path) + script;
+  }),
+);
+
 await build({
-  ...shared,
-  entryPoints: { skein: "src/cli/main.ts", index: "src/index.ts" },
+  ...forNode,
+  entryPoints: ["src/cli/launch/skein.ts", "src/cli/launch/library.ts"],
   outdir: "dist",
-  chunkNames: "chunks/[name]-[hash]",
-  platform: "node",
-  target: "node20",
-  format: "esm",
-  splitting: true,
-  plugins: [embed],
-  // ink imports it only in development.
-  external: ["react-devtools-core"],
-  // The package's `node` export is CommonJS, which cannot be trimmed to the three functions used.
-  alias: { "isomorphic-git": "./node_modules/isomorphic-git/index.js" },
-  // Where it exists isomorphic-git prefers CompressionStream, which loads all of fetch and is slower.
-  define: { CompressionStream: "undefined", "process.env.NODE_ENV": '"production"' },
-  banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+  format: "cjs",
+  define: {
+    BUILD_ID: JSON.stringify(createHash("sha256").update(scripts.sort().join()).digest("hex").slice(0, 16)),
+  },
 });
 chmodSync("dist/skein.js", 0o755);
+
+const operations = program.metafile.outputs["dist/chunks/index.js"].exports;
+writeFileSync(
+  "dist/index.mjs",
+  `import entry from "./library.js";\nexport const { ${operations.join(", ")} } = entry.library;\n`,
+);
+writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');
+writeFileSync(
+  "dist/THIRD-PARTY-LICENSES.txt",
+  licenceNotices([program, screen].flatMap(({ metafile }) => Object.keys(metafile.inputs))),
+);

@@ -26,6 +26,8 @@ export interface Io {
   readonly rows: number;
   /** One typed line. Undefined when there is no terminal, or input ends or is stopped first. */
   ask(question: Printable, signal?: AbortSignal): Promise<string | undefined>;
+  /** Replaces the transient lines under the output, where there is a terminal. Any other output removes them. */
+  progress?(lines: readonly Printable[]): void;
   readInput(): Promise<string>;
   project(): Promise<Project>;
 }

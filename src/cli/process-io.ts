@@ -1,20 +1,26 @@
 import type { Project } from "../gitstore/project.js";
 import { type Printable, toAnsi, toPlain } from "../render/terminal/styled.js";
 import { EXIT, type Io, printWarning } from "./io.js";
+import { ProgressArea } from "./progress-area.js";
+
+const isCapable = (stream: NodeJS.WriteStream) => stream.isTTY && process.env.TERM !== "dumb";
+
+function formatFor(stream: NodeJS.WriteStream, text: Printable): string {
+  return isCapable(stream) && !process.env.NO_COLOR ? toAnsi(text) : toPlain(text);
+}
 
 /** The Io of a command typed in a shell. */
 export function processIo(): Io {
   let stopper: AbortController | undefined;
   let project: Promise<Project> | undefined;
+  let area: ProgressArea | undefined;
   const write = (stream: NodeJS.WriteStream, data: string | Uint8Array) => {
     // A reader that went away, as `head` does, must not stop the work from being recorded.
     if (stream.listenerCount("error") === 0) stream.on("error", () => {});
+    area?.draw([]);
     stream.write(data);
   };
-  const print = (stream: NodeJS.WriteStream, text: Printable) => {
-    const colour = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
-    write(stream, colour ? toAnsi(text) : toPlain(text));
-  };
+  const print = (stream: NodeJS.WriteStream, text: Printable) => write(stream, formatFor(stream, text));
   const io: Io = {
     cwd: process.cwd(),
     exitCode: EXIT.done,
@@ -37,7 +43,15 @@ export function processIo(): Io {
     get rows() {
       return process.stderr.rows || 24;
     },
-    ask: async (question, signal) => (io.interactive ? ask(toPlain(question), signal) : undefined),
+    async ask(question, signal) {
+      area?.draw([]);
+      return io.interactive ? ask(formatFor(process.stderr, question), signal) : undefined;
+    },
+    progress(lines) {
+      if (!isCapable(process.stderr)) return;
+      area ??= new ProgressArea(process.stderr);
+      area.draw(lines.map((line) => formatFor(process.stderr, line)));
+    },
     readInput: async () => (await import("node:stream/consumers")).text(process.stdin),
     project() {
       const onWarning = (message: string) => printWarning(io, message);

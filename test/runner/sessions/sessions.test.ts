@@ -43,7 +43,7 @@ test("a switch leaves a marker, holds for later turns, and each reply keeps its 
     ["second", undefined],
   ]);
   expect((await box.skein("session", "show", session)).stdout).toMatch(
-    /coder \(local\/scripted\):[^]*Switched to agent: coder \(local\/second\)[^]*coder \(local\/second\):/,
+    /coder \(local\/scripted\):[\s\S]*Switched to agent: coder \(local\/second\)[\s\S]*coder \(local\/second\):/,
   );
 });
 
@@ -106,7 +106,7 @@ test("search covers messages, arguments and output, gives the turn, and sees new
     `${session}  first\n  turn 3  third late needle\n`,
   );
   expect((await box.skein("session", "show", session, "--turn", "2")).stdout).toMatch(
-    /\n\nTurn 2 (?![^]*Turn 3)[^]*QUOTED \(A\+B\)/,
+    /\n\nTurn 2 (?![\s\S]*Turn 3)[\s\S]*QUOTED \(A\+B\)/,
   );
   expect((await box.skein("session", "show", session, "--turn", "4")).status).toBe(2);
 });
