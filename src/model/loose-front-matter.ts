@@ -10,9 +10,12 @@ export interface LooseFile {
 
 /** For files written for other tools, which accept `description: Use when: testing` though it is not YAML. */
 export function parseLooseFrontMatter(file: string, source: string): LooseFile {
-  const text = source.replaceAll("\r\n", "\n").trimStart();
+  const text = source.replace(/\r\n?/g, "\n").trimStart();
   const end = text.startsWith("---") ? Math.max(0, text.search(/\n---[ \t]*(\n|$)/)) : 0;
-  const parsed = parseFrontMatter(file, quoteProse(text.slice(0, end)) + text.slice(end));
+  const parsed = parseFrontMatter(
+    file,
+    quoteProse(text.slice(0, end).replaceAll("\u00a0", " ")) + text.slice(end),
+  );
   const value = parsed.yaml.value ?? {};
   if (typeof value !== "object" || Array.isArray(value))
     throw usageError(

@@ -18,6 +18,9 @@ export interface HookSettings {
   broken: { error: UserError; mayGate: boolean }[];
 }
 
+export const brokenHooksWarning = ({ message, hint }: UserError) =>
+  `${message}; its hooks are left out (${hint})`;
+
 export function readHookSettings(project: Project): HookSettings {
   const { root } = project.repo;
   const all: HookSettings = { hooks: [], inert: [], notices: [], broken: [] };

@@ -1,11 +1,12 @@
 import type { TrustItem } from "../../model/trust-item.js";
 import { syncDesk } from "../desk/sync-desk.js";
 import { agentFiles, commandFiles, skillFiles } from "../extensions/find-files.js";
-import { readHookSettings } from "../extensions/read-hooks.js";
+import { brokenHooksWarning, readHookSettings } from "../extensions/read-hooks.js";
 import { readMcpServers } from "../extensions/read-servers.js";
 import type { Project } from "../project.js";
 import { SETTINGS_FILE } from "../record/record-store.js";
 import type { RecordView } from "../record/record-view.js";
+import { warnOnce } from "../warn-once.js";
 import { refuseInsideAgentShell } from "./agent-shell.js";
 import { clearFetched, fetchedPaths } from "./fetched.js";
 import { isTrusted, PROJECT_DIGEST, setupDigest, storeTrust } from "./trust-store.js";
@@ -18,9 +19,13 @@ export async function pendingTrust(project: Project): Promise<TrustItem[]> {
     ...agentFiles(project).map((file) => ({ ...file, kind: "agent" as const })),
     ...commandFiles(project).map((file) => ({ ...file, kind: "command" as const })),
   ];
+  const hooks = readHookSettings(project);
+  const servers = readMcpServers(project);
+  for (const { error } of hooks.broken) warnOnce(project, brokenHooksWarning(error));
+  for (const problem of servers.problems) warnOnce(project, problem);
   const items: TrustItem[] = [
-    ...readHookSettings(project).inert,
-    ...readMcpServers(project).inert,
+    ...hooks.inert,
+    ...servers.inert,
     ...(await pendingSetup(project, view)),
     ...instructions
       .filter(({ inert }) => inert)

@@ -11,7 +11,7 @@ const nameOf = (path: string) => path.replace(/^.*\/|\.md$/g, "");
 
 /** One of skein's own agent files, named by its path. Throws an error that says where it is wrong. */
 export function parseAgentFile(path: string, text: string): Agent {
-  const { yaml, body } = parseFrontMatter(path, text.replaceAll("\r\n", "\n").trimStart());
+  const { yaml, body } = parseFrontMatter(path, text.replace(/\r\n?/g, "\n").trimStart());
   const { tools, ...settings } = checkYamlFile(yaml, validate);
   const known = listOf(tools)?.map((listed, index) => {
     const tool = toolNamed(listed);

@@ -3,11 +3,11 @@ import { dirname, join, relative, resolve, sep } from "node:path";
 import { readTextIfPresent } from "../../gitstore/files.js";
 import { isProjectTrusted } from "../../gitstore/trust/trust-store.js";
 import { configFolder } from "../../gitstore/user-folders.js";
+import { warnOnce } from "../../gitstore/warn-once.js";
 import { capText } from "../../model/capped-text.js";
 import { contextOf } from "../../model/session/context.js";
 import { parseArguments } from "../../model/session/describe-call.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
-import { warnOnce } from "../warn-once.js";
 
 const FILE_LIMIT = 64_000;
 const NAMES = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"];

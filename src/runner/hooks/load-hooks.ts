@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { readHookSettings } from "../../gitstore/extensions/read-hooks.js";
+import { brokenHooksWarning, readHookSettings } from "../../gitstore/extensions/read-hooks.js";
 import { writeAtomically } from "../../gitstore/files.js";
 import { digestOf } from "../../gitstore/trust/trust-store.js";
+import { warnOnce } from "../../gitstore/warn-once.js";
 import type { TrustItem } from "../../model/trust-item.js";
 import { UserError } from "../../model/user-error.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
-import { warnOnce } from "../warn-once.js";
 import { TurnHooks } from "./turn-hooks.js";
 
 /** Read once a turn. Throws rather than go on without a gate that a typing error took away. */
@@ -21,7 +21,7 @@ export function loadHooks(turn: ActiveTurn): { hooks?: TurnHooks; inert: TrustIt
         error.hint,
         error.kind,
       );
-    warnOnce(project, `${error.message}; its hooks are left out (${error.hint})`);
+    warnOnce(project, brokenHooksWarning(error));
   }
   for (const notice of notices) {
     const told = join(project.repo.localDir, "notices", digestOf(notice));

@@ -1,9 +1,9 @@
 import type { ExtensionFile } from "../../gitstore/extensions/find-files.js";
 import { readExtensionFile } from "../../gitstore/extensions/read-file.js";
 import type { Project } from "../../gitstore/project.js";
+import { warnOnce } from "../../gitstore/warn-once.js";
 import { parseSkill, type Skill } from "../../model/skills/parse-skill.js";
 import { messageOf, UserError } from "../../model/user-error.js";
-import { warnOnce } from "../warn-once.js";
 
 export type LoadedSkill = Skill & Pick<ExtensionFile, "path" | "source">;
 

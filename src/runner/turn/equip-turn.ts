@@ -1,4 +1,5 @@
 import { type ExtensionKind, placesOf } from "../../gitstore/extensions/places.js";
+import { warnOnce } from "../../gitstore/warn-once.js";
 import { DEFAULT_TOOLS, isListed } from "../../model/agent/tool-names.js";
 import { type TrustItem, trustBanner } from "../../model/trust-item.js";
 import { standingInstructions } from "../agents/project-instructions.js";
@@ -9,7 +10,6 @@ import { edit } from "../tools/edit.js";
 import { read } from "../tools/read.js";
 import type { Tool } from "../tools/tool.js";
 import { write } from "../tools/write.js";
-import { warnOnce } from "../warn-once.js";
 import type { ActiveTurn } from "./active-turn.js";
 
 export interface Equipment {

@@ -10,6 +10,11 @@ test.each(["[read, bash]", "read, bash", "Read Bash", "\n  - read\n  - bash"])("
   });
 });
 
+test("bare carriage returns and no-break spaces do not hide an agent's limits", () => {
+  expect(parseAgentFile("a.md", "---\rtools: read\r---\rx").tools).toEqual(["read"]);
+  expect(parseClaudeAgent("a.md", "---\rdescription: x\rtools:\u00a0Read\r---\rx").tools).toEqual(["read"]);
+});
+
 test("an unknown tool is located", () => {
   expect(() => parseAgentFile("a.md", "---\ntools:\n  - read\n  - bsh\n---\n")).toThrow(
     'a.md:4:5: there is no tool "bsh"',

@@ -1,4 +1,4 @@
-import type { Project } from "../gitstore/project.js";
+import type { Project } from "./project.js";
 
 const given = new WeakMap<Project, Set<string>>();
 
