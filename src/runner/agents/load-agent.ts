@@ -10,8 +10,14 @@ import { type AgentListing, agentsIn } from "./list-agents.js";
 export type { Agent };
 
 /** The agent as it is configured right now; without a name, the default one. */
-export async function loadAgent(project: Project, name = defaultAgent() ?? "coder"): Promise<Agent> {
-  const agent = pickAgent(await agentsIn(project, await syncDesk(project)), name);
+export async function loadAgent(project: Project, requested?: string): Promise<Agent> {
+  const name = requested ?? defaultAgent() ?? "coder";
+  const agents = await agentsIn(project, await syncDesk(project));
+  if (requested === undefined && !agents.some((listed) => listed.name === name)) {
+    const hint = "name one with --agent, or change the default with `skein workspace agent`";
+    throw usageError("unknown-agent", `the workspace's default agent, ${name}, is not in this project`, hint);
+  }
+  const agent = pickAgent(agents, name);
   if (agent.state === "untrusted")
     throw untrusted(`the agent ${name} is in ${agent.source}, which you have not trusted`);
   if (agent.problem) throw agent.problem;

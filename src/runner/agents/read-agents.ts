@@ -4,6 +4,7 @@ import { readExtensionFile } from "../../gitstore/extensions/read-file.js";
 import type { Project } from "../../gitstore/project.js";
 import { isFetched } from "../../gitstore/trust/fetched.js";
 import { configFolder } from "../../gitstore/user-folders.js";
+import { warnOnce } from "../../gitstore/warn-once.js";
 import type { Agent } from "../../model/agent/agent.js";
 import { parseAgentFile, parseClaudeAgent } from "../../model/agent/parse-agent.js";
 import { UserError } from "../../model/user-error.js";
@@ -28,10 +29,14 @@ export async function readAgents(project: Project, { view, problems }: Desk): Pr
     return name ? [{ name, prompt: "", source: `.skein/${path}`, state: "invalid", problem: error }] : [];
   });
   const all = [...notTakenIn, ...(await Promise.all(inRecord)), ...onDisk, ...BUILT_IN_AGENTS];
-  // An untrusted file hides no other agent, so that a repository cannot take over or shut off `coder`.
   const byName = new Map<string, AgentListing>();
   for (const agent of all) {
-    if ((byName.get(agent.name)?.state ?? "untrusted") === "untrusted") byName.set(agent.name, agent);
+    const first = byName.get(agent.name);
+    // A repository's untrusted file hides no other agent, so that a fresh clone cannot shut off `coder`.
+    const givesWay = first?.state === "untrusted" && onDisk.includes(first);
+    if (givesWay)
+      warnOnce(project, `${first.source} replaces the agent ${agent.name} only after \`skein trust\``);
+    if (!first || givesWay) byName.set(agent.name, agent);
   }
   // A file with settings and no prompt adjusts the built-in agent of its name.
   return [...byName.values()].map((agent) => {

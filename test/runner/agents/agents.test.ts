@@ -65,6 +65,13 @@ test("each agent has one source and a state, and only a ready one speaks", async
   expect([lastRequest(box).model, ...toolNames(lastRequest(box))]).toEqual(["scripted", "read", "grep"]);
 });
 
+test("a workspace's default agent that this project lacks is named", async () => {
+  const box = await sandbox();
+  const workspaces = [{ name: "default", agent: "gone", projects: [] }];
+  box.write(`${box.home}/.config/skein/workspaces.json`, JSON.stringify({ current: "default", workspaces }));
+  expect((await box.skein("chat", "hi")).stderr).toContain("default agent, gone, is not in this project");
+});
+
 test("the reviewer can see the changes and cannot make any", async () => {
   const box = await sandbox({ files: { "a.txt": "old\n", ".gitignore": "ignored\n" } });
   for (const name of ["a.txt", "src/b.txt", "ignored"]) box.write(name, "new\n");
