@@ -33,6 +33,8 @@ export function entryPrinter(io: Io): (event: EntryEvent) => void {
     const { step } = event;
     if (step.kind === "reply") for (const call of step.calls) calls.set(call.id, call);
     else if (step.kind === "summary") line(dim("Compacted the context; the record keeps every step."));
+    else if (step.kind === "note" && step.source === "permission")
+      line(dim(step.text.split("\n").at(-1) ?? ""));
     else if (step.kind === "result") {
       const call = calls.get(step.call);
       if (call) line(stepLine(call, step));

@@ -44,7 +44,12 @@ export function openTerminal(box, args, { columns = 80, rows = 24, env = {} } = 
       ...args,
     ],
   ]);
-  onTestFinished(() => void spawnSync("tmux", ["-S", socket, "kill-server"]));
+  const shell = Number(tmux(["display", "-p", "#{pane_pid}"]));
+  // Killed first, because a chat whose terminal closes goes on writing while its sandbox is removed.
+  onTestFinished(() => {
+    spawnSync("sh", ["-c", `kill -s KILL -- -${shell}`]);
+    spawnSync("tmux", ["-S", socket, "kill-server"]);
+  });
   const terminal = {
     tmux,
     /** What is visible. */

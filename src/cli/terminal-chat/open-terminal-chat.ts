@@ -5,8 +5,9 @@ import { readSession } from "../../gitstore/sessions/read-session.js";
 import { findWorktreeByName } from "../../gitstore/worktrees/worktree.js";
 import { LANGUAGE_NAMES, loadLanguages } from "../../render/html/highlight.js";
 import { dim } from "../../render/terminal/styled.js";
+import { keepMcpConnections } from "../../runner/mcp/keep-connections.js";
 import { EXIT, type Io } from "../io.js";
-import { unescapeSlash } from "../slash/parse-slash.js";
+import { parseSlash, unescapeSlash } from "../slash/parse-slash.js";
 import type { ChatSettings } from "../slash/slash-command.js";
 import { ChatWindow } from "./chat-window.js";
 import { Terminal } from "./terminal.js";
@@ -23,7 +24,11 @@ export async function openTerminalChat(settings: ChatSettings, io: Io): Promise<
   const left = new Promise<void>((resolve) => {
     quit = resolve;
   });
-  const window = new ChatWindow(project, settings, io, terminal, quit);
+  let leaving = false;
+  // Asked to leave again while a turn is slow to stop, it goes at once; the journal has everything.
+  const window = new ChatWindow(project, settings, io, terminal, () =>
+    leaving ? process.exit(EXIT.stopped) : quit(),
+  );
   const { chat, prompt } = window;
   // Ctrl-C is a signal only while the terminal is lent out.
   const stop = () => chat.stop();
@@ -31,8 +36,9 @@ export async function openTerminalChat(settings: ChatSettings, io: Io): Promise<
     io.exitCode = EXIT.stopped;
     quit();
   };
-  process.on("SIGINT", stop).once("SIGTERM", end).once("SIGHUP", end);
+  process.on("SIGINT", stop).on("SIGTERM", end).on("SIGHUP", end);
   process.stdin.on("error", end);
+  const releaseServers = keepMcpConnections();
   try {
     if (typeof session === "string") await loadLanguages(LANGUAGE_NAMES);
     await chat.open();
@@ -48,16 +54,22 @@ export async function openTerminalChat(settings: ChatSettings, io: Io): Promise<
         );
     }
     await left;
+    leaving = true;
     // Kept first, because a terminal that has closed may not wait for the turn to stop.
     const unsent = [...chat.queue.splice(0), prompt.composer.message].filter((message) => message.trim());
-    const kept = unsent.map((message) => keepMessage(unescapeSlash(message), settings).id);
+    const notes = unsent.map((message) =>
+      parseSlash(message)
+        ? `Not run: ${message}`
+        : `An unsent message is kept. Send it with: skein chat --retry ${keepMessage(unescapeSlash(message), settings).id}`,
+    );
     prompt.show("");
     await chat.close();
     terminal.stop();
-    for (const id of kept) io.err(dim(`An unsent message is kept. Send it with: skein chat --retry ${id}\n`));
+    for (const note of notes) io.err(dim(`${note}\n`));
     if (typeof settings.session === "string")
       io.err(dim(`\nContinue with: skein chat -s ${settings.session}\n`));
   } finally {
+    releaseServers();
     terminal.stop();
     process.off("SIGINT", stop).off("SIGTERM", end).off("SIGHUP", end);
   }

@@ -28,6 +28,7 @@ export function parseDraft(file: string, draft: string, reply: string): Annotati
   let open: Annotation | undefined;
   const here = () => (current > 0 ? { first: current, last: current } : undefined);
   for (const [at, line] of draft.split(/\r\n?|\n/).entries()) {
+    if (current === 0 && line.trimStart().startsWith("#")) continue;
     const [, number, text = ""] = NUMBERED.exec(line) ?? [];
     const [, word, first, last = first, comment = ""] = TAGGED.exec(line) ?? [];
     const tag = TAGS.find((name) => name[0] === word?.[0]?.toUpperCase());
@@ -44,8 +45,7 @@ export function parseDraft(file: string, draft: string, reply: string): Annotati
       const lines = first ? { first: Number(first), last: Number(last) } : here();
       open = found[found.push({ at, tag, lines, comment }) - 1];
     } else if (open) open.comment += `\n${line}`;
-    else if (line.trim() && !(current === 0 && line.trimStart().startsWith("#")))
-      open = found[found.push({ at, tag: "Note", lines: here(), comment: line }) - 1];
+    else if (line.trim()) open = found[found.push({ at, tag: "Note", lines: here(), comment: line }) - 1];
   }
   return found.map(({ at, tag, lines, comment }) => {
     const refuse = (problem: string, hint: string) =>

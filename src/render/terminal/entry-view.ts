@@ -1,3 +1,4 @@
+import { oneLine } from "../../model/one-line.js";
 import type { Entry, Step, Turn } from "../../model/session/entry.js";
 import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
 import { formatDuration, plural } from "../quantities.js";
@@ -118,6 +119,8 @@ export class EntryView {
       this.#block(wrap(dim("Compacted the context; the record keeps every step."), width));
     else if (step.kind === "note") {
       if (step.source === "permission") this.#block(wrap(dim(step.text.split("\n").at(-1) ?? ""), width));
+      else if (step.source.endsWith("Stop"))
+        this.#block(wrap(dim(`A hook sent the agent back: ${oneLine(step.text, 200)}`), width));
     } else {
       const call = this.#steps.finish(step);
       const diff = call && step.status === "ok" ? editDiff(call, width) : undefined;

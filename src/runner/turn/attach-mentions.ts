@@ -3,16 +3,14 @@ import { homedir } from "node:os";
 import { basename, relative, resolve } from "node:path";
 import { type ChatTarget, chatFolder } from "../../gitstore/chat-folder.js";
 import type { Project } from "../../gitstore/project.js";
+import { hasImageName, IMAGE_BYTES, imageOf } from "../../model/image.js";
 import { LIMITS } from "../../model/limits.js";
 import type { Attachment, Image } from "../../model/session/entry.js";
 import { mentionsIn } from "../../model/session/mentions.js";
 import { parseMessage } from "../../model/session/parse-message.js";
 import { usageError } from "../../model/user-error.js";
 
-/** Providers take 5 MB of base64 for one image. */
-const IMAGE_BYTES = 3_750_000;
 const MESSAGE_IMAGE_BYTES = 12_000_000;
-const SIGNATURES = { png: /^\x89PNG/, jpeg: /^\xff\xd8\xff/, gif: /^GIF8/, webp: /^RIFF.{4}WEBP/s };
 
 /**
  * The files that a person's message names with `@`. An image goes with the message; for anything else only the
@@ -37,8 +35,7 @@ export async function attachMentions(
     if (literal && !isInside(realpathSync(root), realpathSync(file))) continue;
     // The record holds no absolute path of skein's making.
     const path = inside ? relative(cwd, file) || "." : basename(file);
-    const image =
-      stats.isFile() && /\.(png|jpe?g|gif|webp)$/i.test(file) && readImage(file, path, stats, room);
+    const image = stats.isFile() && hasImageName(file) && readImage(file, path, stats, room);
     if (image) room -= stats.size;
     if (image || inside) attachments.push({ path: redactor.redact(path), ...(image && { image }) });
   }
@@ -67,8 +64,5 @@ function readImage(file: string, path: string, { size }: Stats, room: number): I
       "scale it down, or leave out the @ to send only its name",
     );
   }
-  const bytes = readFileSync(file);
-  const start = bytes.toString("latin1", 0, 12);
-  const type = Object.entries(SIGNATURES).find(([, signature]) => signature.test(start))?.[0];
-  return type ? { mediaType: `image/${type}`, base64: bytes.toString("base64") } : undefined;
+  return imageOf(readFileSync(file));
 }
