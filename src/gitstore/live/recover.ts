@@ -10,6 +10,7 @@ export async function recoverAbandonedWork(project: Project): Promise<void> {
     "sessions",
     async () => (await import("../sessions/recover-session.js")).recoverSession,
   );
+  await recoverEach(project, "runs", async () => (await import("../runs/recover-run.js")).recoverRun);
 }
 
 async function recoverEach<Event>(

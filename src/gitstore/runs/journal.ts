@@ -1,4 +1,5 @@
-import type { RunEvent, RunHeader } from "../../model/run/run.js";
+import type { Run, RunEvent, RunHeader } from "../../model/run/run.js";
+import { RunState } from "../../model/run/run-state.js";
 import type { Redacted } from "../../model/secrets/redacted.js";
 import type { Workflow } from "../../model/workflow/workflow.js";
 import { LiveFiles } from "../live/claim.js";
@@ -10,6 +11,21 @@ export interface FrozenRun {
   workflow: Workflow;
   /** The workflow's file as it was written. */
   source: Redacted;
+}
+
+/** A run, with what a writer needs to add to it. */
+export interface StoredRun extends Run {
+  /** How many of its events are in the record; the rest are only in the journal. */
+  committed: number;
+  tenure: string;
+  /** Set while not even its header is in the record. */
+  frozen?: FrozenRun;
+}
+
+export function unsavedRun(frozen: FrozenRun): StoredRun {
+  const { header, workflow } = frozen;
+  const state = new RunState(header, workflow);
+  return { header, workflow, state, live: false, committed: 0, tenure: header.id, frozen };
 }
 
 /** `position` is the event's index in the whole run, so one that is also in the record is not taken twice. */

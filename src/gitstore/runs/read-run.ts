@@ -4,20 +4,14 @@ import type { Attempt, Decision, Run } from "../../model/run/run.js";
 import { parseDecision, parseGraph, parseRunHeader, parseSegment } from "../../model/run/run-files.js";
 import { RunState } from "../../model/run/run-state.js";
 import { messageOf, UserError, usageError } from "../../model/user-error.js";
+import { asText } from "../../model/workflow/values.js";
 import type { Project } from "../project.js";
 import { findId } from "../record/find-id.js";
 import type { RecordView } from "../record/record-view.js";
 import { interruptionEvents } from "./interruption.js";
-import { type FrozenRun, type JournalLine, liveRunFiles, logsIn } from "./journal.js";
+import { type JournalLine, liveRunFiles, logsIn, type StoredRun, unsavedRun } from "./journal.js";
 
-/** A run, with what a writer needs to add to it. */
-export interface StoredRun extends Run {
-  /** How many of its events are in the record; the rest are only in the journal. */
-  committed: number;
-  tenure: string;
-  /** Set while not even its header is in the record. */
-  frozen?: FrozenRun;
-}
+export type { StoredRun };
 
 /** The run that this id or prefix names, as of this moment: the record and then the journal. */
 export async function readRun(project: Project, prefix: string): Promise<StoredRun> {
@@ -45,12 +39,6 @@ export async function readWithJournal(
   for (const line of lines)
     if ("event" in line && line.position === run?.state.events.length) run.state.apply(line.event);
   return run;
-}
-
-export function unsavedRun(frozen: FrozenRun): StoredRun {
-  const { header, workflow } = frozen;
-  const state = new RunState(header, workflow);
-  return { header, workflow, state, live: false, committed: 0, tenure: header.id, frozen };
 }
 
 /** Only what the record holds. */
@@ -103,7 +91,9 @@ export async function readAttemptLog(project: Project, run: Run, attempt: Attemp
   const { id } = run.header;
   if (!attempt.end)
     return logsIn(liveRunFiles(project.repo, id).readJournal().events).get(attempt.number) ?? "";
-  const { log = "", logFile } = attempt.end;
+  const { output, logFile } = attempt.end;
+  // A log that only repeats the output is not stored.
+  const log = attempt.end.log ?? (output && !attempt.asks ? `${asText(output)}\n` : "");
   return (
     (logFile && (await (await project.record.view()).readText(`${recordPath("runs", id)}/${logFile}`))) || log
   );

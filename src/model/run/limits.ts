@@ -17,4 +17,5 @@ export const RUN_LIMITS = {
   variableBytes: 128_000,
   artifacts: 500,
   artifactBytes: 5_000_000,
+  allArtifactBytes: 50_000_000,
 } as const;

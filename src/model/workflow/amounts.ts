@@ -1,3 +1,4 @@
+import { alreadyRedacted, type Redacted } from "../secrets/redacted.js";
 import type { Usage } from "../session/entry.js";
 import type { Budget } from "./workflow.js";
 
@@ -40,4 +41,8 @@ export function formatBudget({ dollars, tokens }: Budget): string {
 
 export function isSpent(budget: Budget | undefined, usage: Usage): boolean {
   return (usage.cost ?? 0) >= (budget?.dollars ?? Infinity) || usage.total >= (budget?.tokens ?? Infinity);
+}
+
+export function budgetReason(budget: Budget = {}): Redacted {
+  return alreadyRedacted(`the budget of ${formatBudget(budget)} is spent`);
 }

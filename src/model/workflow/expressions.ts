@@ -180,3 +180,17 @@ export function isOneExpression(template: string): boolean {
   const parts = parseTemplate(template);
   return parts.length === 1 && typeof parts[0] !== "string";
 }
+
+/** Fills in what is known before a run starts, and leaves the other expressions as they are. */
+export function fillKnown(
+  template: string,
+  inputs: Readonly<Record<string, unknown>>,
+  params: Scope["params"] = {},
+): string {
+  const run = { id: "", base: "", branch: "", start: "", artifacts: "" };
+  const scope: Scope = { input: (name) => inputs[name], node: () => null, params, run };
+  const isKnown = ([context]: string[]) => context === "inputs" || context === "params";
+  return template.replace(EXPRESSION, (whole) =>
+    referencesIn(whole).every(isKnown) ? asText(evaluate(whole, scope)) : whole,
+  );
+}

@@ -1,0 +1,9 @@
+import type { Command } from "commander";
+import type { Io } from "../../io.js";
+import { defineDecision } from "../../runs/define-decision.js";
+
+export const example = "skein run approve kxqz ship";
+
+export function define(command: Command, io: Io): void {
+  defineDecision(command, io, "approved");
+}

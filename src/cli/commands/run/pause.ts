@@ -1,0 +1,15 @@
+import type { Command } from "commander";
+import { pauseRun } from "../../../runner/workflow/steer-run.js";
+import type { Io } from "../../io.js";
+import { printRun } from "../../runs/print-run.js";
+
+export const example = "skein run pause kxqz";
+
+export function define(command: Command, io: Io): void {
+  command
+    .argument("<run>", "a run's id, or the start of it")
+    .option("--json", "print the run as JSON")
+    .action(async (id: string, options: { json?: boolean }) =>
+      printRun(io, await pauseRun(await io.project(), id), options),
+    );
+}

@@ -1,0 +1,22 @@
+import type { Command } from "commander";
+import { resumeRun } from "../../../runner/workflow/steer-run.js";
+import type { Io } from "../../io.js";
+import { type FollowOptions, followRun, withFollowOptions } from "../../runs/follow-run.js";
+
+export const example = `skein run resume kxqz
+skein run resume kxqz --budget '$10'`;
+
+export function define(command: Command, io: Io): void {
+  command
+    .argument("<run>", "a run's id, or the start of it")
+    .option("--budget <amount>", "a new total for the run, such as '$10' or '2M tokens'")
+    .option("--take", "take the run over from another clone");
+  withFollowOptions(command).action(
+    async (id: string, options: FollowOptions & { budget?: string; take?: boolean }) => {
+      const { budget, take } = options;
+      await followRun(io, options, async (controls) =>
+        resumeRun(await io.project(), id, { budget, take, ...controls }),
+      );
+    },
+  );
+}

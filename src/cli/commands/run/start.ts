@@ -1,0 +1,90 @@
+import type { Command } from "commander";
+import type { Project } from "../../../gitstore/project.js";
+import { findWorktreeByName } from "../../../gitstore/worktrees/worktree.js";
+import { usageError } from "../../../model/user-error.js";
+import { resolveInputs } from "../../../model/workflow/inputs.js";
+import { problemLines } from "../../../render/terminal/workflow-problems.js";
+import { type LoadedWorkflow, loadWorkflow, validWorkflow } from "../../../runner/workflow/load-workflow.js";
+import { startRun } from "../../../runner/workflow/start-run.js";
+import { collect } from "../../arguments.js";
+import { type Io, printJson } from "../../io.js";
+import { type FollowOptions, followRun, withFollowOptions } from "../../runs/follow-run.js";
+
+interface Options extends FollowOptions {
+  input?: string[];
+  worktree?: string;
+  from?: string;
+  base?: string;
+  agent?: string;
+  model?: string;
+  dryRun?: boolean;
+}
+
+export const example = `skein run implement --input task="Add a --quiet flag"
+skein run ./ci.yaml --worktree current`;
+
+export function define(command: Command, io: Io): void {
+  command
+    .argument("<workflow>", "a workflow's name, or a YAML file")
+    .option("-i, --input <name=value>", "set an input (repeatable)", collect)
+    .option("--worktree <name>", "work in new, current or a named worktree")
+    .option("--from <ref>", "work in a new worktree that starts here")
+    .option("--base <ref>", "the branch that reviews compare with")
+    .option("--agent <name>", "the agent for nodes that name none")
+    .option("--model <provider/model>", "the model for nodes that name none")
+    .option("--dry-run", "print the order and the filled-in prompts, and run nothing");
+  withFollowOptions(command).action(async (target: string, options: Options) => {
+    const project = await io.project();
+    const inputs = Object.fromEntries(options.input?.map(splitInput) ?? []);
+    const loaded = await loadWorkflow(project, target);
+    const workflow = validWorkflow(loaded);
+    const warnings = loaded.problems.filter(({ message }) => !message.startsWith("no root worktree"));
+    if (warnings.length > 0) io.err(problemLines(warnings));
+    const values = resolveInputs(workflow, inputs);
+    if (options.dryRun) return dryRun(io, loaded, values, options);
+    const { from, base, agent, model } = options;
+    const chosen = workflow.worktree !== undefined || from !== undefined;
+    const worktree = options.worktree ?? (chosen ? undefined : await askForRoot(io, project, loaded));
+    await followRun(io, options, (controls) =>
+      startRun(project, loaded, { inputs, worktree, from, base, agent, model, ...controls }),
+    );
+  });
+}
+
+function splitInput(pair: string): [string, string] {
+  const at = pair.indexOf("=");
+  if (at < 1)
+    throw usageError("invalid-input", `--input ${pair} is not NAME=VALUE`, "write it as --input task=TEXT");
+  return [pair.slice(0, at).trim(), pair.slice(at + 1)];
+}
+
+async function askForRoot(io: Io, project: Project, loaded: LoadedWorkflow): Promise<string | undefined> {
+  const question = `Where should ${loaded.name} work? new (its own branch), current (this checkout), or a worktree's name [new]: `;
+  const answer = (await io.ask(question))?.trim();
+  if (answer === undefined) return undefined;
+  const root = answer || "new";
+  if (root !== "new" && root !== "current") findWorktreeByName(project.repo, root);
+  await (await import("../../../runner/workflow/manage-workflows.js")).saveWord(
+    project,
+    loaded,
+    "worktree",
+    root,
+  );
+  io.err(`Saved \`worktree: ${root}\` in ${loaded.file}.\n`);
+  return root;
+}
+
+async function dryRun(
+  io: Io,
+  loaded: LoadedWorkflow,
+  inputs: Record<string, unknown>,
+  { json }: Options,
+): Promise<void> {
+  const plan = (await import("../../../model/run/plan-run.js")).planRun(validWorkflow(loaded), inputs);
+  if (json)
+    printJson(
+      io,
+      plan.map(({ step, node: { id, kind, needs }, text, env }) => ({ step, id, kind, needs, text, env })),
+    );
+  else io.out((await import("../../../render/terminal/workflow-view.js")).planView(plan));
+}

@@ -1,0 +1,48 @@
+import type { Command } from "commander";
+import { syncDesk } from "../../../gitstore/desk/sync-desk.js";
+import { listRuns } from "../../../gitstore/runs/list-runs.js";
+import { red } from "../../../render/terminal/styled.js";
+import { table } from "../../../render/terminal/table.js";
+import { describeRoot } from "../../../render/terminal/workflow-view.js";
+import { listWorkflows } from "../../../runner/workflow/load-workflow.js";
+import { type Io, printJson, printWarning } from "../../io.js";
+
+export const example = "skein workflow list --all";
+
+export function define(command: Command, io: Io): void {
+  command
+    .option("--all", "include archived workflows")
+    .option("--json", "print the workflows as JSON")
+    .action(async (options: { all?: boolean; json?: boolean }) => {
+      const project = await io.project();
+      const desk = await syncDesk(project);
+      for (const { path, error } of desk.problems)
+        if (path.startsWith("workflows/")) printWarning(io, error.message);
+      const [workflows, runs] = await Promise.all([listWorkflows(project, desk.view), listRuns(project)]);
+      const active = runs.filter(({ status }) => !["succeeded", "failed", "cancelled"].includes(status));
+      const rows = workflows
+        .filter(({ state }) => options.all || state !== "archived")
+        .map(({ name, title, state, workflow }) => ({
+          name,
+          title,
+          state,
+          valid: workflow !== undefined,
+          worktree: workflow ? describeRoot(workflow.worktree) : null,
+          nodes: workflow?.nodes.length ?? null,
+          activeRuns: active
+            .filter(({ header }) => header.workflow === name)
+            .map(({ header, status }) => ({ id: header.id, status })),
+        }));
+      if (options.json) return printJson(io, rows);
+      if (rows.length === 0) return io.err("No workflows. Write one with `skein workflow new NAME`.\n");
+      const cells = rows.map(({ name, state, nodes, worktree, activeRuns: [run], title }) => [
+        name,
+        state,
+        nodes ?? red("invalid"),
+        worktree ?? "",
+        run ? `${run.id} ${run.status}` : "",
+        title,
+      ]);
+      io.out(table(["NAME", "STATE", "NODES", "WORKTREE", "ACTIVE RUN", "TITLE"], cells));
+    });
+}

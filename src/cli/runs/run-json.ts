@@ -1,0 +1,67 @@
+import type { Attempt, NodeState, Run, RunSummary } from "../../model/run/run.js";
+import { outputOf, waitsFor } from "../../model/run/run-queries.js";
+
+function attemptJson({ number, item, generation, status, started, assigned, gate, end }: Attempt) {
+  return {
+    number,
+    item,
+    generation,
+    status,
+    started,
+    ended: end?.at,
+    reason: end?.reason,
+    exitCode: end?.exitCode,
+    agent: assigned?.agent,
+    provider: assigned?.model.split("/")[0],
+    model: assigned?.model,
+    thinking: assigned?.thinking,
+    session: assigned?.session,
+    usage: end?.usage,
+    commit: end?.commit,
+    findings: end?.findings,
+    gate: gate && { message: gate.message, tree: gate.tree, diffstat: gate.diffstat, stale: gate.stale },
+    decision: end?.decision,
+  };
+}
+
+function nodeJson(state: NodeState) {
+  const { node, status, reason, generation, attempts } = state;
+  const { kind, needs, slice } = node;
+  return {
+    kind,
+    slice,
+    status,
+    reason,
+    generation,
+    needs,
+    waitsFor: waitsFor(state),
+    output: outputOf(state),
+    attempts: attempts.map(attemptJson),
+  };
+}
+
+export function runJson({ header, state }: Run, paths: ReadonlyMap<string, string>) {
+  const { id, workflow, title, created, author, worktree, inputs } = header;
+  return {
+    id,
+    status: state.status,
+    workflow,
+    title,
+    author,
+    created,
+    updated: state.updated,
+    worktree: worktree.name,
+    worktreePath: paths.get(worktree.id) ?? null,
+    branch: worktree.branch ?? null,
+    inputs,
+    usage: state.usage,
+    paused: state.paused,
+    nodes: Object.fromEntries([...state.nodes].map(([name, node]) => [name, nodeJson(node)])),
+  };
+}
+
+export function runRowJson({ header, status, updated, counts, usage, gates }: RunSummary) {
+  const { id, workflow, title, created, worktree } = header;
+  const nodes = Object.fromEntries(Object.entries(counts).filter(([, count]) => count > 0));
+  return { id, workflow, status, title, worktree: worktree.name, created, updated, nodes, usage, gates };
+}

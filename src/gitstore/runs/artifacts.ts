@@ -1,0 +1,72 @@
+import { isUtf8 } from "node:buffer";
+import { existsSync, lstatSync, mkdirSync, readFileSync, rmdirSync } from "node:fs";
+import { join } from "node:path";
+import { recordPath } from "../../model/ids.js";
+import { RUN_LIMITS } from "../../model/run/limits.js";
+import { MARKER } from "../../model/secrets/redacted.js";
+import { listIfPresent, writeAtomically } from "../files.js";
+import type { Project } from "../project.js";
+import { FILE } from "../record/record-objects.js";
+import type { FileChange } from "../record/write-commit.js";
+import { dataFolder } from "../user-folders.js";
+
+export const artifactsFolder = (run: string) => join(dataFolder(), "artifacts", run);
+
+/** Git refuses a tree that names `.git` in any of its spellings. */
+const isStorable = (name: string) => !/^(\.git[. ]*|git~1|\.\.?)$|[\p{Cc}\p{Cf}\\]/iu.test(name);
+
+/** Makes the folder, and fills it from the record if the run has been here before and it is gone. */
+export async function prepareArtifacts(project: Project, run: string, isNew: boolean): Promise<void> {
+  const folder = artifactsFolder(run);
+  if (existsSync(folder)) return;
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (isNew) return;
+  const view = await project.record.view();
+  const stored = `${recordPath("runs", run)}/artifacts`;
+  for (const [path, { mode, oid }] of await view.files(stored)) {
+    const name = path.slice(stored.length + 1);
+    if (mode !== FILE || !name.split("/").every(isStorable)) continue;
+    const bytes = await view.objects.blob(oid);
+    if (bytes.toString("latin1").search(MARKER) < 0) writeAtomically(join(folder, name), bytes);
+    else project.warn(`the artifact ${name} is not restored: the record has it only with its secrets hidden`);
+  }
+}
+
+/** The folder's files as the record may hold them, by path in the run's folder. */
+export async function collectArtifacts(project: Project, run: string): Promise<Map<string, FileChange>> {
+  const folder = artifactsFolder(run);
+  const files = new Map<string, FileChange>();
+  const names = listIfPresent(folder);
+  if (names.length === 0 && existsSync(folder)) rmdirSync(folder);
+  const leaveOut = (name: string, why: string) =>
+    project.warn(`the artifact ${name} stays only in ${folder}: ${why}`);
+  let room: number = RUN_LIMITS.allArtifactBytes;
+  for (const name of names) {
+    const path = join(folder, name);
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (files.size >= RUN_LIMITS.artifacts || room < 0) {
+      leaveOut(name, "the record's share for one run is full, so it and the rest are left out");
+      break;
+    }
+    if (!stats || !name.split("/").every(isStorable)) leaveOut(name, "git cannot store that name");
+    else if (stats.isDirectory()) for (const inner of listIfPresent(path)) names.push(`${name}/${inner}`);
+    else if (!stats.isFile()) leaveOut(name, "it is not a plain file");
+    else if (stats.size > RUN_LIMITS.artifactBytes)
+      leaveOut(name, `it is over ${RUN_LIMITS.artifactBytes} bytes`);
+    else {
+      room -= stats.size;
+      const content = await withoutSecrets(project, path).catch(() => "it cannot be read");
+      if (typeof content === "string") leaveOut(name, content);
+      else files.set(`artifacts/${(await project.redactor()).redact(name)}`, content);
+    }
+  }
+  return files;
+}
+
+/** The bytes to store, or why there are none. */
+async function withoutSecrets(project: Project, path: string): Promise<Uint8Array | string> {
+  const [bytes, redactor] = [readFileSync(path), await project.redactor()];
+  const text = bytes.toString("utf8");
+  if (isUtf8(bytes)) return Buffer.from(redactor.redact(text));
+  return redactor.secretsIn(text).size > 0 ? "it is not text, and holds a secret" : bytes;
+}

@@ -1,0 +1,35 @@
+import { join } from "node:path";
+import { capText } from "../../model/capped-text.js";
+import { RUN_LIMITS } from "../../model/run/limits.js";
+import type { Redactor } from "../../model/secrets/redactor.js";
+import { parseJson } from "../../model/workflow/values.js";
+import { readTextIfPresent, writeAtomically } from "../files.js";
+import type { Repository } from "../repository.js";
+
+// An output or input that the record holds only redacted or cut is kept whole here, in this clone alone.
+
+export const rawValuesFolder = (repo: Repository, run: string) => join(repo.localDir, "runs", run);
+
+/** `key` is an attempt's number, or "inputs". */
+export function saveRawValue(repo: Repository, run: string, key: number | "inputs", value: unknown): void {
+  writeAtomically(join(rawValuesFolder(repo, run), `${key}.json`), JSON.stringify(value), 0o600);
+}
+
+export function readRawValue(repo: Repository, run: string, key: number | "inputs"): unknown {
+  return parseJson(readTextIfPresent(join(rawValuesFolder(repo, run), `${key}.json`)) ?? "");
+}
+
+/** A value as the record may hold it, and whether that is still the same value. */
+export function forRecord(redactor: Redactor, value: unknown): { recorded: unknown; exact: boolean } {
+  if (typeof value === "string") {
+    const recorded = redactor.redact(capText(value, RUN_LIMITS.recordedOutput));
+    return { recorded, exact: recorded === value };
+  }
+  const json = JSON.stringify(value);
+  const redacted = redactor.redactJson(json);
+  if (redacted.length > RUN_LIMITS.recordedOutput)
+    return { recorded: capText(redacted, RUN_LIMITS.recordedOutput), exact: false };
+  return redacted === json
+    ? { recorded: value, exact: true }
+    : { recorded: parseJson(redacted) ?? redacted, exact: false };
+}

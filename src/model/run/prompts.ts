@@ -1,0 +1,80 @@
+import { capText } from "../capped-text.js";
+import { reachable } from "../workflow/graph.js";
+import { asText } from "../workflow/values.js";
+import type { WorkflowNode } from "../workflow/workflow.js";
+import { RUN_LIMITS } from "./limits.js";
+import type { NodeState, Objection } from "./run.js";
+import { outputOf } from "./run-queries.js";
+
+const ALL_OUTPUTS = 150_000;
+
+export const section = (title: string, body: string | undefined) =>
+  body?.trim() ? `# ${title}\n\n${body.trim()}` : "";
+
+export const paragraphs = (...parts: (string | undefined)[]) => parts.filter(Boolean).join("\n\n");
+
+/** In a fence that the text cannot close. */
+export function quoted(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}\n${text.trimEnd()}\n${fence}`;
+}
+
+/** What a node's needs came to. Gates, merges and disabled nodes pass on what they waited for. */
+export function earlierResults(state: NodeState): string {
+  const passesOn = ({ node }: NodeState) =>
+    node.disabled || node.kind === "merge" || node.kind === "approval";
+  const sources = [...reachable(state.needs, (need) => (passesOn(need) ? need.needs : []))];
+  const room = Math.min(RUN_LIMITS.promptOutput, Math.floor(ALL_OUTPUTS / sources.length));
+  const results = sources.flatMap((source) => {
+    const failure =
+      source.status === "failed"
+        ? (source.units?.findLast(({ last }) => last?.end?.findings)?.last?.end?.findings ?? source.reason)
+        : undefined;
+    const text = failure ?? asText(outputOf(source));
+    return text.trim() ? `## ${source.node.id} (${source.status})\n\n${quoted(capText(text, room))}` : [];
+  });
+  return paragraphs(...results);
+}
+
+/** An agent's first message. `fill` works out `${{ }}`. */
+export function taskPrompt(
+  node: WorkflowNode,
+  spec: string,
+  results: string,
+  fill: (template: string) => string,
+): string {
+  const inputs = Object.entries(node.inputs ?? {}).map(
+    ([name, value]) => `## ${name}\n\n${quoted(fill(value))}`,
+  );
+  const context = paragraphs(
+    section("The whole job, of which you do one step", fill(spec)),
+    section("Results of earlier steps", results),
+    section("Inputs", paragraphs(...inputs)),
+  );
+  const task = paragraphs(
+    fill(node.prompt ?? DEFAULT_PROMPTS[node.kind] ?? "").trim(),
+    fill(node.instructions ?? "").trim(),
+  );
+  return context ? paragraphs(context, section("Your step", task)) : task;
+}
+
+const DEFAULT_PROMPTS: Partial<Record<WorkflowNode["kind"], string>> = {
+  review:
+    "Review the changes for faults that matter: wrong behaviour, missing parts of the job, and missing tests.",
+  merge: "Resolve the merge conflicts so that the purpose of both sides is kept.",
+};
+
+export function revisionRequest(objections: readonly Objection[]): string {
+  const room = Math.floor(ALL_OUTPUTS / objections.length);
+  const findings = objections.map(
+    ({ node, findings }) => `## From ${node}\n\n${quoted(capText(findings, room))}`,
+  );
+  const lead =
+    "The work of this step was checked and sent back. Deal with every finding, or say why one is wrong; the checks then run again.";
+  return section("Findings", paragraphs(lead, ...findings));
+}
+
+export function answerFormat(schema: object): string {
+  return `When you are done, answer with only JSON that fits this JSON Schema:\n${JSON.stringify(schema)}`;
+}

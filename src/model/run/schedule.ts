@@ -1,0 +1,112 @@
+import { alreadyRedacted, type Redacted, safe } from "../secrets/redacted.js";
+import { isSpent } from "../workflow/amounts.js";
+import type { Attempt, NodeResult, NodeState, Unit } from "./run.js";
+import type { RunState } from "./run-state.js";
+import { nextUnit } from "./units.js";
+
+export type Action =
+  | { kind: "skip"; node: NodeState; counts: NodeResult; reason: Redacted }
+  /** Work out its `if` and `foreach`. */
+  | { kind: "admit"; node: NodeState }
+  | { kind: "start"; node: NodeState; item?: number }
+  | { kind: "revise"; node: NodeState }
+  | { kind: "expire"; attempt: Attempt }
+  | { kind: "pause" }
+  /** Nothing can be done until an attempt ends, a person acts or, if given, this time comes. */
+  | { kind: "wait"; until?: number };
+
+/** Running attempts that must be stopped, because the run was cancelled or their node went back. */
+export function unwantedAttempts(state: RunState): Attempt[] {
+  return [...state.running].filter((attempt) => state.cancelled || !state.isCurrent(attempt));
+}
+
+export function gateDeadline(state: RunState, attempt: Attempt): number {
+  const { kind, timeoutMs } = state.node(attempt.node).node;
+  return kind === "approval" && timeoutMs ? Date.parse(attempt.started) + timeoutMs : Infinity;
+}
+
+/** The next thing to do: a pure function of the frozen graph, the events so far and the time. */
+export function nextAction(state: RunState, now: number): Action {
+  if (state.cancelled || state.paused || unwantedAttempts(state).length > 0) return { kind: "wait" };
+  for (const attempt of state.waiting)
+    if (gateDeadline(state, attempt) <= now) return { kind: "expire", attempt };
+  for (const [target, following] of state.disputed)
+    if (![...following].some((node) => isStillChecking(node, target)))
+      return { kind: "revise", node: target };
+
+  let until = Infinity;
+  let question: Action | undefined;
+  for (const node of state.running.size < state.workflow.concurrency ? state.ready : []) {
+    if (isHeld(state, node)) continue;
+    const verdict = node.units ? undefined : admission(node);
+    if (verdict) return verdict;
+    const unit = nextUnit(node);
+    if (unit && unit.notBefore > now) until = Math.min(until, unit.notBefore);
+    else if (hasRoom(state, node, unit)) {
+      const start: Action = { kind: "start", node, item: unit?.item };
+      // Work goes first: a question is about the files as that work leaves them.
+      if (asks(node, unit)) question ??= start;
+      else return isSpent(state.budget, state.usage) ? { kind: "pause" } : start;
+    }
+  }
+  return question ?? { kind: "wait", until: until === Infinity ? undefined : until };
+}
+
+const asks = ({ node }: NodeState, unit: Unit | undefined) => unit?.asks ?? node.kind === "approval";
+
+const checks = ({ node }: NodeState, target: NodeState) =>
+  node.revise?.node === target.node.id && node.kind !== "approval";
+
+/** Other checks of the same work get to finish, so that the agent hears all findings at once. */
+function isStillChecking(node: NodeState, target: NodeState): boolean {
+  return checks(node, target) && (node.status === "running" || node.status === "queued");
+}
+
+/** What follows work that is about to be revised would be wasted. A check of any disputed work goes on. */
+function isHeld({ disputed }: RunState, node: NodeState): boolean {
+  if (disputed.size === 0) return false;
+  const targets = [...disputed.keys()];
+  return (
+    !targets.some((target) => checks(node, target)) &&
+    targets.some((target) => disputed.get(target)?.has(node))
+  );
+}
+
+/** Undefined for a node that simply starts. */
+function admission(state: NodeState): Action | undefined {
+  const { node, needs } = state;
+  const skip = (counts: NodeResult, why: string): Action => ({
+    kind: "skip",
+    node: state,
+    counts,
+    reason: alreadyRedacted(why),
+  });
+  if (node.join !== "settled" && needs.length > 0) {
+    const failed = needs.find(({ result }) => result === "failed");
+    if (failed)
+      return skip("failed", `${failed.node.id} ${failed.status === "failed" ? "failed" : "did not run"}`);
+    const skipped = needs.filter(({ result }) => result === "skipped");
+    if (skipped.length >= (node.join === "any" ? needs.length : 1))
+      return skip("skipped", `${skipped[0]?.node.id} was skipped`);
+  }
+  if (node.disabled) return { kind: "skip", node: state, counts: "succeeded", reason: safe`disabled` };
+  return node.if === undefined && node.foreach === undefined ? undefined : { kind: "admit", node: state };
+}
+
+function placesOf({ node, place }: NodeState): (string | undefined)[] {
+  return node.kind === "merge" ? [undefined, node.from] : [place];
+}
+
+/** A merge has both its worktrees to itself, and a question waits for the writers in its own. */
+function hasRoom(state: RunState, candidate: NodeState, unit: Unit | undefined): boolean {
+  const { kind, parallel } = candidate.node;
+  if ((candidate.tally.running ?? 0) >= (parallel ?? (kind === "agent" ? 1 : Infinity))) return false;
+  const places = placesOf(candidate);
+  for (const attempt of state.running) {
+    const other = state.node(attempt.node);
+    const writes = !attempt.asks && other.node.kind !== "review";
+    const clashes = kind === "merge" || other.node.kind === "merge" || (writes && asks(candidate, unit));
+    if (clashes && placesOf(other).some((place) => places.includes(place))) return false;
+  }
+  return true;
+}

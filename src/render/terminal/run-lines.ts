@@ -1,0 +1,121 @@
+import { oneLine } from "../../model/one-line.js";
+import type { Attempt, GateAsked, NodeStatus, Run, RunEvent, RunStatus } from "../../model/run/run.js";
+import { attemptLabel } from "../../model/run/run-queries.js";
+import { asText } from "../../model/workflow/values.js";
+import { formatCost, formatDuration, formatTokens } from "../quantities.js";
+import {
+  bold,
+  cyan,
+  dim,
+  green,
+  joined,
+  type Printable,
+  red,
+  type Styled,
+  styled,
+  yellow,
+} from "./styled.js";
+
+type Status = RunStatus | NodeStatus | Attempt["status"];
+
+const LOOKS: Record<Status, [string, (text: Printable) => Styled]> = {
+  succeeded: ["✓", green],
+  failed: ["✗", red],
+  rejected: ["✗", red],
+  "timed-out": ["✗", red],
+  unavailable: ["⊘", red],
+  blocked: ["⊘", red],
+  running: ["›", cyan],
+  revising: ["↻", yellow],
+  waiting: ["?", yellow],
+  paused: ["‖", yellow],
+  interrupted: ["!", yellow],
+  cancelled: ["–", dim],
+  superseded: ["–", dim],
+  skipped: ["–", dim],
+  queued: ["·", dim],
+  pending: ["·", dim],
+};
+const LAST_LINES = 10;
+
+export const statusSign = (status: Status) => LOOKS[status][1](LOOKS[status][0]);
+export const statusWord = (status: Status) => LOOKS[status][1](status);
+
+export const indented = (text: string) => text.trimEnd().replace(/^/gm, "    ");
+
+export function attemptMs({ started, end }: Attempt, now: number): number {
+  return (end ? Date.parse(end.at) : now) - Date.parse(started);
+}
+
+/** Who did it, how long it took and what it cost. */
+export function attemptFacts(attempt: Attempt, now: number): string {
+  const { assigned, end } = attempt;
+  const usage = end?.usage;
+  const facts = [
+    formatDuration(attemptMs(attempt, now)),
+    assigned && `${assigned.agent} on ${assigned.model}`,
+    assigned?.thinking && `thinking ${assigned.thinking}`,
+    usage && `${formatTokens(usage.total)} tokens`,
+    usage?.cost !== undefined && formatCost(usage.cost),
+  ];
+  return facts.filter(Boolean).join(", ");
+}
+
+export function gateDetails({ message, diffstat, stale }: GateAsked): Styled {
+  const warning =
+    stale.length > 0
+      ? yellow(`    Stale, because the files changed after they ran: ${stale.join(", ")}\n`)
+      : "";
+  return styled`${message ? `${indented(message)}\n` : ""}${dim(indented(diffstat || "No file has changed."))}\n${warning}`;
+}
+
+/** What a person following the run is told about an event, with its final newline. */
+export function runEventLine(event: RunEvent, { state, header }: Run): Styled | undefined {
+  switch (event.kind) {
+    case "started": {
+      const attempt = state.attempt(event.attempt);
+      return attempt.asks ? undefined : styled`${statusSign("running")} ${attemptLabel(attempt)}\n`;
+    }
+    case "asked": {
+      const { node } = state.attempt(event.attempt);
+      return styled`${statusSign("waiting")} ${bold(node)} waits for a decision in run ${header.id}\n${gateDetails(event)}`;
+    }
+    case "ended":
+      return endedLines(
+        state.attempt(event.attempt),
+        state.node(state.attempt(event.attempt).node).status === "queued",
+      );
+    case "skipped":
+      return styled`${statusSign("skipped")} ${event.node} ${dim(`skipped: ${event.reason}`)}\n`;
+    case "refused":
+      return styled`${statusSign("failed")} ${event.node}: ${event.reason}\n`;
+    case "revised": {
+      const checks = state.node(event.node).revision?.objections.map(({ node }) => node) ?? [];
+      return styled`${statusSign("revising")} ${event.node} gets the findings of ${checks.join(", ")}\n`;
+    }
+    case "paused":
+      return styled`${statusSign("paused")} ${event.reason}\n`;
+    case "cancelled":
+      return styled`${statusSign("cancelled")} cancelled by ${event.by}\n`;
+    default:
+      return undefined;
+  }
+}
+
+function endedLines(attempt: Attempt, again: boolean): Styled {
+  const { end, status } = attempt;
+  const facts = attempt.asks ? "" : dim(` (${attemptFacts(attempt, 0)})`);
+  const retried = again && ["failed", "rejected", "timed-out", "unavailable"].includes(status);
+  const head = styled`${statusSign(status)} ${attemptLabel(attempt)}${facts}${end?.reason ? `: ${end.reason}` : ""}${retried ? dim("; trying again") : ""}\n`;
+  const shows =
+    !attempt.asks &&
+    (status === "rejected" || (!attempt.assigned && (status === "failed" || status === "timed-out")));
+  const detail = shows ? (attempt.assigned ? end?.findings : (end?.log ?? asText(end?.output))) : undefined;
+  if (!detail?.trim()) return head;
+  const lines = detail.slice(-4000).trimEnd().split("\n").slice(-LAST_LINES);
+  return joined([head, dim(indented(lines.join("\n"))), "\n"]);
+}
+
+export function brief(text: string | undefined): string {
+  return oneLine(text ?? "", 100);
+}

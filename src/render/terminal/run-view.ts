@@ -1,0 +1,189 @@
+import type { NodeState, NodeStatus, Run, RunSummary } from "../../model/run/run.js";
+import { attemptLabel, openGates, outputOf, waitsFor } from "../../model/run/run-queries.js";
+import type { RunState } from "../../model/run/run-state.js";
+import type { Usage } from "../../model/session/entry.js";
+import { isSpent } from "../../model/workflow/amounts.js";
+import { asText } from "../../model/workflow/values.js";
+import { formatAge, formatCost, formatDuration, formatTokens } from "../quantities.js";
+import { attemptFacts, attemptMs, brief, gateDetails, statusSign, statusWord } from "./run-lines.js";
+import { bold, dim, joined, type Printable, type Styled, styled } from "./styled.js";
+import { table } from "./table.js";
+
+const NAMED = 5;
+
+function tally(counts: Partial<Record<NodeStatus, number>>): string {
+  return Object.entries(counts)
+    .flatMap(([status, count]) => (count ? `${count} ${status}` : []))
+    .sort((a, b) => Number.parseInt(b, 10) - Number.parseInt(a, 10))
+    .join(", ");
+}
+
+function spent({ total, cost }: Usage): string {
+  return total > 0 ? `${formatTokens(total)} tokens${cost === undefined ? "" : `, ${formatCost(cost)}`}` : "";
+}
+
+function some(names: readonly string[]): string {
+  return names.slice(0, NAMED).join(", ") + (names.length > NAMED ? ` and ${names.length - NAMED} more` : "");
+}
+
+/** What a node waits for, or how it ended. */
+function detailOf(node: NodeState, state: RunState, now: number): string {
+  const { units, status, tally } = node;
+  const items =
+    node.node.foreach !== undefined && units ? `${tally.succeeded ?? 0} of ${units.length} items` : "";
+  const retryMs = (units?.[node.cursor]?.notBefore ?? 0) - now;
+  const turn = state.paused
+    ? "the run is paused"
+    : state.released
+      ? "waits for the run to be resumed"
+      : "waits for its turn";
+  const detail = {
+    pending: `waits for ${some(waitsFor(node))}`,
+    queued: retryMs > 0 ? `tries again in ${formatDuration(retryMs)}` : turn,
+    waiting: "waits for a decision",
+    running: "",
+  }[status as string];
+  const round = node.generation > 1 ? `generation ${node.generation}` : "";
+  return [items, round, detail ?? brief(node.reason)].filter(Boolean).join("; ");
+}
+
+/** The block that is redrawn while a run works: what runs, what is next, and what is held up. */
+export function liveLines(
+  { state }: Run,
+  latest: ReadonlyMap<number, string>,
+  now: number,
+  rows: number,
+): Printable[] {
+  const lines: Printable[] = [...state.running].map((attempt) => {
+    const seconds = `${Math.floor(attemptMs(attempt, now) / 1000)} s`;
+    return styled`${statusSign("running")} ${attemptLabel(attempt)} ${dim(`${seconds}  ${brief(latest.get(attempt.number))}`)}`;
+  });
+  const room = Math.max(1, Math.min(rows - 2, 20));
+  for (const status of ["waiting", "blocked", "revising", "queued", "pending"] as const) {
+    for (const node of state.counts[status] ? state.nodes.values() : []) {
+      if (lines.length >= room) break;
+      if (node.status === status)
+        lines.push(styled`${statusSign(status)} ${node.node.id} ${dim(detailOf(node, state, now))}`);
+    }
+  }
+  return [
+    ...lines.slice(0, room),
+    dim([tally(state.counts), spent(state.usage)].filter(Boolean).join(" · ")),
+  ];
+}
+
+/** What the run's last nodes came to. */
+export function finalOutputs({ state }: Run): Styled {
+  const last = [...state.nodes.values()].filter(
+    ({ dependents, status, node }) =>
+      dependents.length === 0 && status === "succeeded" && node.kind !== "approval",
+  );
+  const outputs = last
+    .map((node) => [node.node.id, [outputOf(node)].flat().map(asText).join("\n").trimEnd()] as const)
+    .filter(([, text]) => text.trim());
+  return joined(outputs.map(([id, text]) => styled`${outputs.length > 1 ? bold(`${id}:\n`) : ""}${text}\n`));
+}
+
+/** Where this clone has each worktree, by id. */
+export type WorktreePaths = ReadonlyMap<string, string>;
+
+/** How the run stands, and the commands that move it on. */
+export function runOutcome(run: Run, paths: WorktreePaths = new Map()): Styled {
+  const { state, header } = run;
+  const facts = [tally(state.counts), spent(state.usage), state.status === "paused" && state.paused]
+    .filter(Boolean)
+    .join("; ");
+  return styled`Run ${header.id} ${statusWord(state.status)}: ${facts}\n${joined(nextSteps(run, paths).map((step) => `  ${step}\n`))}`;
+}
+
+function nextSteps({ state, header }: Run, paths: WorktreePaths): string[] {
+  const { id, worktree } = header;
+  const resume = `skein run resume ${id}`;
+  const decisions = openGates(state).flatMap(({ node }) => [
+    `skein run approve ${id} ${node}`,
+    `skein run reject ${id} ${node} --comment TEXT`,
+  ]);
+  const having = (status: NodeStatus) =>
+    [...state.nodes.values()].filter((node) => node.status === status).slice(0, NAMED);
+  const conflicts = having("blocked").flatMap(({ node }) => {
+    const path = paths.get(state.worktrees.get(node.from ?? "")?.id ?? "");
+    return path ? `The files of ${node.id} are in ${path}` : [];
+  });
+  switch (state.status) {
+    case "succeeded":
+      return worktree.branch ? [`The work is on ${worktree.branch}: skein change diff ${id}`] : [];
+    case "failed":
+      return [
+        ...having("failed")
+          .filter(({ attempts }) => attempts.length > 0)
+          .map(({ node }) => `skein run logs ${id} ${node.id}`),
+        resume,
+      ];
+    case "paused":
+      return [...decisions, isSpent(state.budget, state.usage) ? `${resume} --budget AMOUNT` : resume];
+    case "blocked":
+    case "interrupted":
+      return [...decisions, ...conflicts, resume];
+    default:
+      return [...decisions, ...conflicts];
+  }
+}
+
+/** All of a run: nodes, attempts, sessions by worktree, and open questions. */
+export function runSummary(run: Run, now = Date.now(), paths?: WorktreePaths): Styled {
+  const { header, state } = run;
+  const inputs = Object.entries(header.inputs).map(([name, value]) => `${name}: ${brief(asText(value))}\n`);
+  const head = styled`${bold(header.title)}\n${dim(`${header.workflow}, started ${formatAge(header.created, now)} by ${header.author} in the worktree ${header.worktree.name}`)}\n${inputs.join("")}`;
+  const nodes = [...state.nodes.values()].map((node) => [
+    styled`${statusSign(node.status)} ${node.node.id}`,
+    node.node.kind,
+    statusWord(node.status),
+    detailOf(node, state, now),
+  ]);
+  const attempts = state.attempts.map((attempt) => [
+    attempt.number,
+    attemptLabel(attempt),
+    statusWord(attempt.status),
+    [attemptFacts(attempt, now), attempt.end?.reason].filter(Boolean).join(": "),
+  ]);
+  const gates = openGates(state).map(
+    ({ node, gate }) => styled`${statusSign("waiting")} ${bold(node)}\n${gateDetails(gate)}`,
+  );
+  const sections = [
+    head,
+    table(["NODE", "KIND", "STATUS", "DETAIL"], nodes),
+    ...(attempts.length > 0 ? [table(["ATTEMPT", "NODE", "STATE", "DETAIL"], attempts)] : []),
+    ...sessionsByWorktree(run),
+    ...gates,
+    runOutcome(run, paths),
+  ];
+  return joined(sections, "\n");
+}
+
+function sessionsByWorktree({ header, state }: Run): Styled[] {
+  const groups = new Map<string, Map<string, string>>();
+  for (const attempt of state.attempts) {
+    if (!attempt.assigned) continue;
+    const { node, place } = state.node(attempt.node);
+    const { name } = state.worktrees.get(node.from ?? place ?? "") ?? header.worktree;
+    groups.set(name, (groups.get(name) ?? new Map()).set(attempt.assigned.session, attemptLabel(attempt)));
+  }
+  return [...groups].map(
+    ([name, sessions]) =>
+      styled`${dim(`Sessions in ${name}`)}\n${[...sessions].map(([id, label]) => `  ${id}  ${label}\n`).join("")}`,
+  );
+}
+
+export function runTable(runs: readonly RunSummary[], now: number): Styled {
+  const rows = runs.map(({ header, status, updated, counts, usage, gates }) => [
+    header.id,
+    statusWord(status),
+    header.workflow,
+    header.worktree.name,
+    formatAge(updated, now),
+    [gates.length > 0 ? `decide ${some(gates.map(({ node }) => node))}` : tally(counts), spent(usage)]
+      .filter(Boolean)
+      .join("; "),
+  ]);
+  return table(["ID", "STATUS", "WORKFLOW", "WORKTREE", "UPDATED", "NODES"], rows);
+}

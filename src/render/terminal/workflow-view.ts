@@ -1,0 +1,81 @@
+import { oneLine } from "../../model/one-line.js";
+import type { PlannedNode } from "../../model/run/plan-run.js";
+import { formatBudget } from "../../model/workflow/amounts.js";
+import { dependentsById } from "../../model/workflow/graph.js";
+import { asText } from "../../model/workflow/values.js";
+import type { RootChoice, Workflow, WorkflowNode } from "../../model/workflow/workflow.js";
+import { indented } from "./run-lines.js";
+import { bold, dim, joined, type Styled, styled } from "./styled.js";
+import { table } from "./table.js";
+
+export function describeRoot(root: RootChoice | undefined): string {
+  if (!root) return "not chosen";
+  return root.name + (root.from ? ` from ${root.from}` : "") + (root.base ? ` against ${root.base}` : "");
+}
+
+function notesOn({ disabled, join, if: condition, foreach, revise, agents, from }: WorkflowNode): string[] {
+  const notes = [
+    disabled && "disabled",
+    join && `join ${join}`,
+    condition && `if ${oneLine(condition)}`,
+    foreach !== undefined && `for each of ${oneLine(asText(foreach))}`,
+    from && `merges ${from}`,
+    revise && `revises ${revise.node} up to ${revise.max} times`,
+    agents && `by ${agents.join(" or ")}`,
+  ];
+  return notes.filter((note) => typeof note === "string");
+}
+
+export function workflowView(workflow: Workflow): Styled {
+  const { title, state, spec, worktree, concurrency, budget, inputs, slices, nodes } = workflow;
+  const dependents = dependentsById(nodes);
+  const facts = `${state}; worktree ${describeRoot(worktree)}; ${concurrency} at once${budget ? `; budget ${formatBudget(budget)}` : ""}`;
+  const inputRows = inputs.map((input) => [
+    input.name,
+    input.type,
+    input.required ? "required" : oneLine(asText(input.default), 30),
+    input.description ?? "",
+  ]);
+  const rowsOf = (slice: string | undefined) =>
+    nodes
+      .filter((node) => node.slice === slice)
+      .map((node) => {
+        const blocks = dependents.get(node.id)?.map(({ id }) => id) ?? [];
+        const edges = [
+          node.needs.length > 0 && `needs ${node.needs.join(", ")}`,
+          blocks.length > 0 && `blocks ${blocks.join(", ")}`,
+        ];
+        return [node.id, node.kind, [...edges, ...notesOn(node)].filter(Boolean).join("; ")];
+      });
+  const groups = [undefined, ...slices].flatMap((slice) => {
+    const rows = rowsOf(slice?.id);
+    const heading = slice
+      ? styled`${bold(slice.title)}${dim(slice.worktree ? ` (worktree: ${slice.worktree})` : "")}\n`
+      : "";
+    return rows.length > 0 ? styled`${heading}${table(["NODE", "KIND", "EDGES"], rows)}` : [];
+  });
+  const head = styled`${bold(title)}\n${dim(facts)}\n${spec ? `${spec}\n` : ""}`;
+  return joined(
+    [
+      head,
+      ...(inputs.length > 0 ? [table(["INPUT", "TYPE", "DEFAULT", "DESCRIPTION"], inputRows)] : []),
+      ...groups,
+    ],
+    "\n",
+  );
+}
+
+export function planView(plan: readonly PlannedNode[]): Styled {
+  return joined(
+    plan.map(({ step, node, text, env }) => {
+      const notes = [
+        node.kind,
+        ...(node.needs.length > 0 ? [`after ${node.needs.join(", ")}`] : []),
+        ...notesOn(node),
+      ];
+      const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
+      const body = [...variables, node.kind === "command" ? `$ ${text}` : text].join("\n").trim();
+      return styled`${step}. ${bold(node.id)} ${dim(`(${notes.join("; ")})`)}\n${body && !node.disabled ? `${indented(body)}\n` : ""}`;
+    }),
+  );
+}

@@ -1,0 +1,224 @@
+import { prepareArtifacts } from "../../gitstore/runs/artifacts.js";
+import type { OwnedRun, RunObserver } from "../../gitstore/runs/owned-run.js";
+import { oneLine } from "../../model/one-line.js";
+import { checksBeforeGates } from "../../model/run/checks.js";
+import type { Request } from "../../model/run/requests.js";
+import type { Attempt, NodeState, Outcome, Run } from "../../model/run/run.js";
+import { type Action, gateDeadline, nextAction, unwantedAttempts } from "../../model/run/schedule.js";
+import { safe } from "../../model/secrets/redacted.js";
+import { messageOf, UserError } from "../../model/user-error.js";
+import { budgetReason } from "../../model/workflow/amounts.js";
+import { asText } from "../../model/workflow/values.js";
+import type { ActiveRun } from "./active-run.js";
+import { Places } from "./places.js";
+import { explain, runAttempt } from "./run-attempt.js";
+import { RunValues } from "./run-values.js";
+
+const LONGEST_SLEEP_MS = 60_000;
+
+export interface RunControls extends RunObserver {
+  /** Aborting it stops the running attempts, which are recorded as interrupted. */
+  signal?: AbortSignal;
+  /** Stay the run's owner while it waits for a decision, and carry on when one comes. */
+  waitAtGates?: boolean;
+  /** Called once this process owns the run, before any node starts. */
+  onStart?(run: Run): void;
+}
+
+/** A request as it travels through the inbox. `since` is how many events its sender had seen. */
+export type Envelope = { kind: "request"; request: Request; since: number };
+
+/** Does what the scheduler says until the run ends or can only wait, then commits it. */
+export async function driveRun(owned: OwnedRun, controls: RunControls, first?: Request): Promise<Run> {
+  const { project, run } = owned;
+  const [values, redactor] = await Promise.all([
+    RunValues.load(project, run),
+    project.redactor(),
+    prepareArtifacts(project, run.header.id, run.frozen !== undefined),
+  ]);
+  const places = new Places(owned);
+  const driver = new Driver(
+    { owned, values, redactor, places, checks: checksBeforeGates(run.state), spending: new Map() },
+    controls,
+  );
+  try {
+    controls.onStart?.(run);
+    await driver.drive(first);
+  } finally {
+    const heads = await places.close();
+    try {
+      owned.emit({ kind: "released", heads });
+    } finally {
+      await owned.stopCommitting();
+    }
+  }
+  await owned.close();
+  return run;
+}
+
+class Driver {
+  readonly #active: ActiveRun;
+  readonly #controls: RunControls;
+  readonly #stoppers = new Map<Attempt, AbortController>();
+  /** Attempts and requests that are under way. */
+  #busy = 0;
+  #requests = Promise.resolve();
+  #failure: { error: unknown } | undefined;
+  #wake = () => {};
+
+  constructor(active: ActiveRun, controls: RunControls) {
+    this.#active = active;
+    this.#controls = controls;
+  }
+
+  async drive(first: Request | undefined): Promise<void> {
+    const { owned } = this.#active;
+    const { signal } = this.#controls;
+    if (first) await this.#serve({ kind: "request", request: first, since: owned.run.state.events.length });
+    const wake = () => this.#wake();
+    const stopListening = owned.claim.listen(
+      (message) => message.kind === "request" && this.#receive(message as Envelope),
+    );
+    signal?.addEventListener("abort", wake);
+    try {
+      for (let until = this.#step(); this.#busy > 0 || until !== undefined; until = this.#step()) {
+        let timer: NodeJS.Timeout | undefined;
+        await new Promise<void>((resolve) => {
+          this.#wake = resolve;
+          if (until !== undefined)
+            timer = setTimeout(resolve, Math.min(until - Date.now(), LONGEST_SLEEP_MS));
+        });
+        clearTimeout(timer);
+      }
+    } finally {
+      stopListening();
+      signal?.removeEventListener("abort", wake);
+    }
+    if (this.#failure) throw this.#failure.error;
+  }
+
+  /** Does all that can be done now. Returns when to look again, if there is a reason to stay when idle. */
+  #step(): number | undefined {
+    const { state } = this.#active.owned.run;
+    try {
+      while (!this.#failure && !this.#controls.signal?.aborted) {
+        const action = nextAction(state, Date.now());
+        if (action.kind !== "wait") {
+          this.#act(action);
+          continue;
+        }
+        for (const attempt of unwantedAttempts(state))
+          this.#stop(attempt, state.cancelled ? "cancelled" : "superseded");
+        if (!this.#controls.waitAtGates || state.waiting.size === 0 || state.paused) return action.until;
+        return Math.min(
+          action.until ?? Infinity,
+          ...[...state.waiting].map((gate) => gateDeadline(state, gate)),
+        );
+      }
+    } catch (error) {
+      this.#failure = { error };
+    }
+    for (const attempt of state.running) this.#stop(attempt, "interrupted");
+    return undefined;
+  }
+
+  #act(action: Exclude<Action, { kind: "wait" }>): void {
+    const { owned } = this.#active;
+    switch (action.kind) {
+      case "start":
+        this.#start(action.node, action.item);
+        break;
+      case "admit":
+        this.#admit(action.node);
+        break;
+      case "skip":
+        owned.emit({
+          kind: "skipped",
+          node: action.node.node.id,
+          counts: action.counts,
+          reason: action.reason,
+        });
+        break;
+      case "revise":
+        owned.emit({ kind: "revised", node: action.node.node.id });
+        break;
+      case "expire":
+        owned.emit({
+          kind: "ended",
+          attempt: action.attempt.number,
+          outcome: "timed-out",
+          fault: "gate-timeout",
+          reason: safe`nobody decided in time`,
+        });
+        break;
+      case "pause":
+        owned.emit({ kind: "paused", reason: budgetReason(owned.run.state.budget) });
+    }
+  }
+
+  #admit(state: NodeState): void {
+    const { owned, values, redactor } = this.#active;
+    const { id: node, foreach } = state.node;
+    let items: unknown[] | undefined;
+    try {
+      if (!values.holds(state)) {
+        owned.emit({ kind: "skipped", node, counts: "skipped", reason: safe`its condition is false` });
+        return;
+      }
+      if (foreach !== undefined) items = values.items(state);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      owned.emit({ kind: "refused", node, reason: redactor.redact(explain(error)) });
+      return;
+    }
+    owned.emit({
+      kind: "admitted",
+      node,
+      items: items?.map((item) => oneLine(redactor.redact(asText(item)))),
+    });
+  }
+
+  #start(state: NodeState, item: number | undefined): void {
+    const { owned } = this.#active;
+    const number = owned.run.state.attempts.length + 1;
+    owned.emit({ kind: "started", node: state.node.id, attempt: number, item });
+    const attempt = owned.run.state.attempt(number);
+    const unit = state.units?.[item ?? 0];
+    if (!unit) throw new Error(`${state.node.id} has no item ${item}`);
+    const stopper = new AbortController();
+    this.#stoppers.set(attempt, stopper);
+    const stop = (outcome: Outcome) => stopper.abort(outcome);
+    const work = runAttempt({ ...this.#active, attempt, state, unit, signal: stopper.signal, stop });
+    this.#track(work.finally(() => this.#stoppers.delete(attempt)));
+  }
+
+  #stop(attempt: Attempt, outcome: Outcome): void {
+    this.#stoppers.get(attempt)?.abort(outcome);
+  }
+
+  /** A request that no longer applies is dropped; its sender sees the same and says so. */
+  #receive(envelope: Envelope): void {
+    this.#requests = this.#requests
+      .then(() => this.#serve(envelope))
+      .catch((error) =>
+        this.#active.owned.project.warn(`a request was not carried out: ${messageOf(error)}`),
+      );
+    this.#track(this.#requests);
+  }
+
+  async #serve({ request, since }: Envelope): Promise<void> {
+    await (await import("./serve-request.js")).serveRequest(this.#active, request, since);
+  }
+
+  #track(work: Promise<void>): void {
+    this.#busy++;
+    const done = () => {
+      this.#busy--;
+      this.#wake();
+    };
+    work.then(done, (error) => {
+      this.#failure ??= { error };
+      done();
+    });
+  }
+}

@@ -1,0 +1,99 @@
+import { envFilesIn, learnEnvFiles } from "../../../gitstore/secrets.js";
+import { CappedText, capText } from "../../../model/capped-text.js";
+import { RUN_LIMITS } from "../../../model/run/limits.js";
+import { alreadyRedacted, type Redacted, safe } from "../../../model/secrets/redacted.js";
+import { StreamRedactor } from "../../../model/secrets/stream-redactor.js";
+import { runCommand } from "../../shell/run-command.js";
+import type { ActiveAttempt, Ending } from "../active-run.js";
+import { workingFolder } from "../places.js";
+
+/** Committing after every command would cost more than a quick one takes, so it is done for those that could tell. */
+const READS_HISTORY = /\b(git|gh|skein)\b/;
+
+export async function runCommandNode(active: ActiveAttempt): Promise<Ending> {
+  const { state, attempt, places, values, signal } = active;
+  const { id, run: command = "", stdin, folder, output: schema } = state.node;
+  const worktree = await places.enter(state, signal);
+  if (READS_HISTORY.test(command)) await places.saveCommands(worktree);
+  const fill = values.filler(state, attempt.item, "command");
+  const cwd = workingFolder(worktree, fill(folder ?? active.owned.run.header.folder));
+  const env = values.environment(state, attempt.item, worktree);
+  const input = stdin === undefined ? undefined : fill(stdin);
+  const stdout = new CappedText(RUN_LIMITS.output);
+  let log: CommandLog | undefined;
+  const print = (stream: 0 | 1, text: string) => {
+    log ??= new CommandLog(active, [worktree.path, cwd]);
+    log.add(stream, text);
+    if (stream === 0) stdout.append(text);
+  };
+  const end = await runCommand({
+    command,
+    cwd,
+    env,
+    stdin: input,
+    signal,
+    onStdout: (text) => print(0, text),
+    onStderr: (text) => print(1, text),
+  }).finally(places.beginCommand(worktree, id));
+
+  const printed = log?.finish();
+  if (end.kind !== "exited") return { outcome: "interrupted", log: printed };
+  const { exitCode } = end;
+  const value = stdout.toString().replace(/\r?\n$/, "");
+  const result = { exitCode, value, log: printed, withheld: stdout.isCut || undefined };
+  if (exitCode !== 0) {
+    const reason = safe`exited with ${exitCode}`;
+    const findings = alreadyRedacted(
+      `$ ${command.trim()}\n${capText(printed ?? "", RUN_LIMITS.findings)}\n(${reason})`,
+    );
+    return {
+      ...result,
+      outcome: "rejected",
+      reason,
+      findings: state.node.revise || state.dependents.length > 0 ? findings : undefined,
+    };
+  }
+  if (!schema) return { ...result, outcome: "succeeded" };
+  const checked = (await import("../../../model/workflow/output-schema.js")).outputCheck(schema)(value);
+  if ("value" in checked) return { ...result, value: checked.value, outcome: "succeeded" };
+  return {
+    ...result,
+    outcome: "failed",
+    fault: "invalid-output",
+    reason: active.redactor.redact(`its output does not fit the schema: ${checked.problem}`),
+  };
+}
+
+/** Both streams in the order they came, redacted and journalled as they do. */
+class CommandLog {
+  readonly #active: ActiveAttempt;
+  readonly #streams: [StreamRedactor, StreamRedactor];
+  readonly #shown = new CappedText(RUN_LIMITS.log);
+  /** Past the live limit only this is kept, and redacted once. */
+  readonly #rest = new CappedText(RUN_LIMITS.log);
+  #length = 0;
+
+  constructor(active: ActiveAttempt, folders: readonly string[]) {
+    this.#active = active;
+    this.#streams = [new StreamRedactor(active.redactor), new StreamRedactor(active.redactor)];
+    learnEnvFiles(active.redactor, [...new Set(folders)].flatMap(envFilesIn));
+  }
+
+  add(stream: 0 | 1, text: string): void {
+    if (this.#length > RUN_LIMITS.liveLog) this.#rest.append(text);
+    else this.#show(this.#streams[stream].push(text));
+    this.#length += text.length;
+  }
+
+  finish(): Redacted {
+    // What was held back may be the first half of a secret that the rest completes.
+    this.#show(this.#streams[0].push(this.#rest.toString()));
+    for (const stream of this.#streams) this.#show(stream.flush());
+    return alreadyRedacted(this.#shown.toString());
+  }
+
+  #show(text: Redacted): void {
+    this.#shown.append(text);
+    this.#active.owned.log(this.#active.attempt, text);
+  }
+}

@@ -1,0 +1,149 @@
+import { readSession } from "../../../gitstore/sessions/read-session.js";
+import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
+import { capText } from "../../../model/capped-text.js";
+import { newId } from "../../../model/ids.js";
+import { RUN_LIMITS } from "../../../model/run/limits.js";
+import { attemptLabel } from "../../../model/run/run-queries.js";
+import { alreadyRedacted, MARKER, safe } from "../../../model/secrets/redacted.js";
+import { describeCall } from "../../../model/session/describe-call.js";
+import { sumUsage, type Usage, usagesOf } from "../../../model/session/entry.js";
+import type { EntryEvent } from "../../../model/session/live-entry.js";
+import { UserError } from "../../../model/user-error.js";
+import { budgetReason, isSpent } from "../../../model/workflow/amounts.js";
+import { chooseSpeaker } from "../../turn/run-turn.js";
+import { type SendOptions, sendMessage } from "../../turn/send-message.js";
+import type { ActiveAttempt, Ending } from "../active-run.js";
+import { workingFolder } from "../places.js";
+import { explain } from "../run-attempt.js";
+
+const CORRECTIONS = 3;
+
+export interface Conversation {
+  worktree: Worktree;
+  message: string;
+  /** A session to carry on, instead of a new one. */
+  session?: string;
+  tools?: readonly string[];
+  /** The agent is asked again until its answer fits this. */
+  schema?: object;
+}
+
+/** One attempt's turns with the agent whose turn it is in the pool. A provider's error is thrown. */
+export async function converse(active: ActiveAttempt, conversation: Conversation): Promise<Ending> {
+  const { owned, attempt, state, unit, values, signal } = active;
+  const { project, run } = owned;
+  const { node } = state;
+  const { worktree, tools, schema } = conversation;
+  const choice = { agent: node.agents?.[unit.agent], model: node.model };
+  const { agent, model } = await chooseSpeaker({ project, entries: [] }, choice);
+  const reasoning = node.thinking ?? agent.thinking;
+  const id = conversation.session ?? newId();
+  const folder = values.filler(state, attempt.item, "command")(node.folder ?? run.header.folder);
+  workingFolder(worktree, folder);
+  const env = values.environment(state, attempt.item, worktree);
+  if (run.state.budget?.dollars && !model.price)
+    project.warn(
+      `${model.ref} has no price in your configuration, so ${node.id} may not count against the budget`,
+    );
+  owned.emit({
+    kind: "assigned",
+    attempt: attempt.number,
+    agent: agent.name,
+    model: model.ref,
+    thinking: reasoning,
+    session: id,
+  });
+
+  const check = schema && (await import("../../../model/workflow/output-schema.js")).outputCheck(schema);
+  const title = `${run.header.title}: ${node.title ?? attemptLabel(attempt)}`;
+  const origin = { kind: "workflow", run: run.header.id, node: node.id } as const;
+  let session: SendOptions["session"] = conversation.session ?? {
+    id,
+    title,
+    worktree: worktree.id,
+    folder,
+    origin,
+  };
+  let { message } = conversation;
+  let log = "";
+  const onEvent = (event: EntryEvent) => {
+    const lines = progressLines(event, id);
+    log += lines;
+    owned.log(attempt, alreadyRedacted(lines));
+    if (event.kind === "step" && "usage" in event.step && event.step.usage)
+      spend(active, [event.step.usage], event.step.kind === "reply" && event.step.calls.length > 0);
+  };
+  for (let corrections = 0; ; corrections++) {
+    const options = {
+      session,
+      literal: true,
+      agent: agent.name,
+      model: model.ref,
+      reasoning,
+      tools,
+      env,
+      signal,
+      onEvent,
+    };
+    const { status, error, text, entry } = await sendMessage(project, message, options);
+    const subagents =
+      entry.kind === "turn"
+        ? entry.steps.flatMap((step) => (step.kind === "result" && step.sessions) || [])
+        : [];
+    for (const subagent of subagents)
+      spend(active, (await readSession(project, subagent)).entries.flatMap(usagesOf), false);
+    const ending = {
+      log: alreadyRedacted(capText(log, RUN_LIMITS.log)) || undefined,
+      commit: "commit" in entry ? entry.commit : undefined,
+    };
+    if (status === "interrupted")
+      return { ...ending, outcome: "interrupted", reason: safe`its session was stopped` };
+    if (status === "blocked")
+      return { ...ending, outcome: "blocked", reason: active.redactor.redact(explain(error)) };
+    if (error) throw error;
+    const checked = check?.(text) ?? { value: text };
+    // The real value behind a marker is not known here, so no command may be given this answer.
+    if ("value" in checked)
+      return {
+        ...ending,
+        outcome: "succeeded",
+        value: checked.value,
+        withheld: text.search(MARKER) >= 0 || undefined,
+      };
+    if (corrections === CORRECTIONS)
+      throw new UserError(
+        "invalid-output",
+        `the answer still does not fit after ${CORRECTIONS} corrections: ${checked.problem}`,
+        `see \`skein session show ${id}\``,
+      );
+    message = `That answer cannot be used: ${checked.problem}. Answer again with only the JSON that was asked for.`;
+    session = id;
+  }
+}
+
+/** The transcript has everything; the log is enough to follow along. */
+function progressLines(event: EntryEvent, session: string): string {
+  if (event.kind === "question" && event.question)
+    return `${event.question}\nAnswer with: skein session answer ${session} allow|block|session\n`;
+  if (event.kind !== "step" || event.step.kind !== "reply") return "";
+  const { text, calls } = event.step;
+  return [text, ...calls.map((call) => `› ${describeCall(call)}`)]
+    .filter(Boolean)
+    .map((line) => `${line}\n`)
+    .join("");
+}
+
+/** A turn that would go on past the budget is stopped, and picks up again when the run is resumed. */
+function spend(active: ActiveAttempt, usages: readonly Usage[], goesOn: boolean): void {
+  const { owned, spending, attempt } = active;
+  const { state } = owned.run;
+  spending.set(attempt, [sumUsage([...(spending.get(attempt) ?? []), ...usages])]);
+  if (
+    !goesOn ||
+    !state.budget ||
+    !isSpent(state.budget, sumUsage([state.usage, ...[...spending.values()].flat()]))
+  )
+    return;
+  if (!state.paused) owned.emit({ kind: "paused", reason: budgetReason(state.budget) });
+  active.stop("interrupted");
+}

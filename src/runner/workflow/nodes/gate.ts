@@ -1,0 +1,112 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { git } from "../../../gitstore/git.js";
+import { snapshotEnvironment, takeSnapshot } from "../../../gitstore/worktrees/snapshots.js";
+import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
+import { activeWriters } from "../../../gitstore/worktrees/writers.js";
+import { CappedText, capText } from "../../../model/capped-text.js";
+import { oneLine } from "../../../model/one-line.js";
+import { staleChecks } from "../../../model/run/checks.js";
+import { RUN_LIMITS } from "../../../model/run/limits.js";
+import type { Attempt, Decision, NodeState } from "../../../model/run/run.js";
+import { safe } from "../../../model/secrets/redacted.js";
+import type { ActiveAttempt, ActiveRun } from "../active-run.js";
+
+const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const WRITER_POLL_MS = 100;
+
+/** The files of a node's worktree as they are now. */
+export async function treeOf({ owned, places }: ActiveRun, { place }: NodeState): Promise<string> {
+  return takeSnapshot(owned.project.repo, place === undefined ? places.root : await places.slice(place));
+}
+
+/** `git diff` from where the work began to this tree. */
+export async function changesSoFar(
+  { owned }: ActiveRun,
+  worktree: Worktree,
+  tree: string,
+  form: readonly string[],
+  limit: number,
+): Promise<string> {
+  const { start = EMPTY_TREE, reviewBase = start } = owned.run.header;
+  const text = new CappedText(limit);
+  const args = [
+    "-c",
+    "core.quotePath=false",
+    "diff-tree",
+    "-r",
+    "--find-renames",
+    "--no-ext-diff",
+    "--no-textconv",
+  ];
+  await git(worktree.path, [...args, ...form, reviewBase, tree], {
+    env: snapshotEnvironment(owned.project.repo),
+    onOutput: (piece) => text.append(piece),
+  });
+  return text.toString().trimEnd();
+}
+
+/** Puts the question, once nobody is changing the files that it is about. */
+export async function openGate(active: ActiveAttempt): Promise<undefined> {
+  const { owned, state, attempt, unit, places, redactor, signal } = active;
+  const { node } = state;
+  const worktree = await places.enter(state, signal);
+  await places.save(worktree);
+  while (activeWriters(owned.project.repo, worktree.id).length > 0)
+    await sleep(WRITER_POLL_MS, undefined, { signal });
+  const tree = await treeOf(active, state);
+  const diffstat = await changesSoFar(
+    active,
+    worktree,
+    tree,
+    ["--stat=100", "--stat-count=40"],
+    RUN_LIMITS.findings,
+  );
+  const message =
+    node.kind === "approval"
+      ? active.values.filler(state, undefined, "reader")(node.message ?? node.title ?? "")
+      : `${node.id} still says no, and has no revisions left. Go on anyway?\n\n${unit.last?.end?.findings ?? ""}`;
+  signal.throwIfAborted();
+  owned.emit({
+    kind: "asked",
+    attempt: attempt.number,
+    message: redactor.redact(capText(message.trim(), RUN_LIMITS.findings)),
+    tree,
+    diffstat: redactor.redact(diffstat),
+    stale: staleChecks(state, tree),
+  });
+}
+
+/** Withdraws a question about files that have since changed, so that it is asked again. */
+export async function withdrawIfChanged(active: ActiveRun, attempt: Attempt): Promise<void> {
+  const tree = await treeOf(active, active.owned.run.state.node(attempt.node));
+  if (attempt.status !== "waiting" || tree === attempt.gate?.tree) return;
+  active.owned.emit({
+    kind: "ended",
+    attempt: attempt.number,
+    outcome: "superseded",
+    reason: safe`the files changed after it asked`,
+  });
+}
+
+/** An approval is given to one exact tree; a rejection holds whatever has changed. */
+export async function closeGate(active: ActiveRun, attempt: Attempt, decision: Decision): Promise<void> {
+  const { verdict, by, comment = safe`` } = decision;
+  if (verdict === "approved") await withdrawIfChanged(active, attempt);
+  if (attempt.status !== "waiting" || decision.tree !== attempt.gate?.tree) return;
+  const said = comment ? safe`: ${oneLine(comment, 200)}` : safe``;
+  const ending =
+    verdict === "approved"
+      ? ({ outcome: "succeeded", reason: safe`approved by ${by}${said}` } as const)
+      : ({
+          outcome: "rejected",
+          reason: safe`rejected by ${by}${said}`,
+          findings: safe`${by} rejected the work. ${comment}`,
+        } as const);
+  active.owned.emit({
+    kind: "ended",
+    attempt: attempt.number,
+    ...ending,
+    output: { verdict, by, comment },
+    decision,
+  });
+}

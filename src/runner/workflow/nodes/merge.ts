@@ -1,0 +1,55 @@
+import { runTrailer } from "../../../gitstore/runs/write-run.js";
+import { bringIn } from "../../../gitstore/worktrees/bring-in.js";
+import { mergeWorktree } from "../../../gitstore/worktrees/merge-worktree.js";
+import { nameFiles } from "../../../model/name-files.js";
+import { paragraphs, section } from "../../../model/run/prompts.js";
+import { alreadyRedacted } from "../../../model/secrets/redacted.js";
+import type { ActiveAttempt, Ending } from "../active-run.js";
+
+/** Conflicts are resolved in the slice's worktree, so the root only ever gets a whole merge. */
+export async function runMergeNode(active: ActiveAttempt): Promise<Ending> {
+  const { owned, state, places, signal, redactor } = active;
+  const { project, run } = owned;
+  const { root } = places;
+  const slice = await places.slice(state.node.from ?? "", signal);
+  await Promise.all([places.save(slice), places.save(root)]);
+  const message = {
+    subject: alreadyRedacted(`Merge the slice ${state.node.from}`),
+    trailers: runTrailer(run.header.id),
+  };
+  const merge = () => mergeWorktree(project, slice, root, message);
+  let result = await merge();
+  let resolved: Ending | undefined;
+  if (result.kind === "conflict") {
+    const { kind, files } = await bringIn(project, slice, `refs/heads/${root.branch}`);
+    if (kind === "conflict" && state.node.agents) {
+      const [{ converse }, { openingPrompt }] = await Promise.all([
+        import("./converse.js"),
+        import("./agent.js"),
+      ]);
+      const task = `${root.branch} is being merged into ${slice.branch}. Edit these files until no conflict marker is left, and do not commit or abort the merge:`;
+      const conflicts = section("Conflicts", [task, ...files.map((file) => `- ${file}`)].join("\n"));
+      resolved = await converse(active, {
+        worktree: slice,
+        message: paragraphs(openingPrompt(active), conflicts),
+      });
+      if (resolved.outcome !== "succeeded") return resolved;
+    }
+    result = await merge();
+  }
+  const log = resolved?.log;
+  if (result.kind === "up-to-date") return { outcome: "succeeded", log };
+  if (result.kind === "merged") return { outcome: "succeeded", log, commit: result.commit };
+  const files = nameFiles(result.files);
+  const reason =
+    result.kind === "conflict"
+      ? `conflicts in ${files}; resolve the markers in the worktree ${slice.name}, then resume`
+      : `uncommitted work in the worktree ${result.worktree} is in the way (${files}); commit or remove it, then resume`;
+  const mayRetry = resolved && active.unit.failures < (state.node.retries ?? 0);
+  return {
+    outcome: mayRetry ? "failed" : "blocked",
+    fault: result.kind,
+    log,
+    reason: redactor.redact(reason),
+  };
+}

@@ -1,0 +1,174 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import type { OwnedRun } from "../../gitstore/runs/owned-run.js";
+import { runTrailer } from "../../gitstore/runs/write-run.js";
+import {
+  findWorktreeById,
+  findWorktreeByName,
+  headOf,
+  refOf,
+  requireWorktree,
+  type Worktree,
+} from "../../gitstore/worktrees/worktree.js";
+import { beginWriting, type Writer } from "../../gitstore/worktrees/writers.js";
+import { oneLine } from "../../model/one-line.js";
+import type { NodeState } from "../../model/run/run.js";
+import { alreadyRedacted } from "../../model/secrets/redacted.js";
+import { messageOf, UserError } from "../../model/user-error.js";
+import { leavesWorktree } from "../../model/workflow/check-graph.js";
+
+/** The commands at work in one worktree share a writer, which saves each of them a lock. */
+interface Commands {
+  running: number;
+  writer?: Writer;
+  /** Nodes whose changes may not be committed yet. */
+  unsaved: Set<string>;
+}
+
+const committing = () => import("../../gitstore/worktrees/commit-worktree.js");
+
+/** A run's worktrees: making them, and committing what its commands leave in them. */
+export class Places {
+  readonly #owned: OwnedRun;
+  readonly #slices = new Map<string, Promise<Worktree>>();
+  readonly #commands = new Map<string, Commands>();
+  #root: Worktree | undefined;
+
+  constructor(owned: OwnedRun) {
+    this.#owned = owned;
+  }
+
+  get root(): Worktree {
+    this.#root ??= requireWorktree(this.#owned.project.repo, this.#owned.run.header.worktree);
+    return this.#root;
+  }
+
+  slice(id: string, signal?: AbortSignal): Promise<Worktree> {
+    const worktree = this.#slices.get(id) ?? this.#openSlice(id, signal);
+    this.#slices.set(id, worktree);
+    worktree.catch(() => this.#slices.delete(id));
+    return worktree;
+  }
+
+  /** Where a node works. When a slice is done again, it first catches up with the root. */
+  async enter(state: NodeState, signal: AbortSignal): Promise<Worktree> {
+    const { place, needs, generation } = state;
+    if (place === undefined) return this.root;
+    const worktree = await this.slice(place, signal);
+    if (generation > 1 && needs.some((need) => need.place === undefined)) await this.#catchUp(worktree);
+    return worktree;
+  }
+
+  /** Marks a command as changing files until the returned function is called. */
+  beginCommand(worktree: Worktree, node: string): () => void {
+    const commands = this.#commands.get(worktree.id) ?? { running: 0, unsaved: new Set() };
+    this.#commands.set(worktree.id, commands);
+    commands.running++;
+    commands.writer ??= beginWriting(this.#owned.project.repo, worktree.id);
+    return () => {
+      commands.running--;
+      commands.unsaved.add(node);
+      setImmediate(() => this.#releaseIfIdle(worktree));
+    };
+  }
+
+  /** Commits what commands left, so that it is not taken for the next node's work. Free if none has run. */
+  async saveCommands(worktree: Worktree): Promise<void> {
+    if (this.#commands.get(worktree.id)?.unsaved.size) await this.save(worktree);
+  }
+
+  /** Commits a skein worktree unless a writer is active. A failure only warns: the files are still there. */
+  async save(worktree: Worktree): Promise<void> {
+    this.#releaseIfIdle(worktree);
+    if (!worktree.branch || this.#commands.get(worktree.id)?.running) return;
+    const { project } = this.#owned;
+    const message = this.#message(worktree);
+    await (await committing())
+      .commitWorktree(project, worktree, message)
+      .catch((error) => project.warn(`the work in ${worktree.name} is not committed: ${messageOf(error)}`));
+  }
+
+  /** Commits every skein worktree, and returns where each then stands. */
+  async close(): Promise<Record<string, string> | undefined> {
+    const { project, run } = this.#owned;
+    const heads: Record<string, string> = {};
+    for (const ref of [run.header.worktree, ...run.state.worktrees.values()]) {
+      this.#releaseIfIdle(ref);
+      const worktree = ref.branch ? findWorktreeById(project.repo, ref.id) : undefined;
+      if (!worktree) continue;
+      await this.save(worktree);
+      const head = await headOf(worktree);
+      if (head) heads[worktree.id] = head;
+    }
+    return Object.keys(heads).length > 0 ? heads : undefined;
+  }
+
+  #releaseIfIdle({ id }: { id: string }): void {
+    const commands = this.#commands.get(id);
+    if (!commands || commands.running > 0) return;
+    commands.writer?.end();
+    commands.writer = undefined;
+  }
+
+  #message(worktree: Worktree) {
+    const { header } = this.#owned.run;
+    const unsaved = this.#commands.get(worktree.id)?.unsaved ?? new Set();
+    const nodes = oneLine([...unsaved].slice(0, 20).join(", ")) || "work in progress";
+    unsaved.clear();
+    return {
+      subject: alreadyRedacted(`Run of "${oneLine(header.title, 40)}": ${nodes}`),
+      trailers: runTrailer(header.id),
+    };
+  }
+
+  /** A slice must get all that its needs did, even while other nodes are still writing. */
+  async #saveRootAsItStands(): Promise<string> {
+    const { project } = this.#owned;
+    const { root } = this;
+    await (await committing()).commitWorktree(project, root, this.#message(root), { force: true });
+    return root.branch ?? "";
+  }
+
+  async #openSlice(id: string, signal: AbortSignal | undefined): Promise<Worktree> {
+    const { project, run } = this.#owned;
+    const known = run.state.worktrees.get(id);
+    if (known) return requireWorktree(project.repo, known);
+    const choice = run.workflow.slices.find((slice) => slice.id === id)?.worktree ?? "new";
+    const branch = await this.#saveRootAsItStands();
+    const { newWorktree } = await import("../changes/new-worktree.js");
+    const worktree =
+      choice === "new"
+        ? await newWorktree(project, {
+            label: `${id} of ${this.root.name}`,
+            from: branch,
+            base: branch,
+            signal,
+          })
+        : findWorktreeByName(project.repo, choice);
+    this.#owned.emit({ kind: "isolated", slice: id, worktree: refOf(worktree) });
+    return worktree;
+  }
+
+  /** Where this cannot be done cleanly, the slice's merge node deals with it later. */
+  async #catchUp(slice: Worktree): Promise<void> {
+    const { mergeWorktree } = await import("../../gitstore/worktrees/merge-worktree.js");
+    await this.save(slice);
+    const subject = alreadyRedacted(`Bring ${await this.#saveRootAsItStands()} into ${slice.branch}`);
+    await mergeWorktree(this.#owned.project, this.root, slice, {
+      subject,
+      trailers: runTrailer(this.#owned.run.header.id),
+    });
+  }
+}
+
+/** Throws unless this is a folder inside the worktree. */
+export function workingFolder(worktree: Worktree, folder: string): string {
+  if (folder === ".") return worktree.path;
+  const path = join(worktree.path, folder);
+  if (!leavesWorktree(folder) && statSync(path, { throwIfNoEntry: false })?.isDirectory()) return path;
+  throw new UserError(
+    "bad-node",
+    `the working-directory "${folder}" is not a folder in the worktree`,
+    "give a path relative to its top",
+  );
+}

@@ -1,0 +1,93 @@
+import { forRecord, saveRawValue } from "../../gitstore/runs/raw-values.js";
+import type { AttemptEnded, Outcome } from "../../model/run/run.js";
+import { alreadyRedacted } from "../../model/secrets/redacted.js";
+import { sumUsage } from "../../model/session/entry.js";
+import { codeOf, messageOf, UserError } from "../../model/user-error.js";
+import { formatDuration } from "../../render/quantities.js";
+import type { ActiveAttempt, Ending } from "./active-run.js";
+import { runCommandNode } from "./nodes/command.js";
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** No retry mends these, but another agent of the pool may not have them. */
+const UNAVAILABLE =
+  /^(provider-(key|quota|model)|no-model|unknown-(provider|agent)|agent-disabled|untrusted)$/;
+const STOP_REASONS: Partial<Record<Outcome, string>> = {
+  interrupted: "stopped before it ended",
+  cancelled: "the run was cancelled",
+  superseded: "stopped, because earlier work is being done again",
+};
+
+/** Does one attempt and journals how it went. It throws only if the journal cannot be written. */
+export async function runAttempt(active: ActiveAttempt): Promise<void> {
+  const { owned, attempt, state, signal } = active;
+  const timeoutMs = attempt.asks ? undefined : state.node.timeoutMs;
+  const timer =
+    timeoutMs && setTimeout(() => active.stop("timed-out"), Math.min(timeoutMs, LONGEST_TIMER_MS));
+  let ending: Ending | undefined;
+  try {
+    ending = await execute(active);
+    if (!ending) return;
+    if (active.checks.has(state) && !signal.aborted)
+      ending.tree ??= await (await import("./nodes/gate.js")).treeOf(active, state);
+  } catch (error) {
+    ending = { log: ending?.log, ...endingFor(active, error) };
+  } finally {
+    clearTimeout(timer);
+  }
+  if (signal.aborted && ending.outcome !== "succeeded") {
+    const outcome: Outcome = signal.reason;
+    const reason = STOP_REASONS[outcome] ?? `timed out after ${formatDuration(timeoutMs ?? 0)}`;
+    ending = { outcome, reason: alreadyRedacted(reason), log: ending.log };
+  }
+  const usages = active.spending.get(attempt);
+  active.spending.delete(attempt);
+  owned.emit({
+    kind: "ended",
+    attempt: attempt.number,
+    ...withOutput(active, ending),
+    usage: usages && sumUsage(usages),
+  });
+}
+
+/** Undefined for a question that is now open. */
+async function execute(active: ActiveAttempt): Promise<Ending | undefined> {
+  const kind = active.attempt.asks ? "approval" : active.state.node.kind;
+  switch (kind) {
+    case "command":
+      return runCommandNode(active);
+    case "agent":
+      return (await import("./nodes/agent.js")).runAgentNode(active);
+    case "review":
+      return (await import("./nodes/review.js")).runReviewNode(active);
+    case "merge":
+      return (await import("./nodes/merge.js")).runMergeNode(active);
+    case "approval":
+      return (await import("./nodes/gate.js")).openGate(active);
+  }
+}
+
+export function explain(error: unknown): string {
+  return error instanceof UserError ? `${error.message}; ${error.hint}` : messageOf(error);
+}
+
+function endingFor({ redactor }: ActiveAttempt, error: unknown): Ending {
+  const fault = codeOf(error);
+  const retryAfterMs =
+    error instanceof Error && "retryAfterMs" in error && typeof error.retryAfterMs === "number"
+      ? error.retryAfterMs
+      : undefined;
+  const outcome = UNAVAILABLE.test(fault ?? "") ? "unavailable" : "failed";
+  return { outcome, fault, retryAfterMs, reason: redactor.redact(explain(error)) };
+}
+
+function withOutput(
+  { owned, attempt, redactor }: ActiveAttempt,
+  { value, ...ending }: Ending,
+): Omit<AttemptEnded, "kind" | "at" | "attempt"> {
+  if (value === undefined || value === "") return ending;
+  const { recorded, exact } = forRecord(redactor, value);
+  if (!exact && !ending.withheld)
+    saveRawValue(owned.project.repo, owned.run.header.id, attempt.number, value);
+  const log = typeof recorded === "string" && ending.log === `${recorded}\n` ? undefined : ending.log;
+  return { ...ending, log, output: recorded, withheld: ending.withheld || !exact || undefined };
+}

@@ -1,0 +1,105 @@
+import { Claim, liveIds } from "../../gitstore/live/claim.js";
+import type { Project } from "../../gitstore/project.js";
+import { cloneId } from "../../gitstore/runs/clone-id.js";
+import { type JournalLine, unsavedRun } from "../../gitstore/runs/journal.js";
+import { OwnedRun } from "../../gitstore/runs/owned-run.js";
+import { forRecord, saveRawValue } from "../../gitstore/runs/raw-values.js";
+import { newId } from "../../model/ids.js";
+import type { Run, RunHeader } from "../../model/run/run.js";
+import { alreadyRedacted } from "../../model/secrets/redacted.js";
+import { UserError } from "../../model/user-error.js";
+import { resolveInputs } from "../../model/workflow/inputs.js";
+import { usesAgent, type Workflow } from "../../model/workflow/workflow.js";
+import { chooseRoot, openRoot, type RootOptions } from "./choose-root.js";
+import { driveRun, type RunControls } from "./drive-run.js";
+import { type LoadedWorkflow, loadWorkflow, validWorkflow, type WorkflowTarget } from "./load-workflow.js";
+
+export interface StartOptions extends RootOptions, RunControls {
+  inputs?: Readonly<Record<string, unknown>>;
+  /** For the agent nodes that name none. */
+  agent?: string;
+  model?: string;
+  /** Where nodes work, relative to the worktree. Default: its top. */
+  folder?: string;
+  /** The session that it is started from. */
+  session?: string;
+  /** For a caller that must record the id before the run exists. */
+  id?: string;
+}
+
+/** Checks a workflow, freezes it, and runs it until it ends or can only wait for a person. */
+export async function startRun(
+  project: Project,
+  target: WorkflowTarget | LoadedWorkflow,
+  options: StartOptions = {},
+): Promise<Run> {
+  const identity = project.record.identity();
+  const loaded =
+    typeof target === "object" && "problems" in target ? target : await loadWorkflow(project, target);
+  const checked = validWorkflow(loaded);
+  const inputs = resolveInputs(checked, options.inputs ?? {});
+  const choice = await chooseRoot(checked, inputs, options);
+  await assertTrusted(project, loaded.paths);
+  const workflow = await withAgents(checked, options);
+  const [root, redactor] = await Promise.all([
+    openRoot(project, workflow, choice, options.signal),
+    project.redactor(),
+  ]);
+
+  const id = options.id ?? newId();
+  const recorded = Object.entries(inputs).map(([name, value]) => ({ name, ...forRecord(redactor, value) }));
+  const withheld = recorded.filter(({ exact }) => !exact).map(({ name }) => name);
+  if (withheld.length > 0) saveRawValue(project.repo, id, "inputs", inputs);
+  const header: RunHeader = {
+    id,
+    workflow: workflow.name,
+    title: redactor.redact(workflow.title),
+    created: new Date().toISOString(),
+    author: redactor.redact((await identity).name),
+    clone: cloneId(project.repo),
+    ...root,
+    folder: options.folder ?? ".",
+    session: options.session,
+    inputs: Object.fromEntries(recorded.map((input) => [input.name, input.recorded])),
+    withheld: withheld.length > 0 ? withheld : undefined,
+  };
+  await warnOfOtherRuns(project, header);
+  const claim = await Claim.take<JournalLine>(project.repo, "runs", id);
+  if (!claim) throw new UserError("run-busy", `run ${id} is already running`, `see \`skein run show ${id}\``);
+  try {
+    // Loading refused a workflow that holds a secret.
+    const run = unsavedRun({ header, workflow, source: alreadyRedacted(loaded.text) });
+    return await driveRun(new OwnedRun(project, claim, run, options), options);
+  } finally {
+    claim.release();
+  }
+}
+
+async function assertTrusted(project: Project, paths: readonly string[]): Promise<void> {
+  if (paths.length === 0) return;
+  const [{ assertDefinitionTrusted }, view] = await Promise.all([
+    import("../../gitstore/trust/fetched.js"),
+    project.record.view(),
+  ]);
+  for (const path of paths) await assertDefinitionTrusted(project, view, path);
+}
+
+/** Names the agent of every node that needs one, so that a later change of default does not reach this run. */
+async function withAgents(workflow: Workflow, { agent, model }: StartOptions): Promise<Workflow> {
+  if (!workflow.nodes.some(usesAgent)) return workflow;
+  const name = agent ?? (await import("../../gitstore/workspaces.js")).defaultAgent() ?? "coder";
+  const nodes = workflow.nodes.map((node) =>
+    usesAgent(node) ? { ...node, agents: node.agents ?? [name], model: node.model ?? model } : node,
+  );
+  return { ...workflow, nodes };
+}
+
+async function warnOfOtherRuns(project: Project, { worktree }: RunHeader): Promise<void> {
+  for (const id of liveIds(project.repo, "runs")) {
+    const other = await (await import("../../gitstore/runs/read-run.js"))
+      .readRun(project, id)
+      .catch(() => undefined);
+    if (other?.live && other.header.worktree.id === worktree.id)
+      project.warn(`run ${id} is also working in the worktree ${worktree.name}; neither waits for the other`);
+  }
+}
