@@ -9,6 +9,7 @@ import { safe } from "../../model/secrets/redacted.js";
 import { messageOf, UserError } from "../../model/user-error.js";
 import { budgetReason } from "../../model/workflow/amounts.js";
 import { asText } from "../../model/workflow/values.js";
+import { keepMcpConnections } from "../mcp/keep-connections.js";
 import type { ActiveRun } from "./active-run.js";
 import { Places } from "./places.js";
 import { explain, runAttempt } from "./run-attempt.js";
@@ -41,10 +42,12 @@ export async function driveRun(owned: OwnedRun, controls: RunControls, first?: R
     { owned, values, redactor, places, checks: checksBeforeGates(run.state), spending: new Map() },
     controls,
   );
+  const releaseServers = keepMcpConnections();
   try {
     controls.onStart?.(run);
     await driver.drive(first);
   } finally {
+    releaseServers();
     const heads = await places.close();
     try {
       owned.emit({ kind: "released", heads });

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { Io } from "../../io.js";
 import { defineDecision } from "../../runs/define-decision.js";
 
-export const example = "skein run reject kxqz ship --comment "Keep the old flag working"";
+export const example = 'skein run reject kxqz ship --comment "Keep the old flag working"';
 
 export function define(command: Command, io: Io): void {
   defineDecision(command, io, "rejected");

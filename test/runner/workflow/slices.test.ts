@@ -1,0 +1,88 @@
+import { expect, test } from "vitest";
+import { call } from "../../support/sandbox.js";
+import { lastMessage, untilExists, workflowBox } from "../../support/workflows.js";
+
+const slices = { a: { worktree: "new" }, b: { worktree: "new" } };
+const clash = (merge = {}) => ({
+  worktree: "new",
+  slices,
+  nodes: {
+    one: { slice: "a", run: "echo one > README.md" },
+    two: { slice: "b", run: "echo two > README.md; touch two.txt" },
+    "merge-a": { kind: "merge", needs: ["one", "two"] },
+    "merge-b": { kind: "merge", needs: ["two", "merge-a"], ...merge },
+    after: { needs: "merge-b", run: "cat README.md" },
+  },
+});
+
+test("slices start from the root as it stands, work apart, and are merged by added nodes", async () => {
+  const box = await workflowBox({
+    worktree: "new",
+    slices,
+    nodes: {
+      setup: { run: "echo base > base.txt" },
+      busy: { needs: "setup", run: untilExists("~/copied") },
+      one: { slice: "a", needs: "setup", run: "cp base.txt a.txt; touch ~/copied" },
+      two: { slice: "b", needs: "setup", run: "test ! -e a.txt && echo $SKEIN_BRANCH > b.txt" },
+      after: { needs: ["merge-a", "merge-b"], run: "cat a.txt b.txt; touch last.txt" },
+    },
+  });
+  const run = await box.run(box.file);
+
+  expect(run.nodes.after.output).toBe("base\nskein/b-of-flow");
+  expect(box.git("ls-tree", "--name-only", run.branch).split("\n")).toEqual([
+    "README.md",
+    "a.txt",
+    "b.txt",
+    "base.txt",
+    "last.txt",
+  ]);
+  expect(box.git("log", "-1", "--format=%B", run.branch)).toBe(
+    `Run of "flow": after\n\nSkein-Run: ${run.id}`,
+  );
+  expect(box.git("status", "--porcelain", "--branch")).toBe("## main");
+  expect(await box.skein("run", box.file, "--worktree", "current")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("--worktree new"),
+  });
+});
+
+test("a conflict blocks the merge, leaves the root whole, and can be resolved by hand", async () => {
+  const box = await workflowBox(clash());
+  const { status, stdout } = await box.skein("run", box.file);
+  const run = await box.run("show", await box.latestRun());
+
+  expect([status, run.statuses["merge-b"], run.statuses.after]).toEqual([3, "blocked", "pending"]);
+  expect(run.nodes["merge-b"].reason).toContain("conflicts in README.md");
+  expect([
+    box.git("-C", run.worktreePath, "status", "--porcelain"),
+    box.exists(`${run.worktreePath}/two.txt`),
+  ]).toEqual(["", false]);
+  expect((await box.run("resume", run.id)).exit).toBe(3);
+
+  box.write(`${/are in (.*)/.exec(stdout)[1]}/README.md`, "both\n");
+  expect((await box.run("resume", run.id)).nodes.after.output).toBe("both");
+});
+
+test("a conflict goes to the agent that the merge node names", async () => {
+  const box = await workflowBox(clash({ agent: "coder" }), {
+    replies: [call("write", { file_path: "README.md", content: "both\n" }), "Resolved."],
+  });
+
+  expect((await box.run(box.file)).nodes.after.output).toBe("both");
+  expect(lastMessage(box.server.requests[0])).toContain("- README.md");
+});
+
+test("a slice that is done again sees what the root has gained", async () => {
+  const box = await workflowBox({
+    worktree: "new",
+    slices: { a: slices.a },
+    nodes: {
+      count: { run: "echo x >> count.txt" },
+      copy: { slice: "a", needs: "count", run: "cp count.txt copy.txt" },
+    },
+  });
+  const { branch } = await box.run("rerun", (await box.run(box.file)).id, "count");
+
+  expect(box.git("show", `${branch}:copy.txt`)).toBe("x\nx");
+});
