@@ -10,7 +10,7 @@ import { messageOf, UserError } from "../../model/user-error.js";
 import type { Provider } from "../providers/providers.js";
 import { startAgentProcess } from "./agent-process.js";
 
-export const AUTH_REQUIRED = -32000;
+const AUTH_REQUIRED = -32000;
 const START_SECONDS = 120;
 
 export interface OutsideAgent {

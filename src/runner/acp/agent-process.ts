@@ -26,7 +26,7 @@ export function startAgentProcess(
 ): AgentProcess {
   const env = { ...environmentFor(provider), ...extraEnv, PWD: cwd };
   const { child, stop } = spawnGuarded(program, args, { cwd, env });
-  const stderr = new CappedText(4000);
+  const stderr = new CappedText(1500);
   child.stderr.setEncoding("utf8").on("data", (text: string) => stderr.append(text));
   const exited = once(child, "exit").catch(() => {});
   const settle = (event: Promise<unknown>) =>
@@ -40,8 +40,8 @@ export function startAgentProcess(
     async lastWords() {
       await settle(Promise.all([exited, drained]));
       const ending = child.signalCode ?? child.exitCode;
-      const words = stderr.toString().trim().split("\n").slice(-8).join("\n");
-      return ending === null ? undefined : `ended with ${ending}${words && `: ${words}`}`;
+      const words = stderr.toString().trim();
+      return ending === null ? undefined : `ended with ${ending}${words && `:\n${words}`}`;
     },
     async end() {
       child.stdin.end();

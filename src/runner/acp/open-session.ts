@@ -10,6 +10,8 @@ export interface OpenSession {
   sessionId: string;
   /** The last turn that the agent remembers; undefined in a fresh session. */
   seenTurn?: string;
+  /** What the session had cost before this turn, where the agent will count that in again. */
+  costBefore?: number;
   configOptions?: SessionConfigOption[] | null;
 }
 
@@ -40,7 +42,14 @@ async function resume(
     const resumed: LoadSessionResponse | null = await promptly(
       agent.request(sessionCapabilities?.resume ? "session/resume" : "session/load", request),
     );
-    return { sessionId: earlier.id, seenTurn: earlier.turn, configOptions: resumed?.configOptions };
+    // The protocol has a session's cost add up, but Claude Code's starts again with each process.
+    const costBefore = /claude/i.test(about.agentInfo?.name ?? "") ? 0 : earlier.cost;
+    return {
+      sessionId: earlier.id,
+      seenTurn: earlier.turn,
+      costBefore,
+      configOptions: resumed?.configOptions,
+    };
   } catch (error) {
     // The agent has lost it, and the record has not.
     if (error instanceof RequestError) return undefined;

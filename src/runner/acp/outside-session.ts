@@ -11,13 +11,22 @@ export interface OutsideSession {
   cwd: string;
   /** The last turn that it took part in. */
   turn: string;
+  /** US dollars so far, as the agent counts them. */
+  cost: number;
 }
 
 const fileOf = ({ project, session }: ActiveTurn) =>
   join(project.repo.localDir, "outside", `${session.header.id}.json`);
 
-export function rememberOutsideSession(turn: ActiveTurn, provider: string, id: string): void {
-  const stored: OutsideSession = { id, provider, agent: turn.agent.name, cwd: turn.cwd, turn: turn.entry.id };
+export function rememberOutsideSession(turn: ActiveTurn, provider: string, id: string, cost: number): void {
+  const stored: OutsideSession = {
+    id,
+    provider,
+    agent: turn.agent.name,
+    cwd: turn.cwd,
+    turn: turn.entry.id,
+    cost,
+  };
   writeAtomically(fileOf(turn), JSON.stringify(stored));
 }
 

@@ -3,7 +3,7 @@ import { envFilesIn, learnEnvFiles } from "../../gitstore/secrets.js";
 import { capText } from "../../model/capped-text.js";
 import { newId } from "../../model/ids.js";
 import { LIMITS } from "../../model/limits.js";
-import type { Reply, ToolResult } from "../../model/session/entry.js";
+import type { Reply } from "../../model/session/entry.js";
 import { missingResult } from "../../model/session/live-entry.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
 import { ReplyStream } from "../turn/reply-stream.js";
@@ -126,8 +126,9 @@ export class UpdateRecorder {
     learnEnvFiles(redactor, envFilesIn(cwd));
     const { id, name, started } = this.#record(call);
     call.ended = true;
-    const failure: ToolResult["status"] = signal.aborted ? "unknown" : "error";
-    const status = call.blocked ? "blocked" : call.latest.status === "failed" ? failure : "ok";
+    // After a stop, some agents report the call that they killed as completed.
+    const outcome = signal.aborted ? "unknown" : call.latest.status === "failed" ? "error" : "ok";
+    const status = call.blocked ? "blocked" : outcome;
     const text = outputOf(call.latest) || (call.blocked ? "This call was not allowed." : "");
     const output = redactor.redact(capText(this.relative(text), LIMITS.toolOutput));
     this.#turn.emit({

@@ -5,12 +5,14 @@ import { getProxyForUrl } from "proxy-from-env";
 import { shownUrl } from "./classify-failure.js";
 import { ProviderError } from "./provider-error.js";
 
+export const isLoopback = (hostname: string) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+
 const agents = new Map<string, Agent>();
 
 /** The proxy that the usual variables name for this address. This machine's own servers never need one. */
 export function proxyFor(target: string): { url: string; agent: Agent } | undefined {
   const { hostname, protocol } = new URL(target);
-  const named = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname) ? "" : getProxyForUrl(target);
+  const named = isLoopback(hostname) ? "" : getProxyForUrl(target);
   if (!named) return undefined;
   // Written without a scheme a proxy speaks plain HTTP, as curl has it; the library guesses the target's.
   const url = Object.values(process.env).includes(named) ? named : named.replace(/^https:/, "http:");
