@@ -2,7 +2,7 @@ import type { RequestPermissionRequest, RequestPermissionResponse, ToolKind } fr
 import type { Provider } from "../providers/providers.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
 import { askPermission } from "../turn/ask-permission.js";
-import { inputOf, nameOf } from "./outside-call.js";
+import { detailOf, nameOf } from "./outside-call.js";
 import type { UpdateRecorder } from "./update-recorder.js";
 
 const FILE_TOOLS = ["edit", "write"];
@@ -29,9 +29,9 @@ export async function decidePermission(
   if (turn.signal.aborted) return CANCELLED;
   const call = recorder.asked(toolCall);
   const { kind, name, title } = call.latest;
-  const { command, ...input } = inputOf(call.latest);
-  const detail = typeof command === "string" ? command : JSON.stringify({ command, ...input });
-  const question = recorder.relative(`${provider.name} asks to use ${nameOf(call.latest)}: ${detail}`);
+  const question = recorder.relative(
+    `${provider.name} asks to use ${nameOf(call.latest)}: ${detailOf(call.latest)}`,
+  );
   const rule = `acp:${provider.name}:${kind && kind !== "other" ? kind : (name ?? title)}`;
   const allowed =
     mayDo(turn, kind ?? "other") &&

@@ -1,4 +1,5 @@
 import type { ToolCallContent, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
+import { createPatch } from "diff";
 
 /** Calls of these kinds are recorded under skein's names, so that every transcript reads alike. */
 const TOOL_NAMES: Partial<Record<ToolKind, string>> = { execute: "bash", read: "read", edit: "edit" };
@@ -17,6 +18,28 @@ export function inputOf({ rawInput, title, locations }: ToolCallUpdate): Record<
     typeof rawInput === "object" && !Array.isArray(rawInput) ? { ...rawInput } : { input: rawInput };
   if (typeof (input.command ?? input.file_path) === "string") return input;
   return { title: locations?.[0]?.path && input.command === undefined ? locations[0].path : title, ...input };
+}
+
+/** Codex sends a command's output only in this extension of the protocol, piece by piece. */
+export function printedIn({ _meta }: ToolCallUpdate): string {
+  const { data }: { data?: unknown } = Object.assign(
+    {},
+    _meta?.terminal_output_delta ?? _meta?.terminal_output,
+  );
+  return typeof data === "string" ? data : "";
+}
+
+/** What a person needs to see to allow the call. */
+export function detailOf(call: ToolCallUpdate): string {
+  const { command, title, ...rest } = inputOf(call);
+  if (typeof command === "string") return command;
+  if (hasInput(call)) return JSON.stringify({ title, command, ...rest });
+  const changes = call.content?.flatMap((item) =>
+    item.type === "diff"
+      ? (createPatch(item.path, item.oldText ?? "", item.newText, "", "", { timeout: 1000 }) ?? item.newText)
+      : [],
+  );
+  return [title, ...(changes ?? [])].join("\n");
 }
 
 export function outputOf({ content, rawOutput }: ToolCallUpdate): string {

@@ -1,13 +1,13 @@
 import type { SessionUpdate, ToolCallUpdate, UsageUpdate } from "@agentclientprotocol/sdk";
 import { envFilesIn, learnEnvFiles } from "../../gitstore/secrets.js";
-import { capText } from "../../model/capped-text.js";
+import { CappedText, capText } from "../../model/capped-text.js";
 import { newId } from "../../model/ids.js";
 import { LIMITS } from "../../model/limits.js";
 import type { Reply } from "../../model/session/entry.js";
 import { missingResult } from "../../model/session/live-entry.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
 import { ReplyStream } from "../turn/reply-stream.js";
-import { hasInput, inputOf, nameOf, outputOf } from "./outside-call.js";
+import { hasInput, inputOf, nameOf, outputOf, printedIn } from "./outside-call.js";
 
 /** Some agents announce a call, fill in its arguments bit by bit, and never say that it has started. */
 const ARGUMENTS_SETTLE_MS = 250;
@@ -16,6 +16,7 @@ export interface OutsideCall {
   latest: ToolCallUpdate;
   /** Set once it is in the transcript. The id is skein's own: an agent's may hold anything. */
   recorded?: { id: string; name: string; started: number };
+  printed?: CappedText;
   ended?: boolean;
   blocked?: boolean;
   timer?: NodeJS.Timeout;
@@ -90,9 +91,11 @@ export class UpdateRecorder {
     // Some agents use an id again once its call is over.
     const reused =
       known?.ended && update.status !== "completed" && update.status !== "failed" && hasInput(update);
-    const call = known && !reused ? known : { latest: update };
+    const call: OutsideCall = known && !reused ? known : { latest: update };
     const changed = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
     call.latest = { ...call.latest, ...Object.fromEntries(changed) };
+    call.printed ??= new CappedText(LIMITS.toolOutput);
+    call.printed.append(printedIn(update));
     this.#calls.set(update.toolCallId, call);
     return call;
   }
@@ -129,7 +132,8 @@ export class UpdateRecorder {
     // After a stop, some agents report the call that they killed as completed.
     const outcome = signal.aborted ? "unknown" : call.latest.status === "failed" ? "error" : "ok";
     const status = call.blocked ? "blocked" : outcome;
-    const text = outputOf(call.latest) || (call.blocked ? "This call was not allowed." : "");
+    const text =
+      call.printed?.toString() || outputOf(call.latest) || (call.blocked ? "This call was not allowed." : "");
     const output = redactor.redact(capText(this.relative(text), LIMITS.toolOutput));
     this.#turn.emit({
       kind: "step",

@@ -1,0 +1,143 @@
+import { resolve } from "node:path";
+import { expect, test } from "vitest";
+import { eventually, isRunning, sandbox } from "../../support/sandbox.js";
+
+const AGENT = resolve(import.meta.dirname, "../../../fixtures/scripted-server/acp-agent.mjs");
+const steps = (...list) => JSON.stringify(list);
+const tool = (toolCallId, fields) => ({
+  update: { sessionUpdate: "tool_call", toolCallId, title: toolCallId, ...fields },
+});
+const done = (toolCallId, text) => ({
+  update: {
+    sessionUpdate: "tool_call_update",
+    toolCallId,
+    status: "completed",
+    content: [{ type: "content", content: { type: "text", text } }],
+  },
+});
+const ask = (toolCallId, kind = "execute") => ({
+  ask: { toolCallId, kind, rawInput: { command: `run ${toolCallId}` } },
+});
+
+async function withAgent(replies, { flags = [], env, ...settings } = {}) {
+  const box = await sandbox({ replies, env });
+  const outside = { acp: [process.execPath, AGENT, box.server.url, ...flags], ...settings };
+  box.configure({ model: "outside", providers: { outside, local: { baseUrl: box.server.url } } });
+  return Object.assign(box, {
+    prompt: (index) => JSON.stringify(box.server.requests.at(index).messages),
+    sessions: () => box.server.requests.map(({ user }) => user).filter(Boolean),
+    record: () => box.git("log", "-p", "skein/state"),
+  });
+}
+
+test("its words, overlapping calls, changes and usage are recorded, redacted, and usable by a model", async () => {
+  const box = await withAgent([], { env: { MY_TOKEN: "made-up-value-0001" } });
+  box.server.script = [
+    steps(
+      { update: { sessionUpdate: "agent_thought_chunk", content: { type: "text", text: "Hmm." } } },
+      tool("slow", { kind: "execute", status: "in_progress", rawInput: { command: "make" } }),
+      tool("quick", { kind: "read", status: "pending", locations: [{ path: box.path("README.md") }] }),
+      done("quick", "token made-up-value-0001"),
+      done("slow", "built at last"),
+      { write: ["new.txt", "fresh\n"] },
+      { say: "Done." },
+      { end: { stopReason: "end_turn", usage: { inputTokens: 10, cachedReadTokens: 90, outputTokens: 5 } } },
+    ),
+    "Seen.",
+  ];
+  expect(await box.json("chat", "build it")).toMatchObject({ status: "completed", text: "Done." });
+  for (const part of ["Hmm.", "bash make", "read README.md", "token [secret:", "+fresh", "input: 100"])
+    expect(box.record()).toContain(part);
+  expect(box.record()).not.toMatch(new RegExp(`made-up-value|${box.root}`));
+
+  expect((await box.json("chat", "-c", "--model", "local/m", "what happened?")).text).toBe("Seen.");
+  expect(box.prompt(-1)).toContain("built at last");
+});
+
+test("it resumes its own session, is told only what it missed, and never sees a private command", async () => {
+  const box = await withAgent(["one", "from a model", "two", "three"]);
+  await box.json("chat", "first message");
+  await box.json("chat", "-c", "!echo public");
+  await box.json("chat", "-c", "!!echo hidden");
+  await box.json("chat", "-c", "--model", "local/m", "aside");
+  expect((await box.json("chat", "-c", "--model", "outside/large", "back")).text).toBe("two");
+  expect(box.server.requests[2].model).toBe("large");
+  expect(box.prompt(2)).toMatch(/public.*from a model.*back/);
+  expect(box.prompt(2)).not.toMatch(/hidden|first message/);
+
+  const { session } = await box.json("chat", "-c", "!true");
+  await box.skein("session", "reset", session);
+  await box.json("chat", "-c", "anew");
+  const [first, resumed, fresh] = box.sessions();
+  expect([resumed === first, fresh === first]).toEqual([true, false]);
+  expect(box.prompt(3)).not.toContain("from a model");
+  expect(box.record()).not.toContain("played back");
+});
+
+test("a session that the agent has lost is carried over from the record", async () => {
+  const box = await withAgent(["one", "two"], { flags: ["forgetful"] });
+  await box.json("chat", "first message");
+  expect((await box.json("chat", "-c", "second")).text).toBe("two");
+  expect(box.prompt(1)).toMatch(/first message.*one.*second/);
+});
+
+test("permission requests wait for an answer from another terminal", async () => {
+  const box = await withAgent([steps(ask("a"), ask("b"), ask("c"))]);
+  const chat = box.start(["chat", "go"]);
+  for (const [name, answer] of [
+    ["a", "block"],
+    ["b", "session"],
+  ]) {
+    await eventually(() => expect(chat.stderr).toContain(`outside asks to use bash: run ${name}`));
+    const [{ id }] = await box.json("session", "list");
+    await box.skein("session", "answer", id, answer);
+  }
+  expect((await chat.done).stdout.match(/\w+_\w+/g)).toEqual(["reject_once", "allow_once", "allow_once"]);
+  expect(box.record()).toContain("Result of bash: blocked");
+});
+
+test("a read-only agent is refused changes, even where permissions are allowed", async () => {
+  const box = await withAgent([steps(ask("a", "edit"), ask("b", "read"))], { permissions: "allow" });
+  const { stdout } = await box.skein("chat", "--agent", "reviewer", "look");
+  expect(stdout.match(/\w+_\w+/g)).toEqual(["reject_once", "allow_once"]);
+  expect(box.prompt(0)).toContain("Your role");
+});
+
+test.each(["SIGINT", "SIGKILL"])("%s ends an agent that will not stop, and its commands", async (signal) => {
+  const box = await withAgent([
+    steps({ say: "Begun. " }, { run: "echo $PPID $$ > pids; exec sleep 60", hang: true }),
+  ]);
+  const chat = box.start(["chat", "go"]);
+  await eventually(() => expect(box.read("pids") + chat.stdout).toMatch(/\d\nBegun/));
+  chat.kill(signal);
+  await chat.done;
+  await eventually(() => expect(box.read("pids").split(" ").filter(isRunning)).toEqual([]));
+  const [{ id }] = await box.json("session", "list");
+  expect((await box.json("session", "show", id)).turns).toMatchObject([
+    { status: "interrupted", text: "Begun. " },
+  ]);
+});
+
+test.each([
+  [[{ say: "Half" }, { end: { stopReason: "max_tokens" } }], {}, /cut off by the model's output limit/],
+  [[{ say: "Half" }, { crash: "out of luck" }], {}, /ended with 3:\nout of luck/],
+  [[], { flags: ["logged-out"] }, /Authentication required\nhint: run the agent by itself once and log in/],
+  [[], { acp: "no-such-agent --acp" }, /runs `no-such-agent`, which is not on the PATH/],
+  [[], { acp: ["sleep", "60"], idleSeconds: 0.2 }, /did not answer within 0.2 s/],
+])("a failure is explained: %j %j", async (script, settings, expected) => {
+  const box = await withAgent([steps(...script)], settings);
+  const { status, stderr, stdout } = await box.skein("chat", "go");
+  expect({ status, stdout }).toEqual({ status: 1, stdout: script.length > 0 ? "Half\n" : "" });
+  expect(stderr).toMatch(expected);
+});
+
+test("a vendor's agent gets no other provider's key", async () => {
+  const env = { ANTHROPIC_API_KEY: "its-own-0001", MISTRAL_API_KEY: "another-0002" };
+  const box = await withAgent(["hi"], { preset: "claude-code", env });
+  const { session } = await box.json("chat", "go");
+  expect(box.server.requests[0].env).toMatchObject({
+    ANTHROPIC_API_KEY: "its-own-0001",
+    SKEIN_AGENT_SESSION: session,
+  });
+  expect(box.server.requests[0].env).not.toHaveProperty("MISTRAL_API_KEY");
+});
