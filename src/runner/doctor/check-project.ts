@@ -64,10 +64,15 @@ async function readEverything(project: Project): Promise<Finding> {
 }
 
 async function checkDefinitions(project: Project): Promise<Finding[]> {
-  const { view, problems } = await syncDesk(project);
-  const agents = (await agentsIn(project, view)).filter(({ state }) => state === "invalid");
-  const errors = [...problems.map(({ error }) => error), ...agents.flatMap((agent) => agent.problem ?? [])];
-  return errors.map(({ message, hint }) => problem("definitions", message, hint));
+  const desk = await syncDesk(project);
+  const agents = (await agentsIn(project, desk)).filter(({ state }) => state === "invalid");
+  const errors = [
+    ...desk.problems.map(({ error }) => error),
+    ...agents.flatMap((agent) => agent.problem ?? []),
+  ];
+  // An agent file on the desk is in both lists.
+  const hints = new Map(errors.map(({ message, hint }) => [message, hint]));
+  return Array.from(hints, ([message, hint]) => problem("definitions", message, hint));
 }
 
 async function checkTrust(project: Project): Promise<Finding[]> {
