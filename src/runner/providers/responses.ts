@@ -61,11 +61,7 @@ function toItems(message: WireMessage): object[] {
     const text = textOf(message.reply, part);
     if (!text) return [];
     const parts = [{ type: "output_text", text, annotations: [] }];
-    return [
-      opaque
-        ? { type: "message", role: "assistant", status: "completed", ...opaque, content: parts }
-        : { role: "assistant", content: text },
-    ];
+    return [{ type: "message", role: "assistant", status: "completed", ...opaque, content: parts }];
   });
   // Reasoning with nothing after it is refused.
   return items.slice(0, items.findLastIndex((item) => !("summary" in item)) + 1);
