@@ -1,6 +1,11 @@
 import { join } from "node:path";
-import { onTestFinished, vi } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
+import { writeDefinitions } from "../../src/gitstore/desk/write-definitions.js";
+import { identityEnvironment } from "../../src/gitstore/identity.js";
 import { openProject } from "../../src/gitstore/project.js";
+import { readSession } from "../../src/gitstore/sessions/read-session.js";
+import { findWorktreeById } from "../../src/gitstore/worktrees/worktree.js";
+import { sendMessage } from "../../src/runner/turn/send-message.js";
 import { call, sandbox } from "./sandbox.js";
 
 export const numbered = (changes = {}, count = 12) =>
@@ -15,9 +20,12 @@ export function obedientModel({ messages }) {
   return command ? call("bash", { command }) : "Done.";
 }
 
+// Shells outlive a test, and with it the HOME that they were started with.
+const IDENTITY = identityEnvironment({ name: "Test User", email: "test@example.com" });
+
 /** A sandbox whose project is also open in this process, with that model. */
 export async function projectBox(options = {}) {
-  const box = await sandbox({ replies: obedientModel, ...options });
+  const box = await sandbox({ replies: obedientModel, env: IDENTITY, ...options });
   for (const name of Object.keys(process.env))
     if (/^(XDG|GIT|SKEIN)_/.test(name)) vi.stubEnv(name, undefined);
   for (const [name, value] of Object.entries(box.env)) vi.stubEnv(name, value);
@@ -37,5 +45,27 @@ export async function projectBox(options = {}) {
     at(folder).git("add", "--", ...Object.keys(files));
     at(folder).git("commit", "--quiet", `--message=${message}`);
   };
-  return { ...box, project: await open(), open, warnings, at, commit };
+  const project = await open();
+  /** Sends each message in turn to a session, or to a new one; returns it with the helpers of its worktree. */
+  async function chat(session, ...messages) {
+    let id = session.id ?? session;
+    for (const message of messages) {
+      const result = await sendMessage(project, message, { session: id });
+      expect(result.error).toBeUndefined();
+      id = result.session;
+    }
+    const { header } = await readSession(project, id);
+    const worktree = findWorktreeById(project.repo, header.worktree.id);
+    return { id, worktree, ...at(worktree.path) };
+  }
+  const header = async ({ id }) => (await readSession(project, id)).header;
+  const settings = (yaml) =>
+    writeDefinitions(project, "Set up", new Map([["skein.yaml", `format: 1\n${yaml}\n`]]));
+  return { ...box, project, open, warnings, at, commit, chat, header, settings };
 }
+
+/** A message that has the agent replace one line of a file. */
+export const setLine = (file, line, text) =>
+  `$ sed '${line}s/.*/${text}/' '${file}' > .tmp && mv .tmp '${file}'`;
+
+export const ISOLATED = { isolate: true };

@@ -9,7 +9,7 @@ import { type Change, commitMessage } from "../record/write-commit.js";
 import { assertFewNewFiles } from "./file-limits.js";
 import { gitOnPaths, pathsOf, readStatus, type Status, stageFiles } from "./status.js";
 import { isMerging, unresolvedFiles } from "./unresolved-files.js";
-import { describeWithheld, type Withheld, withheldFiles } from "./withheld-files.js";
+import { type Withheld, warnOfWithheld, withheldFiles } from "./withheld-files.js";
 import { headOf, type Worktree } from "./worktree.js";
 import { activeWriters } from "./writers.js";
 
@@ -60,11 +60,7 @@ export async function commitWorktree(
       );
       return undefined;
     }
-    const notable = settled.withheld.filter(({ reason }) => reason !== "copied");
-    if (notable.length > 0)
-      project.warn(
-        `not committed: ${nameFiles(notable.map(describeWithheld))}; to include a file, run \`skein change commit ${worktree.name} FILE\``,
-      );
+    warnOfWithheld(project, worktree.name, settled.withheld);
     return settled.commit;
   });
 }

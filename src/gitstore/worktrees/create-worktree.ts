@@ -77,7 +77,7 @@ async function startingPoint(repo: Repository, { from, ...options }: NewWorktree
 }
 
 /** A name that a remote has is taken too, or publishing would collide with it. */
-async function freeName(repo: Repository, { label, exact }: NewWorktree): Promise<string> {
+export async function freeName(repo: Repository, { label, exact }: NewWorktree): Promise<string> {
   const refs = await git(repo.root, [
     "for-each-ref",
     "--format=%(refname)",

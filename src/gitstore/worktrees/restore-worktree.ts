@@ -3,10 +3,17 @@ import type { WorktreeRef } from "../../model/session/entry.js";
 import { UserError } from "../../model/user-error.js";
 import { git } from "../git.js";
 import type { Repository } from "../repository.js";
-import { addWorktree, checkOut, isValidName, withWorktreesLock, worktreePath } from "./create-worktree.js";
+import {
+  addWorktree,
+  checkOut,
+  freeName,
+  isValidName,
+  withWorktreesLock,
+  worktreePath,
+} from "./create-worktree.js";
 import { recordedPath } from "./locate-worktree.js";
 import { isAncestor } from "./merge-trees.js";
-import { register, registrationOf } from "./registry.js";
+import { listRegistrations, register, registrationOf } from "./registry.js";
 import {
   commitOf,
   findWorktreeById,
@@ -21,7 +28,6 @@ export interface Whereabouts {
   commit?: string;
   /** Where the branch began. */
   start?: string;
-  path?: string;
 }
 
 /** Makes a skein worktree again, with its id, from its branch here or as fetched, or else from a commit. */
@@ -37,23 +43,24 @@ export async function restoreWorktree(
   const needed = known.commit ?? known.start;
   const holdsWork = async (tip: string | undefined) =>
     tip && (!needed || (await isAncestor(repo, needed, tip))) ? tip : undefined;
-  const local = await commitOf(repo.root, `refs/heads/${ref.branch}`);
-  if (local && !(await holdsWork(local)))
-    throw gone(
-      `, and the branch ${ref.branch} here lacks its work`,
-      "fetch that work, then update or rename the branch",
-    );
+  // Two clones may each have given this name to different work.
+  const isOthers = listRegistrations(repo).some(
+    (other) => other.ref.branch === ref.branch && other.ref.id !== ref.id,
+  );
+  const sameName = await commitOf(repo.root, `refs/heads/${ref.branch}`);
+  const local = isOthers && !registrationOf(repo, ref.id) ? undefined : await holdsWork(sameName);
   const fetched = await git(repo.root, [
     "for-each-ref",
     "--count=1",
     "--format=%(objectname)",
     `refs/remotes/*/${ref.branch}`,
   ]);
-  const tip = local ?? (await holdsWork(fetched)) ?? (needed && (await commitOf(repo.root, needed)));
+  const tip =
+    local ?? (known.commit && (await holdsWork(fetched))) ?? (needed && (await commitOf(repo.root, needed)));
   if (!tip)
     throw gone(
       ", nor are its commits",
-      "run `skein change publish` where it was made, then `git fetch` here",
+      "run `skein sync --code` where the work was done, then `skein sync` here",
     );
   const created = local ? undefined : tip;
   const [worktree, added] = await withWorktreesLock(repo, async () => {
@@ -63,11 +70,13 @@ export async function restoreWorktree(
       const stale = savedWorktreeRef(gitDir)?.id === ref.id && !existsSync(recordedPath(gitDir) ?? "");
       if (stale) rmSync(gitDir, { recursive: true });
     }
-    return [await addWorktree(repo, ref, known.path ?? worktreePath(repo, ref), created), true] as const;
+    const name = sameName && !local ? await freeName(repo, { label: ref.name }) : ref.name;
+    const named = { ...ref, name, branch: `skein/${name}` };
+    return [await addWorktree(repo, named, worktreePath(repo, ref), created), true] as const;
   });
   if (!added) return worktree;
   if (!registrationOf(repo, ref.id)?.start)
-    register(repo, refOf(ref), {
+    register(repo, refOf(worktree), {
       borrowed: true,
       start: known.start ?? tip,
       worked: known.commit !== undefined && known.commit !== known.start,

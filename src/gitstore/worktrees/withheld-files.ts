@@ -1,5 +1,6 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { nameFiles } from "../../model/name-files.js";
 import { ifPresent } from "../files.js";
 import { tryGit } from "../git.js";
 import type { Project } from "../project.js";
@@ -23,7 +24,16 @@ export interface Withheld {
   reason: keyof typeof REASONS;
 }
 
-export const describeWithheld = ({ path, reason }: Withheld) => `${path} ${REASONS[reason]}`;
+/** `target` is what `skein change commit` would call the work. */
+export function warnOfWithheld(project: Project, target: string, withheld: readonly Withheld[]): void {
+  const notable = withheld
+    .filter(({ reason }) => reason !== "copied")
+    .map(({ path, reason }) => `${path} ${REASONS[reason]}`);
+  if (notable.length > 0)
+    project.warn(
+      `not committed: ${nameFiles(notable)}; to include a file, run \`skein change commit ${target} FILE\``,
+    );
+}
 
 /** Local configuration is expected to stay behind; any other withheld file is work that a merge would miss. */
 export const isLocalOnly = ({ path, reason }: Withheld) => reason === "copied" || isEnvFile(path);

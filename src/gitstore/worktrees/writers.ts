@@ -1,5 +1,5 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { isId, newId } from "../../model/ids.js";
 import { listIfPresent } from "../files.js";
 import { holderOf, tryLock } from "../live/lock.js";
@@ -27,10 +27,16 @@ export function activeWriters(repo: Repository, worktreeId: string): string[] {
   });
 }
 
-export function beginWriting(repo: Repository, worktreeId: string): Writer {
-  const lock = join(writersFolder(repo, worktreeId), newId());
+/** `id` is the writer's session. It does not overlap its `ancestors`, whose turns it is part of. */
+export function beginWriting(
+  repo: Repository,
+  worktreeId: string,
+  id = newId(),
+  ancestors: readonly string[] = [],
+): Writer {
+  const lock = join(writersFolder(repo, worktreeId), id);
   const release = tryLock(lock);
-  const writers = activeWriters(repo, worktreeId);
+  const writers = activeWriters(repo, worktreeId).filter((writer) => !ancestors.includes(basename(writer)));
   if (writers.length > 1) for (const writer of writers) writeFileSync(`${writer}.overlapped`, "");
   return {
     overlapped: () => existsSync(`${lock}.overlapped`),

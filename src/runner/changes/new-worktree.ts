@@ -28,7 +28,10 @@ const SETUP_OUTPUT_SHOWN = 4000;
 /** A worktree on a new skein branch, ready to work in. If it cannot be made ready, nothing is left of it. */
 export async function newWorktree(project: Project, options: NewWorktree & Furnishing): Promise<Worktree> {
   const settings = await readSettings(project);
-  const worktree = await createWorktree(project, { usualBase: settings.base, ...options });
+  const worktree = await createWorktree(project, {
+    ...options,
+    usualBase: options.usualBase ?? settings.base,
+  });
   try {
     await furnish(project, worktree, settings, options);
     return worktree;

@@ -3,6 +3,7 @@ import { git, NO_HOOKS, tryGit } from "../../gitstore/git.js";
 import type { OwnedSession } from "../../gitstore/sessions/owned-session.js";
 import { registrationOf } from "../../gitstore/worktrees/registry.js";
 import { findWorktreeById, type Worktree } from "../../gitstore/worktrees/worktree.js";
+import { lastCommitOf } from "../../model/changes/turn-position.js";
 import { assertWritable } from "../../model/session/read-only.js";
 
 /** Makes sure that a session's linked worktree is here and holds its work, and that the work has not landed. */
@@ -24,7 +25,7 @@ export async function openBranch(session: OwnedSession): Promise<void> {
   };
   await check();
   if (!branch) return;
-  const commit = entries.map((entry) => ("commit" in entry ? entry.commit : undefined)).findLast(Boolean);
+  const commit = lastCommitOf(entries);
   const worktree = findWorktreeById(project.repo, id);
   if (worktree) return commit ? catchUp(session, worktree, commit) : undefined;
   const { rebuildWorktree } = await import("./new-worktree.js");
@@ -44,6 +45,6 @@ async function catchUp({ project }: OwnedSession, { path, branch }: Worktree, co
     0
   )
     project.warn(
-      `${branch} lacks ${commit.slice(0, 10)}, this session's last commit; if another clone made it, publish there, then fetch and merge here`,
+      `${branch} lacks ${commit.slice(0, 10)}, this session's last commit; if another clone made it, run \`skein sync --code\` there, then \`skein sync\` here`,
     );
 }

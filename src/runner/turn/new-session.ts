@@ -1,8 +1,8 @@
+import { join, relative } from "node:path";
 import type { Project } from "../../gitstore/project.js";
 import {
   currentWorktree,
   findWorktreeByName,
-  headOf,
   refOf,
   type Worktree,
 } from "../../gitstore/worktrees/worktree.js";
@@ -47,7 +47,10 @@ export async function newSessionHeader(
     created: new Date().toISOString(),
     worktree: refOf(worktree),
     folder: options.folder ?? project.repo.folder,
-    start: await headOf(worktree),
+    // Read through the process that is already open; the path is HEAD or worktrees/NAME/HEAD.
+    start: (
+      await project.record.objects.read(relative(project.repo.commonDir, join(worktree.gitDir, "HEAD")))
+    )?.oid,
     origin: options.origin,
   };
 }

@@ -4,6 +4,7 @@ import { changesSince, takeSnapshot } from "../../gitstore/worktrees/snapshots.j
 import type { Worktree } from "../../gitstore/worktrees/worktree.js";
 import { beginWriting, type Writer } from "../../gitstore/worktrees/writers.js";
 import { messageOf } from "../../model/user-error.js";
+import { ancestorsOf, parentTurns } from "../agents/parent-turns.js";
 
 export interface ChangeTracker {
   beforeChange(): Promise<void>;
@@ -23,7 +24,9 @@ export function trackChanges(
   let started: Promise<void> | undefined;
 
   async function start(): Promise<void> {
-    writer = beginWriting(project.repo, worktree.id);
+    const parent = parentTurns.get(session.header.id);
+    const ancestors = parent ? [parent, ...ancestorsOf(parent)].map((turn) => turn.session.header.id) : [];
+    writer = beginWriting(project.repo, worktree.id, session.header.id, ancestors);
     const [before, envFiles, redactor] = await Promise.all([
       takeSnapshot(project.repo, worktree).catch((error) =>
         project.warn(`changes to files will not be recorded: ${messageOf(error)}`),

@@ -1,0 +1,29 @@
+import type { Command } from "commander";
+import { commitChange } from "../../../gitstore/changes/commit-change.js";
+import { nameFiles } from "../../../model/name-files.js";
+import { onChangeSet, printResult, surviveInterrupt } from "../../change-command.js";
+import type { Io } from "../../io.js";
+
+export const example = `skein change commit -m "Fix the login test"
+skein change commit kxqz src/login.ts`;
+
+export function define(command: Command, io: Io): void {
+  onChangeSet(command)
+    .argument("[files...]", "commit these files or folders as they are")
+    .option("-m, --message <text>", "the commit's message (default: the session's title)")
+    .action(
+      async (target: string | undefined, paths: string[], options: { message?: string; json?: boolean }) => {
+        surviveInterrupt(io);
+        const result = await commitChange(await io.project(), target, { ...options, paths });
+        const { commit, files } = result;
+        printResult(
+          io,
+          options,
+          result,
+          commit
+            ? `Committed ${commit.slice(0, 10)}${files.length > 0 ? `: ${nameFiles(files)}` : ""}\n`
+            : "Nothing to commit.\n",
+        );
+      },
+    );
+}

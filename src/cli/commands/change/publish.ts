@@ -1,0 +1,44 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { readTextIfPresent } from "../../../gitstore/files.js";
+import { usageError } from "../../../model/user-error.js";
+import { type PublishOptions, publishChange } from "../../../runner/changes/publish-change.js";
+import { onChangeSet } from "../../change-command.js";
+import { type Io, printJson } from "../../io.js";
+
+export const example = 'skein change publish kxqz --draft --title "Fix the login test"';
+
+export function define(command: Command, io: Io): void {
+  onChangeSet(command)
+    .option("--draft", "open the pull request as a draft")
+    .option("--title <text>", "its title (default: the session's)")
+    .option("--body-file <file>", "its description, or - for standard input")
+    .option("--remote <name>", "push to this remote")
+    .option("--no-pr", "only push the branch")
+    .action(
+      async (
+        target: string | undefined,
+        { bodyFile, json, ...options }: PublishOptions & { bodyFile?: string; json?: boolean },
+      ) => {
+        const body = bodyFile === undefined ? undefined : await readBody(io, bodyFile);
+        const result = await publishChange(await io.project(), target, {
+          ...options,
+          body,
+          signal: io.signal,
+        });
+        if (json) return printJson(io, result);
+        for (const { branch, remote, url } of result.design ? [result, result.design] : [result]) {
+          // The address alone is the output, for a workflow's next node to use.
+          io[url ? "err" : "out"](`Pushed ${branch} to ${remote}.\n`);
+          if (url) io.out(`${url}\n`);
+        }
+      },
+    );
+}
+
+async function readBody(io: Io, file: string): Promise<string> {
+  const text = file === "-" ? await io.readInput() : readTextIfPresent(resolve(io.cwd, file));
+  if (text === undefined) throw usageError("unknown-file", `there is no file ${file}`, "check --body-file");
+  if (/[\0\ufffd]/.test(text)) throw usageError("not-utf8", `${file} is not UTF-8 text`, "save it as UTF-8");
+  return text.replaceAll("\r\n", "\n");
+}

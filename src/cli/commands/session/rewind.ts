@@ -1,0 +1,46 @@
+import type { Command } from "commander";
+import { nameFiles } from "../../../model/name-files.js";
+import { usageError } from "../../../model/user-error.js";
+import { rewindSession } from "../../../runner/changes/rewind-session.js";
+import { printResult } from "../../change-command.js";
+import type { Io } from "../../io.js";
+
+export const example = `skein session rewind kxqz 2
+skein session rewind kxqz --undo`;
+
+export function define(command: Command, io: Io): void {
+  command
+    .argument("<id>", "a session id or prefix")
+    .argument("[turn]", "go back to the end of this turn; 0 is the beginning")
+    .argument("[files...]", "put back only these files or folders")
+    .option("--undo", "go back to just before the last rewind")
+    .option("--no-files", "leave the files as they are")
+    .option("--json", "print the result as JSON")
+    .action(
+      async (
+        id: string,
+        turn: string | undefined,
+        more: string[],
+        options: { undo?: boolean; files: boolean; json?: boolean },
+      ) => {
+        if (!options.undo && !/^\d+$/.test(turn ?? ""))
+          throw usageError(
+            "no-turn",
+            "name the turn to go back to by its number, or pass --undo",
+            `see \`skein session show ${id}\``,
+          );
+        const paths = options.undo && turn !== undefined ? [turn, ...more] : more;
+        const result = await rewindSession(await io.project(), id, options.undo ? "undo" : Number(turn), {
+          paths,
+          files: options.files,
+        });
+        const done = options.undo ? "Undid the last rewind" : `${result.session} is at turn ${turn}`;
+        printResult(
+          io,
+          options,
+          result,
+          `${done}; ${result.files.length > 0 ? `put back ${nameFiles(result.files)}` : "no file changed"}.\n`,
+        );
+      },
+    );
+}

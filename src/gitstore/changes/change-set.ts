@@ -1,0 +1,149 @@
+import type { ChangeState } from "../../model/changes/change-status.js";
+import type { SessionHeader, WorktreeRef } from "../../model/session/entry.js";
+import type { Session } from "../../model/session/session.js";
+import { UserError, usageError } from "../../model/user-error.js";
+import type { Project } from "../project.js";
+import { findId, idsStartingWith } from "../record/find-id.js";
+import { latestSession } from "../sessions/latest-session.js";
+import { readSession } from "../sessions/read-session.js";
+import { listRegistrations, registrationOf, type Stamps } from "../worktrees/registry.js";
+import { currentWorktree, findWorktreeById, isNamed, listWorktrees } from "../worktrees/worktree.js";
+import type { Branch } from "./branch.js";
+import { findDesignBranch } from "./design-branch.js";
+import { refreshChangeSets } from "./refresh-change-sets.js";
+import { sessionsIn } from "./stamp-sessions.js";
+
+/** The work of a session, run or worktree. `ref.branch` tells a skein branch from the user's own checkout. */
+export interface ChangeSet extends Branch, Omit<Stamps, "design"> {
+  /** What a command calls it by. */
+  name: string;
+  title: string;
+  /** On a branch, all that share it; in the user's checkout, those whose turns make it up. */
+  sessions: SessionHeader[];
+  /** The session that was named. */
+  session?: Session;
+  run?: string;
+  design?: Branch;
+}
+
+/** `target` is a worktree's name, or a session's or run's id. Default: this skein worktree, else the latest session. */
+export async function findChangeSet(project: Project, target?: string): Promise<ChangeSet> {
+  const { ref, session, run } = await resolveTarget(project, target);
+  await refreshChangeSets(project, ref.id);
+  const known = registrationOf(project.repo, ref.id);
+  const neighbours = session && !ref.branch ? [session.header] : await sessionsIn(project, ref.id);
+  const sessions = neighbours.filter(({ origin }) => ref.branch || !run || origin?.run === run.id);
+  const header = sessions.find(({ id }) => id === session?.header.id) ?? sessions[0];
+  const stamp = <Key extends keyof Stamps>(key: Key) => known?.[key] ?? header?.[key];
+  return {
+    project,
+    ref: known?.ref ?? ref,
+    worktree: findWorktreeById(project.repo, ref.id),
+    start: known?.start ?? run?.start ?? header?.start,
+    merged: stamp("merged"),
+    abandoned: stamp("abandoned"),
+    orphaned: stamp("orphaned"),
+    pullRequest: stamp("pullRequest"),
+    name: session?.header.id ?? run?.id ?? ref.name,
+    title:
+      run?.title ?? (session || header?.origin?.kind !== "workflow" ? header?.title : undefined) ?? ref.name,
+    sessions,
+    session,
+    run: run?.id,
+    design: await findDesignBranch(project, ref.id),
+  };
+}
+
+interface Target {
+  ref: WorktreeRef;
+  session?: Session;
+  run?: { id: string; title: string; start?: string };
+}
+
+async function resolveTarget(project: Project, target: string | undefined): Promise<Target> {
+  const { repo } = project;
+  const ofSession = async (id: string) => {
+    const session = await readSession(project, id);
+    return { ref: session.header.worktree, session };
+  };
+  if (target === undefined) {
+    const current = currentWorktree(repo);
+    return current.branch ? { ref: current } : ofSession(await latestSession(project));
+  }
+  const removed = listRegistrations(repo).sort((a, b) =>
+    (b.abandoned ?? b.orphaned ?? "").localeCompare(a.abandoned ?? a.orphaned ?? ""),
+  );
+  const ref = [...listWorktrees(repo), ...removed.map(({ ref }) => ref)].find((ref) => isNamed(ref, target));
+  if (ref?.branch) return { ref };
+  if (ref)
+    throw usageError(
+      "not-isolated",
+      `${target} is your own checkout, where each session has its own change set`,
+      "name the session",
+    );
+  const prefix = target.trim().toLowerCase();
+  const [sessions = [], runs = []] = prefix
+    ? await Promise.all((["sessions", "runs"] as const).map((kind) => idsStartingWith(project, kind, prefix)))
+    : [];
+  if (sessions.length > 0 && runs.length > 0)
+    throw usageError("ambiguous-id", `"${target}" matches both a session and a run`, "type more of the id");
+  if (sessions.length > 0) return ofSession(prefix);
+  if (runs.length === 0)
+    throw usageError(
+      "unknown-change-set",
+      `no session, run or worktree is called "${target}"`,
+      "see `skein session list` or `skein worktree list`",
+    );
+  const { header } = await (await import("../runs/read-run.js")).readRun(
+    project,
+    await findId(project, "runs", prefix),
+  );
+  return { ref: header.worktree, run: header };
+}
+
+export function stateOf({ merged, abandoned, orphaned }: Stamps | ChangeSet): ChangeState {
+  return merged ? "merged" : abandoned ? "abandoned" : orphaned ? "orphaned" : "open";
+}
+
+/** The design branch comes first, since the code follows from it. */
+export const branchesOf = (set: ChangeSet): Branch[] => (set.design ? [set.design, set] : [set]);
+
+export function trailersOf({ sessions, session, run }: ChangeSet): Record<string, string> {
+  const id = session?.header.id ?? (sessions.length === 1 ? sessions[0]?.id : undefined);
+  return { ...(id && { "Skein-Session": id }), ...(run && { "Skein-Run": run }) };
+}
+
+export function assertUnfinished(set: ChangeSet): void {
+  if (set.merged)
+    throw new UserError(
+      "change-merged",
+      `the change set of ${set.name} is already merged`,
+      "start a new session",
+    );
+  if (set.abandoned)
+    throw new UserError(
+      "change-abandoned",
+      `the change set of ${set.name} was abandoned`,
+      `run \`skein change abandon --undo ${set.name}\` first`,
+    );
+}
+
+/** Refuses what is finished, or is not on a skein branch. `verb` is such as "merge". */
+export function assertOpenBranch(set: ChangeSet, verb: string): void {
+  assertUnfinished(set);
+  if (set.ref.branch) return;
+  throw new UserError(
+    "not-isolated",
+    `${set.name} worked in your own checkout, so it has no branch to ${verb}`,
+    `commit its files with \`skein change commit ${set.name}\`, or move on to a branch with \`skein session fork\``,
+  );
+}
+
+export function baseOf({ ref }: Branch): string {
+  if (ref.base !== undefined) return ref.base;
+  throw new UserError(
+    "no-base",
+    `${ref.branch} was made where no base branch could be told`,
+    "name one with --into",
+  );
+}

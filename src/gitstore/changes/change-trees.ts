@@ -1,0 +1,85 @@
+import type { Entry } from "../../model/session/entry.js";
+import { git } from "../git.js";
+import type { Repository } from "../repository.js";
+import { readSession } from "../sessions/read-session.js";
+import { registrationOf } from "../worktrees/registry.js";
+import { EMPTY_TREE, editTree, type Version } from "../worktrees/snapshot-store.js";
+import { snapshotOf } from "../worktrees/snapshots.js";
+import { isMerging } from "../worktrees/unresolved-files.js";
+import type { Worktree } from "../worktrees/worktree.js";
+import { type Branch, branchRange } from "./branch.js";
+import type { ChangeSet } from "./change-set.js";
+import { changesOf, replayChanges, reversed } from "./replay-changes.js";
+
+/** Two trees or commits to compare, readable in a repository's snapshot environment. */
+export interface Comparison {
+  repo: Repository;
+  from: string;
+  to: string;
+}
+
+/** The entries whose changes make up a change set in the user's own checkout. */
+export async function entriesOf({ project, session, sessions }: ChangeSet): Promise<Entry[]> {
+  if (session) return session.entries;
+  const all = await Promise.all(sessions.map(({ id }) => readSession(project, id)));
+  return all.flatMap(({ entries }) => entries).sort((a, b) => (a.started < b.started ? -1 : 1));
+}
+
+/** What these entries changed in all, less what others changed in between where the two can be told apart. */
+export async function compareEntries(
+  repo: Repository,
+  name: string,
+  entries: readonly Entry[],
+): Promise<Comparison> {
+  const changes = await changesOf(repo, name, entries);
+  const after = new Map(changes.map(({ path, to }) => [path, to]));
+  const first = new Map(changes.toReversed().map(({ path, from }) => [path, from]));
+  const { deltas, conflicts } = await replayChanges(repo, reversed(changes), after);
+  const before = new Map<string, Version>([
+    ...after,
+    ...deltas.map(({ path, to }) => [path, to] as const),
+    ...conflicts.map((path) => [path, first.get(path)] as const),
+  ]);
+  const [from, to] = await Promise.all([
+    editTree(repo, EMPTY_TREE, before),
+    editTree(repo, EMPTY_TREE, after),
+  ]);
+  return { repo, from, to };
+}
+
+/** From HEAD to a worktree's files as they are now, less those that were copied in. */
+export async function compareUncommitted(repo: Repository, worktree: Worktree): Promise<Comparison> {
+  const { tree, head = EMPTY_TREE } = await snapshotOf(repo, worktree);
+  const copied = registrationOf(repo, worktree.id)?.copied ?? [];
+  const tracked = copied.length > 0 ? await git(worktree.path, ["ls-files", "-z"]) : "";
+  const hidden = copied.filter((path) => !`\0${tracked}`.includes(`\0${path}\0`));
+  return {
+    repo,
+    from: head,
+    to:
+      hidden.length > 0
+        ? await editTree(
+            repo,
+            tree,
+            hidden.map((path) => [path, undefined]),
+          )
+        : tree,
+  };
+}
+
+/** All of a branch's work, committed or not. */
+export async function compareBranch(branch: Branch): Promise<Comparison> {
+  const {
+    project: { repo },
+    worktree,
+    merged,
+  } = branch;
+  const { from, tip, base } = await branchRange(branch);
+  if (!worktree || merged) return { repo, from, to: tip };
+  // Half way through an update the files already hold the base's changes.
+  return {
+    repo,
+    from: (isMerging(worktree) && base?.commit) || from,
+    to: (await compareUncommitted(repo, worktree)).to,
+  };
+}

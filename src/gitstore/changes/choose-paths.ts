@@ -1,0 +1,50 @@
+import { isAbsolute, join, relative, resolve } from "node:path";
+import { nameFiles } from "../../model/name-files.js";
+import type { Entry } from "../../model/session/entry.js";
+import { UserError, usageError } from "../../model/user-error.js";
+import type { Repository } from "../repository.js";
+
+/** A path as typed, made relative to the top of a worktree. It is read as if typed in the same folder there. */
+export function worktreeRelative(repo: Repository, root: string, typed: string): string {
+  const tops = isAbsolute(typed) ? [root, repo.root] : [root];
+  const inside = tops
+    .map((top) => relative(top, resolve(join(top, repo.folder), typed)))
+    .find((path) => !/^\.\.(\/|$)/.test(path));
+  if (inside !== undefined) return inside;
+  throw usageError("outside-worktree", `${typed} is outside the worktree`, "name a file inside it");
+}
+
+export const isWithin = (path: string, place: string) =>
+  place === "" || path === place || path.startsWith(`${place}/`);
+
+/** Tells whether a file is among those that were named, or in a folder that was. Each name must match a change. */
+export function choosePaths(
+  repo: Repository,
+  root: string,
+  typed: readonly string[],
+  changed: readonly string[],
+): (path: string) => boolean {
+  const places = typed.map((name) => {
+    const place = worktreeRelative(repo, root, name);
+    if (changed.some((path) => isWithin(path, place))) return place;
+    throw usageError(
+      "unchanged-path",
+      `${name} is not among the changed files`,
+      changed.length > 0 ? `they are ${nameFiles(changed)}` : "there are none",
+    );
+  });
+  return (path) => places.some((place) => isWithin(path, place));
+}
+
+/** The snapshots of a turn that ran beside another writer hold that one's changes too. */
+export function assertNoOverlap(entries: readonly Entry[], command: string): void {
+  const files = new Set(
+    entries.flatMap((entry) => ("overlapped" in entry && entry.overlapped ? (entry.files ?? []) : [])),
+  );
+  if (files.size === 0) return;
+  throw new UserError(
+    "overlapping-turns",
+    `something else may have been changing files at the same time, so not all of these need be this session's: ${nameFiles([...files])}`,
+    `name the files that you mean: ${command} FILE...`,
+  );
+}

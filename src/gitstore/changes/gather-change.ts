@@ -1,0 +1,34 @@
+import { nameFiles } from "../../model/name-files.js";
+import { UserError } from "../../model/user-error.js";
+import { assertIdle } from "../worktrees/bring-in.js";
+import { gatherWork } from "../worktrees/merge-worktree.js";
+import type { Worktree } from "../worktrees/worktree.js";
+import { branchesOf, type ChangeSet, trailersOf } from "./change-set.js";
+
+/** A workflow's command is itself a writer in its worktree, and cannot wait for itself. */
+export const isInsideRun = () => Boolean(process.env.SKEIN_RUN);
+
+export function unresolved(set: ChangeSet, worktree: Worktree, files: readonly string[]): UserError {
+  const ask = set.session ? `, or ask the agent with \`skein chat -s ${set.name}\`` : "";
+  return new UserError(
+    "unresolved-conflicts",
+    `conflicts remain in ${nameFiles(files)}`,
+    `edit them in ${worktree.path}${ask}; \`git add\` there accepts a file without markers as it is, and \`skein change update --abort ${set.name}\` gives up`,
+  );
+}
+
+/** Commits a change set's pending work, and refuses if its branches then lack any of it. */
+export async function gatherChange(set: ChangeSet): Promise<void> {
+  for (const { project, worktree } of branchesOf(set)) {
+    if (!worktree) continue;
+    if (!isInsideRun()) assertIdle(project, worktree);
+    const obstacle = await gatherWork(project, worktree, { trailers: trailersOf(set), force: isInsideRun() });
+    if (obstacle?.kind === "conflict") throw unresolved(set, worktree, obstacle.files);
+    if (obstacle)
+      throw new UserError(
+        "uncommitted-files",
+        `${worktree.name} has files that skein does not commit unasked: ${nameFiles(obstacle.files)}`,
+        `commit them with \`skein change commit ${set.name} FILE...\`, or ignore or delete them`,
+      );
+  }
+}

@@ -1,0 +1,55 @@
+import { CappedText } from "../../model/capped-text.js";
+import { lastCommitOf } from "../../model/changes/turn-position.js";
+import { LIMITS } from "../../model/limits.js";
+import { MARKER, type Redacted } from "../../model/secrets/redacted.js";
+import type { Session } from "../../model/session/session.js";
+import { tryGit } from "../git.js";
+import type { Project } from "../project.js";
+import { envFilesIn, learnEnvFiles } from "../secrets.js";
+import { registrationOf } from "../worktrees/registry.js";
+import { snapshotEnvironment } from "../worktrees/snapshot-store.js";
+import { DIFF_TREE } from "../worktrees/snapshots.js";
+import { findWorktreeById } from "../worktrees/worktree.js";
+import { type Branch, branchRange } from "./branch.js";
+import { type Comparison, compareEntries } from "./change-trees.js";
+
+/**
+ * A session's recorded work as one patch, redacted and capped. Undefined where this clone has neither its
+ * snapshots nor its commits, and where a turn's patch hid a secret: snapshots hold it raw, and it may no
+ * longer be known as one.
+ */
+export async function sessionPatch(
+  project: Project,
+  { header, entries }: Pick<Session, "header" | "entries">,
+): Promise<Redacted | undefined> {
+  const { repo } = project;
+  const patches = entries.map((entry) => ("patch" in entry ? (entry.patch ?? "") : ""));
+  if (patches.some((patch) => patch.search(MARKER) >= 0 || /^\[… /m.test(patch))) return undefined;
+  const to = lastCommitOf(entries);
+  const committed = header.start && to ? { repo, from: header.start, to } : undefined;
+  const comparison = await compareEntries(repo, header.id, entries).catch(() => committed);
+  return comparison && redactedPatch(project, comparison, header.worktree.id);
+}
+
+/** The committed work of a skein branch, such as a run's, in the same form. */
+export async function branchPatch(branch: Branch): Promise<Redacted | undefined> {
+  const { project, ref } = branch;
+  const range = await branchRange({ merged: registrationOf(project.repo, ref.id)?.merged, ...branch }).catch(
+    () => undefined,
+  );
+  return range && redactedPatch(project, { repo: project.repo, from: range.from, to: range.tip }, ref.id);
+}
+
+async function redactedPatch(
+  project: Project,
+  { repo, from, to }: Comparison,
+  worktreeId: string,
+): Promise<Redacted | undefined> {
+  const patch = new CappedText(LIMITS.patch);
+  const options = { env: snapshotEnvironment(repo), onOutput: (text: string) => patch.append(text) };
+  const { status } = await tryGit(repo.root, [...DIFF_TREE, "--patch", "--find-renames", from, to], options);
+  if (status !== 0) return undefined;
+  const redactor = await project.redactor();
+  learnEnvFiles(redactor, envFilesIn(findWorktreeById(repo, worktreeId)?.path ?? repo.root));
+  return redactor.redact(patch.toString());
+}

@@ -1,0 +1,71 @@
+import { UserError } from "../../model/user-error.js";
+import { git, NO_HOOKS } from "../git.js";
+import type { Project } from "../project.js";
+import { type BaseTip, findBaseTip } from "../worktrees/base-branch.js";
+import { assertIdle, bringIn, type Update } from "../worktrees/bring-in.js";
+import { withWorktreeLock } from "../worktrees/commit-worktree.js";
+import { gitOnPaths, pathsOf, readStatus } from "../worktrees/status.js";
+import { isMerging } from "../worktrees/unresolved-files.js";
+import { type Branch, worktreeOf } from "./branch.js";
+import { assertOpenBranch, baseOf, branchesOf, findChangeSet } from "./change-set.js";
+import { unresolved } from "./gather-change.js";
+import { refreshChangeSets } from "./refresh-change-sets.js";
+
+export interface Updated extends Update {
+  branch: string;
+  base: string;
+  /** For a conflict: what is left to do. */
+  error?: UserError;
+}
+
+export async function requireBaseTip(branch: Branch, base = baseOf(branch)): Promise<BaseTip> {
+  const tip = await findBaseTip(branch.project.repo, base);
+  if (tip) return tip;
+  throw new UserError("unknown-base", `the base branch ${base} does not exist`, "name another with --into");
+}
+
+/** Merges the base into a change set's branch. Conflicts stay in its worktree, to be resolved there. */
+export async function updateChange(
+  project: Project,
+  target?: string,
+  { into }: { into?: string } = {},
+): Promise<Updated> {
+  const set = await findChangeSet(project, target);
+  assertOpenBranch(set, "update");
+  const base = into ?? baseOf(set);
+  const result: Updated = { kind: "up-to-date", files: [], branch: set.ref.branch ?? "", base };
+  for (const branch of branchesOf(set)) {
+    const worktree = worktreeOf(branch);
+    const update = await bringIn(
+      branch.project,
+      worktree,
+      (await requireBaseTip(branch, branch === set ? base : undefined)).ref,
+    );
+    if (update.kind === "conflict")
+      return { ...result, ...update, error: unresolved(set, worktree, update.files) };
+    if (update.kind === "merged") result.kind = "merged";
+  }
+  // Notes where the branch now leaves its base, which cannot be told once plain git has merged it.
+  await refreshChangeSets(project, set.ref.id);
+  return result;
+}
+
+/** Gives up an update that stopped at conflicts. False if there was none. */
+export async function abortUpdate(project: Project, target?: string): Promise<boolean> {
+  const set = await findChangeSet(project, target);
+  assertOpenBranch(set, "update");
+  const merging = branchesOf(set).filter((branch) => isMerging(worktreeOf(branch)));
+  for (const branch of merging) {
+    const worktree = worktreeOf(branch);
+    await withWorktreeLock(branch.project, worktree, async () => {
+      assertIdle(branch.project, worktree);
+      const touched = (await readStatus(worktree.path)).files.filter(
+        ({ staged, unstaged, kind }) => staged && unstaged && kind === "tracked",
+      );
+      // Git refuses to abort over merged files that were edited since.
+      await gitOnPaths(worktree.path, ["add"], pathsOf(touched));
+      await git(worktree.path, [...NO_HOOKS, "merge", "--abort"]);
+    });
+  }
+  return merging.length > 0;
+}

@@ -1,0 +1,85 @@
+/** The hunks of one file in one entry's patch. Each line starts with its sign. */
+export interface Authorship<Author> {
+  author: Author;
+  hunks: readonly { start?: { after: number }; lines: readonly string[] }[];
+}
+
+interface Written {
+  text: string;
+  /** Its neighbours as they were then; undefined beyond the hunk. */
+  above?: string;
+  below?: string;
+  /** Counted from 0. */
+  position: number;
+}
+
+type Key = (line: Omit<Written, "position">) => string | undefined;
+
+/** Alone, only a line with some substance says who wrote it: any turn may add `}`. */
+const isDistinctive = (text: string) => (text.match(/[\p{L}\p{N}]/gu)?.length ?? 0) >= 3;
+
+/** From the strongest evidence to the weakest. */
+const KEYS: Key[] = [
+  ({ above = "", text, below = "" }) => `${above}\n${text}\n${below}`,
+  ({ above, text }) =>
+    above === undefined || !isDistinctive(above + text) ? undefined : `${above}\n${text}`,
+  ({ text, below }) =>
+    below === undefined || !isDistinctive(text + below) ? undefined : `${text}\n${below}`,
+  ({ text }) => (isDistinctive(text) ? text : undefined),
+];
+
+/**
+ * Who wrote each of the `wanted` lines of a file, by its index. Patches come newest first. Lines are
+ * matched by text and neighbours, since commits, merges and people move them about; a line that a patch
+ * added accounts for one line of the file at most.
+ */
+export function attributeLines<Author>(
+  file: readonly string[],
+  wanted: readonly number[],
+  patches: readonly Authorship<Author>[],
+): Map<number, Author> {
+  const lines = file.map((line) => line.trimEnd());
+  const authors = new Map<number, Author>();
+  const unplaced = patches.map(({ author, hunks }) => ({ author, written: hunks.flatMap(addedLines) }));
+  for (const key of KEYS) {
+    const open = new Map<string | undefined, number[]>();
+    for (const index of wanted.filter((index) => !authors.has(index))) {
+      const found = key({ above: lines[index - 1], text: lines[index] ?? "", below: lines[index + 1] });
+      if (found !== undefined) (open.get(found) ?? open.set(found, []).get(found))?.push(index);
+    }
+    for (const patch of unplaced) {
+      patch.written = patch.written.filter((line) => {
+        const index = takeNearest(open.get(key(line)) ?? [], line.position);
+        if (index !== undefined) authors.set(index, patch.author);
+        return index === undefined;
+      });
+    }
+  }
+  return authors;
+}
+
+function addedLines({ start, lines }: Authorship<unknown>["hunks"][number]): Written[] {
+  const after = lines.filter((line) => line[0] === "+" || line[0] === " ");
+  const textAt = (index: number) => after[index]?.slice(1).trimEnd();
+  return after.flatMap((line, index) =>
+    line[0] === "+"
+      ? {
+          above: textAt(index - 1),
+          text: line.slice(1).trimEnd(),
+          below: textAt(index + 1),
+          position: (start?.after ?? 1) - 1 + index,
+        }
+      : [],
+  );
+}
+
+/** Removes and returns the item of a sorted list that is nearest to `position`. */
+function takeNearest(sorted: number[], position: number): number | undefined {
+  let [low, high] = [0, sorted.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((sorted[middle] ?? 0) + (sorted[middle + 1] ?? 0) < 2 * position) low = middle + 1;
+    else high = middle;
+  }
+  return sorted.splice(low, 1)[0];
+}

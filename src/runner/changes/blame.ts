@@ -1,0 +1,181 @@
+import { worktreeRelative } from "../../gitstore/changes/choose-paths.js";
+import { filesBySession } from "../../gitstore/changes/files-by-session.js";
+import { type LineOrigin, lineOrigins, readLines } from "../../gitstore/changes/line-origins.js";
+import { refreshChangeSets } from "../../gitstore/changes/refresh-change-sets.js";
+import type { Project } from "../../gitstore/project.js";
+import { readSession } from "../../gitstore/sessions/read-session.js";
+import { currentWorktree } from "../../gitstore/worktrees/worktree.js";
+import { type Authorship, attributeLines } from "../../model/changes/attribute-lines.js";
+import type { BlamedLine } from "../../model/changes/change-status.js";
+import { effectiveEntries } from "../../model/session/conversations.js";
+import { answerOf, type SessionHeader, turnsOf } from "../../model/session/entry.js";
+import type { LiveEntry } from "../../model/session/live-entry.js";
+import type { Session } from "../../model/session/session.js";
+import { usageError } from "../../model/user-error.js";
+import { type FileChange, parsePatch } from "../../render/html/parse-patch.js";
+
+/** An entry that changed files. */
+interface Author {
+  session: Session;
+  entry: LiveEntry;
+  changes: FileChange[];
+}
+
+/** Commit times are whole seconds, and clocks differ between machines. */
+const CLOCK_SLACK_MS = 1000;
+
+/**
+ * Which turn wrote each line of a file in this checkout. Git says which commit brought a line in, and the
+ * recorded patches say which turn wrote it, so the answer survives a squash, a deleted branch and a sync.
+ */
+export async function blame(
+  project: Project,
+  file: string,
+  range?: { first: number; last: number },
+): Promise<BlamedLine[]> {
+  const { repo, record } = project;
+  const path = worktreeRelative(repo, repo.root, file);
+  const lines = readLines(repo, path);
+  const { first = 1, last = lines.length } = range ?? {};
+  if (range && (first < 1 || first > last || first > lines.length))
+    throw usageError(
+      "unknown-line",
+      `${file} has lines 1 to ${lines.length}`,
+      "name a line, or a range such as 10-20",
+    );
+  const read = async (name: string) => (await record.objects.read(name))?.content.toString() ?? "";
+  const [origins, sessions, redactor] = await Promise.all([
+    lineOrigins(repo, read, path, lines),
+    refreshChangeSets(project).then(() => filesBySession(project)),
+    project.redactor(),
+  ]);
+  const authorsOf = memoized((id) => readSession(project, id).then(authorsIn));
+  const headers = new Map(sessions.map(({ header }) => [header.id, header]));
+  const here = currentWorktree(repo).id;
+  const blamed: BlamedLine[] = [];
+  for (const origin of origins) {
+    const shown = [...origin.positions].filter(([, now]) => now + 1 >= first && now + 1 <= last);
+    if (shown.length === 0) continue;
+    const related = relatedSessions(origin, headers, here);
+    const ids = sessions
+      .filter(
+        ({ header, files }) =>
+          related.has(header.id) && (origin.sessions.length > 0 || files.includes(origin.path)),
+      )
+      .map(({ header }) => header.id);
+    const candidates = (await Promise.all(ids.map(authorsOf)))
+      .flat()
+      .filter(
+        ({ entry }) =>
+          Date.parse(entry.started) <= origin.time + CLOCK_SLACK_MS || origin.sessions.length > 0,
+      );
+    const patches = patchesOf(origin, candidates);
+    // Patches are redacted, so the lines must be too. A key block would change their number.
+    const redacted = patches.length > 0 ? redactor.redact(origin.lines.join("\n")).split("\n") : [];
+    const authors = attributeLines(
+      redacted.length === origin.lines.length ? redacted : origin.lines,
+      [...origin.positions.keys()].sort((a, b) => a - b),
+      patches,
+    );
+    const fallback = unpatchedAuthor(origin, candidates);
+    for (const [then, now] of shown)
+      blamed.push({
+        line: now + 1,
+        text: lines[now] ?? "",
+        commit: origin.commit,
+        author: origin.author,
+        ...describe(authors.get(then) ?? fallback),
+      });
+  }
+  return blamed.sort((a, b) => a.line - b.line);
+}
+
+function memoized<T>(load: (id: string) => T): (id: string) => T {
+  const loaded = new Map<string, T>();
+  return (id) => loaded.get(id) ?? (loaded.set(id, load(id)).get(id) as T);
+}
+
+function authorsIn(session: Session): Author[] {
+  return effectiveEntries(session.entries).flatMap((entry) =>
+    (entry.kind === "turn" || entry.kind === "shell") && entry.patch
+      ? { session, entry, changes: parsePatch(entry.patch) }
+      : [],
+  );
+}
+
+/** The sessions that a commit names or merged, else those that worked in a checkout of the user's; and their parents. */
+function relatedSessions(
+  { commit, sessions }: LineOrigin,
+  headers: ReadonlyMap<string, SessionHeader>,
+  here: string,
+): Set<string> {
+  const all = [...headers.values()];
+  const linked = all.filter(({ id, merged }) => sessions.includes(id) || merged?.commit === commit);
+  const branches = new Set(linked.flatMap(({ worktree }) => (worktree.branch ? worktree.id : [])));
+  const isPossible = ({ worktree, merged }: SessionHeader) =>
+    linked.length > 0
+      ? branches.has(worktree.id)
+      : worktree.id === here || (commit !== null && (!worktree.branch || merged));
+  const related = new Set([...linked, ...all.filter(isPossible)].map(({ id }) => id));
+  for (const id of related) {
+    const parent = headers.get(id)?.origin?.session;
+    if (parent) related.add(parent);
+    for (const header of linked.length > 0 ? all : []) {
+      const { origin, worktree } = header;
+      // Slices and subagents bring their work in through their parent's branch.
+      const isHelper =
+        origin?.kind === "subagent"
+          ? origin.session === id
+          : worktree.base !== undefined && worktree.base === headers.get(id)?.worktree.branch;
+      if (isHelper || (origin?.run && origin.run === headers.get(id)?.origin?.run)) related.add(header.id);
+    }
+  }
+  return related;
+}
+
+/** Newest first, following the file back through renames. A fork's copy of a turn gives way to the original. */
+function patchesOf({ path, entries }: LineOrigin, candidates: readonly Author[]): Authorship<Author>[] {
+  const distance = ({ session: { header } }: Author) =>
+    Number(header.origin?.kind === "fork") * Date.parse(header.created);
+  const unique = new Map(
+    candidates.toSorted((a, b) => distance(b) - distance(a)).map((author) => [author.entry.id, author]),
+  );
+  const rank = ({ entry }: Author) => Number(entries.length === 1 && entries[0] === entry.id);
+  const names = new Set([path]);
+  return [...unique.values()]
+    .sort((a, b) => rank(b) - rank(a) || b.entry.started.localeCompare(a.entry.started))
+    .flatMap((author) => {
+      const changes = author.changes.filter((change) => names.has(change.path));
+      for (const note of changes.flatMap(({ notes }) => notes))
+        if (note.startsWith("renamed from ")) names.add(note.slice(13));
+      return changes.map(({ hunks }) => ({ author, hunks }));
+    });
+}
+
+/** A patch that was too long to keep whole proves nothing, so the one such entry that touched the file is taken. */
+function unpatchedAuthor({ path, sessions }: LineOrigin, candidates: readonly Author[]): Author | undefined {
+  const cut = candidates.filter(
+    ({ entry }) => /^\[… /m.test(entry.patch ?? "") && entry.files?.some((file) => file === path),
+  );
+  return sessions.length > 0 && cut.length === 1 ? cut[0] : undefined;
+}
+
+function describe(author: Author | undefined): Omit<BlamedLine, "line" | "text" | "commit" | "author"> {
+  if (!author) return { session: null };
+  const {
+    session: { header, entries },
+    entry,
+  } = author;
+  const common = { session: header.id, title: header.title, entry: entry.id, at: entry.started };
+  if (entry.kind === "shell")
+    return { ...common, asked: entry.private ? "(a private command)" : `!${entry.command}` };
+  const { agent, model, user } = entry;
+  return {
+    ...common,
+    turn: turnsOf(entries).indexOf(entry) + 1,
+    asked: user,
+    answer: answerOf(entry),
+    agent,
+    model,
+  };
+}

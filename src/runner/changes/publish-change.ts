@@ -1,0 +1,155 @@
+import { type Branch, branchRange } from "../../gitstore/changes/branch.js";
+import {
+  assertOpenBranch,
+  baseOf,
+  branchesOf,
+  type ChangeSet,
+  findChangeSet,
+} from "../../gitstore/changes/change-set.js";
+import { changedFiles } from "../../gitstore/changes/diff-change.js";
+import { gatherChange } from "../../gitstore/changes/gather-change.js";
+import { stampWorktree } from "../../gitstore/changes/stamp-sessions.js";
+import { git, tryGit } from "../../gitstore/git.js";
+import type { Project } from "../../gitstore/project.js";
+import { registrationOf } from "../../gitstore/worktrees/registry.js";
+import { refOf } from "../../gitstore/worktrees/worktree.js";
+import type { ChangedFile } from "../../model/changes/change-status.js";
+import { UserError, usageError } from "../../model/user-error.js";
+import { openPullRequest } from "./pull-request.js";
+
+export interface PublishOptions {
+  /** Default: the remote that git would push the base branch to. */
+  remote?: string;
+  /** Default: true. Otherwise the branch is only pushed. */
+  pr?: boolean;
+  draft?: boolean;
+  title?: string;
+  body?: string;
+  signal?: AbortSignal;
+}
+
+export interface Published {
+  branch: string;
+  remote: string;
+  commit: string;
+  /** Null when no pull request could be, or was to be, opened. */
+  url: string | null;
+  created: boolean;
+}
+
+const FILES_IN_BODY = 100;
+
+/** Pushes a change set's branches, never its record, and opens or updates one pull request for each. */
+export async function publishChange(
+  project: Project,
+  target: string | undefined,
+  options: PublishOptions = {},
+): Promise<Published & { design?: Published }> {
+  const set = await findChangeSet(project, target);
+  assertOpenBranch(set, "publish");
+  await gatherChange(set);
+  const published = new Map<Branch, Published>();
+  for (const branch of branchesOf(set).filter(({ merged }) => !merged)) {
+    const { design } = registrationOf(project.repo, set.ref.id) ?? {};
+    const result = await publishBranch(
+      set,
+      branch,
+      branch === set ? set.pullRequest : design?.pullRequest,
+      options,
+    );
+    if (result) published.set(branch, result);
+    if (!result?.url) continue;
+    const stamps =
+      branch === set
+        ? { pullRequest: result.url }
+        : { design: design && { ...design, pullRequest: result.url } };
+    await stampWorktree(project, refOf(set.ref), stamps);
+  }
+  const design = set.design && published.get(set.design);
+  const code = published.get(set);
+  const first = code ?? design;
+  if (first) return { ...first, ...(code && design && { design }) };
+  throw new UserError(
+    "nothing-to-publish",
+    `${set.ref.branch} has no changes`,
+    `see \`skein change status ${set.name}\``,
+  );
+}
+
+async function publishBranch(
+  set: ChangeSet,
+  branch: Branch,
+  known: string | undefined,
+  options: PublishOptions,
+): Promise<Published | undefined> {
+  const { project, ref, worktree } = branch;
+  const { from, tip } = await branchRange(branch);
+  const files = await changedFiles({ repo: project.repo, from, to: tip });
+  if (files.length === 0 && !known) return undefined;
+  const cwd = worktree?.path ?? project.repo.root;
+  const name = ref.branch ?? "";
+  const remote = await chooseRemote(cwd, ref.base, options.remote);
+  const args = ["push", "--quiet", "--no-follow-tags", "--", remote, `${tip}:refs/heads/${name}`];
+  const pushed = await tryGit(cwd, args, { interactive: true });
+  if (pushed.status !== 0)
+    throw new UserError(
+      "push-failed",
+      `git could not push ${name} to ${remote}:\n${`${pushed.stdout}${pushed.stderr}`.trim()}`,
+      `fix that and publish again; if the remote has commits that you lack, pull them in ${cwd}`,
+    );
+  const result = { branch: name, remote, commit: tip, url: known ?? null, created: false };
+  if (options.pr === false) return result;
+  const redactor = await set.project.redactor();
+  const [title, body] = [options.title, options.body].map((text) => text && redactor.redact(text));
+  const defaults = { title: set.title, body: defaultBody(files) };
+  const opened = await openPullRequest({
+    ...options,
+    cwd,
+    branch: name,
+    base: baseOf(branch),
+    defaults,
+    title,
+    body,
+    known,
+  });
+  if (!opened) project.warn("no pull request was opened: that needs gh and a GitHub remote");
+  return { ...result, ...opened };
+}
+
+async function chooseRemote(
+  cwd: string,
+  base: string | undefined,
+  asked: string | undefined,
+): Promise<string> {
+  const [listed, preferred] = await Promise.all([
+    git(cwd, ["remote"]),
+    git(cwd, ["for-each-ref", "--format=%(push:remotename)", `refs/heads/${base}`]),
+  ]);
+  const remotes = listed.split("\n").filter(Boolean);
+  const wanted =
+    asked === undefined ? [preferred, "origin", remotes.length === 1 ? remotes[0] : undefined] : [asked];
+  const remote = remotes.find((name) => name === wanted.find((choice) => choice && remotes.includes(choice)));
+  if (remote) return remote;
+  if (remotes.length === 0)
+    throw usageError(
+      "no-remote",
+      "this repository has no remote to publish to",
+      "add one with `git remote add origin URL`",
+    );
+  throw usageError(
+    "unknown-remote",
+    asked ? `no remote is named ${asked}` : "it is not clear which remote to publish to",
+    `pass --remote with one of ${remotes.join(", ")}`,
+  );
+}
+
+/** The conversation stays out of it: that is shared only by `skein sync`. */
+function defaultBody(files: readonly ChangedFile[]): string {
+  const lines = files
+    .slice(0, FILES_IN_BODY)
+    .map(({ path, status }) => `    ${status.padEnd(8)} ${path.replaceAll("\n", " ")}\n`);
+  return (
+    lines.join("") +
+    (files.length > FILES_IN_BODY ? `\nand ${files.length - FILES_IN_BODY} more files\n` : "")
+  );
+}
