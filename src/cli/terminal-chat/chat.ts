@@ -225,7 +225,7 @@ export class Chat {
       const { header, entries } = await readSession({ ...project, warn() {} }, settings.session);
       settings.session = header.id;
       this.header = header;
-      this.transcript.catchUp(entries, wanted);
+      await this.transcript.catchUp(entries, wanted);
       markRead(project.repo, header.id);
     }
     try {

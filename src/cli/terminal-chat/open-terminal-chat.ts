@@ -3,7 +3,6 @@ import { findId } from "../../gitstore/record/find-id.js";
 import { latestSession } from "../../gitstore/sessions/latest-session.js";
 import { readSession } from "../../gitstore/sessions/read-session.js";
 import { findWorktreeByName } from "../../gitstore/worktrees/worktree.js";
-import { LANGUAGE_NAMES, loadLanguages } from "../../render/html/highlight.js";
 import { dim } from "../../render/terminal/styled.js";
 import { keepMcpConnections } from "../../runner/mcp/keep-connections.js";
 import { EXIT, type Io } from "../io.js";
@@ -40,10 +39,8 @@ export async function openTerminalChat(settings: ChatSettings, io: Io): Promise<
   process.stdin.on("error", end);
   const releaseServers = keepMcpConnections();
   try {
-    if (typeof session === "string") await loadLanguages(LANGUAGE_NAMES);
     await chat.open();
     terminal.start(window);
-    await loadLanguages(LANGUAGE_NAMES);
     if (typeof session !== "string") {
       // History is a convenience: with no session, or a damaged one, it starts empty.
       await latestSession(project)

@@ -1,7 +1,8 @@
-import { type Entry, turnsOf } from "../../model/session/entry.js";
+import { type Entry, repliesOf, turnsOf } from "../../model/session/entry.js";
 import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
 import { type Meter, meterOf } from "../../model/session/meter.js";
 import { plural } from "../../render/quantities.js";
+import { loadGrammarsFor } from "../../render/terminal/code-colours.js";
 import { EntryView, entryLines } from "../../render/terminal/entry-view.js";
 import { dim, type Printable, type Styled } from "../../render/terminal/styled.js";
 import { wrap } from "../../render/terminal/wrap.js";
@@ -16,6 +17,7 @@ export class Transcript {
   #entries: readonly Entry[] = [];
   readonly #shown = new Set<string>();
   #live: { entry: LiveEntry; view: EntryView } | undefined;
+  #latestText = "";
   #meter: Meter | undefined;
 
   constructor(terminal: Pick<Terminal, "print" | "redraw" | "width">) {
@@ -44,10 +46,12 @@ export class Transcript {
   }
 
   /** Takes in the session as the record has it, and prints the entries not shown yet that are `wanted`. */
-  catchUp(entries: readonly Entry[], wanted: (entry: Entry) => boolean = () => true): void {
+  async catchUp(entries: readonly Entry[], wanted: (entry: Entry) => boolean = () => true): Promise<void> {
     const { width } = this.#terminal;
     const turns: Entry[] = turnsOf(entries);
     const unseen = entries.filter((entry) => !this.#shown.has(entry.id) && wanted(entry));
+    for (const { text } of turnsOf(unseen.slice(-REPLAYED.entries)).flatMap(repliesOf))
+      await loadGrammarsFor(text);
     let lines: Styled[] = [];
     for (let count = 0; count < REPLAYED.entries && lines.length < REPLAYED.lines; count++) {
       const entry = unseen.pop();
@@ -64,7 +68,8 @@ export class Transcript {
 
   forget(): void {
     this.#shown.clear();
-    this.catchUp([]);
+    this.#entries = [];
+    this.#meter = undefined;
   }
 
   apply(event: EntryEvent, entry: LiveEntry): void {
@@ -74,6 +79,11 @@ export class Transcript {
       const view = new EntryView(entry, turnsOf(this.#entries).length + 1, () => this.#terminal.width);
       this.#live = { entry, view };
     } else this.#live?.view.apply(event);
+    if (event.kind === "text") {
+      // A fence's name may be split between two pieces.
+      this.#latestText = this.#latestText.slice(-30) + event.text;
+      void loadGrammarsFor(this.#latestText);
+    }
     if (event.kind === "begin" || event.kind === "step") this.#meter = undefined;
     this.#terminal.redraw();
   }

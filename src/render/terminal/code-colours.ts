@@ -1,4 +1,4 @@
-import { highlightLines } from "../html/highlight.js";
+import { highlightLines, loadLanguages } from "../html/highlight.js";
 import {
   blue,
   cyan,
@@ -34,6 +34,13 @@ const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">
 
 const decode = (entity: string) =>
   ENTITIES[entity] ?? String.fromCodePoint(Number(`0${entity.slice(2, -1)}`));
+
+/** Code is plain until its grammar has loaded. */
+export function loadGrammarsFor(markdown: string): Promise<void> {
+  return loadLanguages(
+    Array.from(markdown.matchAll(/(?:```|~~~) ?([\w+#]{1,20})/g), ([, name = ""]) => name),
+  );
+}
 
 /** The highlighter writes only HTML, so its spans are turned into colours. */
 export function colourCode(lines: readonly string[], language: string): Styled[] {

@@ -1,5 +1,6 @@
 import { oneLine } from "../../model/one-line.js";
-import type { Entry, Step, Turn } from "../../model/session/entry.js";
+import { alreadyRedacted } from "../../model/secrets/redacted.js";
+import type { Entry, Step } from "../../model/session/entry.js";
 import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
 import { formatDuration, plural } from "../quantities.js";
 import { editDiff } from "./diff.js";
@@ -12,6 +13,7 @@ import { fit, hang, wrap } from "./wrap.js";
 
 const MESSAGE_LINES = 24;
 const LONGEST_MESSAGE_LINE = 2000;
+const REPLAYED_OUTPUT_LINES = 40;
 const NAMED_FILES = 6;
 const SLOW_MS = 5000;
 
@@ -143,9 +145,16 @@ function endingOf(entry: LiveEntry): Printable[] {
   ].filter((line) => line !== false);
 }
 
-/** The events that would have shown a recorded turn. */
-function eventsOf({ steps }: Turn): EntryEvent[] {
-  return steps.flatMap((step): EntryEvent[] => {
+/** The events that would have shown a recorded entry. */
+function eventsOf(entry: LiveEntry): EntryEvent[] {
+  if (entry.kind === "shell")
+    return [
+      {
+        kind: "output",
+        text: alreadyRedacted(abridgedLines(entry.output, REPLAYED_OUTPUT_LINES).join("\n")),
+      },
+    ];
+  return entry.steps.flatMap((step): EntryEvent[] => {
     const streamed =
       step.kind === "reply"
         ? (["reasoning", "text"] as const).map((kind) => ({ kind, text: step[kind] }))
@@ -161,10 +170,7 @@ export function entryLines(entry: Entry, number: number, width: number): Styled[
     case "turn":
     case "shell": {
       const view = new EntryView(entry, number, () => width);
-      for (const event of entry.kind === "turn"
-        ? eventsOf(entry)
-        : [{ kind: "output" as const, text: entry.output }])
-        view.apply(event);
+      for (const event of eventsOf(entry)) view.apply(event);
       view.end(entry);
       return view.take();
     }
