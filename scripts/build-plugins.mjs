@@ -34,3 +34,29 @@ export const screenAsModule = {
     }));
   },
 };
+
+const STAND_INS = [
+  {
+    files: /node_modules\/isomorphic-git\/index\.js$/,
+    module: "isomorphic-git",
+    names: "pako, crypto, CompressionStream",
+  },
+  {
+    files: /node_modules\/openai\/(client|internal\/headers|internal\/utils\/log)\.mjs$/,
+    module: "openai",
+    names: "Headers, FormData, globalThis",
+  },
+];
+
+/** Binds some names in two libraries to lighter stand-ins; each file in stand-ins/ says why. */
+export const standIns = {
+  name: "stand-ins",
+  setup(plugin) {
+    for (const { files, module, names } of STAND_INS) {
+      const from = JSON.stringify(resolve(`scripts/stand-ins/${module}.mjs`));
+      plugin.onLoad({ filter: files }, ({ path }) => ({
+        contents: `import { ${names} } from ${from};\n${readFileSync(path, "utf8").replace("import pako from 'pako';", "")}`,
+      }));
+    }
+  },
+};

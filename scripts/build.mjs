@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { build, transform } from "esbuild";
-import { embed, SCREEN, screenAsModule, shared } from "./build-plugins.mjs";
+import { embed, SCREEN, screenAsModule, shared, standIns } from "./build-plugins.mjs";
 import { generate } from "./generate.mjs";
 import { licenceNotices } from "./licence-notices.mjs";
 
@@ -22,11 +22,10 @@ const [program, screen] = await Promise.all([
     format: "esm",
     splitting: true,
     write: false,
-    plugins: [embed, screenAsModule],
+    plugins: [embed, screenAsModule, standIns],
     // The package's `node` export is CommonJS, which cannot be trimmed to the three functions used.
     alias: { "isomorphic-git": "./node_modules/isomorphic-git/index.js" },
-    // Where it exists isomorphic-git prefers CompressionStream, which loads all of fetch and is slower.
-    define: { ...production, CompressionStream: "undefined" },
+    define: production,
   }),
   build({
     ...forNode,

@@ -35,7 +35,9 @@ export async function listSessions(project: Project): Promise<SessionSummary[]> 
     }
     summaries.push(...rows);
   }
-  if (known || current.size !== cached.size) cache.replace(current);
+  // Appending is far cheaper than rewriting, until outdated shards pile up.
+  if (cached.size > 1.25 * current.size) cache.replace(current);
+  else cache.add(new Map([...current].filter(([oid]) => !cached.has(oid))));
   for (const [id, { header, progress }] of live) {
     if (!header || !progress || summaries.some((summary) => summary.header.id === id)) continue;
     summaries.push({ header, totals: totalsOf([progress.entry]), tree: "" });
