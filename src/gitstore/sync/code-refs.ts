@@ -1,0 +1,128 @@
+import { isId } from "../../model/ids.js";
+import type { CodeItem, SyncProblem } from "../../model/sync/sync-report.js";
+import { git } from "../git.js";
+import type { Project } from "../project.js";
+import { moveRef } from "../record/move-ref.js";
+import { findEnvFiles, learnEnvFiles } from "../secrets.js";
+import { listWorktrees, type Worktree } from "../worktrees/worktree.js";
+import { eachLine } from "./erase-objects.js";
+import { isAncestor } from "./history.js";
+import { FETCHED_CODE, pushRef, REMOTE_CODE, type Remote } from "./remote.js";
+
+export interface CodePush extends CodeItem {
+  from: string | undefined;
+  to: string;
+}
+
+/**
+ * The skein branches of these worktrees that the remote lacks and may have. `mayName` says whether a
+ * session or run may be heard of there: a commit's subject quotes the message that led to it.
+ */
+export async function planCode(
+  project: Project,
+  remote: Remote,
+  worktreeIds: ReadonlySet<string>,
+  mayName: (id: string) => boolean,
+): Promise<{ pushes: CodePush[]; held: SyncProblem[] }> {
+  const { repo, record } = project;
+  const pushes: CodePush[] = [];
+  const held: SyncProblem[] = [];
+  for (const worktree of listWorktrees(repo)) {
+    const { id, branch } = worktree;
+    if (!branch || !worktreeIds.has(id)) continue;
+    const [ref, fetched] = [`${REMOTE_CODE}/${id}`, `${FETCHED_CODE}/${id}`];
+    const to = (await record.objects.read(`refs/heads/${branch}`))?.oid;
+    const from = (await record.objects.read(fetched))?.oid;
+    if (!to || (from && (await isAncestor(repo, to, from)))) continue;
+    const hold = (reason: string, hint: string) =>
+      held.push({ message: `${branch} was not sent: ${reason}`, hint });
+    const byHand = `\`git push --force ${remote.name} ${branch}:${ref}\``;
+    if (from && !(await isAncestor(repo, from, to))) {
+      hold(
+        "the remote has commits that it lacks",
+        `run \`git merge ${fetched}\` in its worktree, or replace them with ${byHand}`,
+      );
+      continue;
+    }
+    const range = [to, "--not", `--remotes=${remote.name}`, `--glob=${FETCHED_CODE}/*`, "--"];
+    const log = await git(repo.root, ["log", "--no-show-signature", "--format=%x00%B", ...range]);
+    const named = Array.from(log.matchAll(/^Skein-(?:Session|Run): (.*)$/gm), ([, id = ""]) => id);
+    const unshared = named.find((id) => isId(id) && !mayName(id));
+    const secretAt = unshared ? undefined : await findSecret(project, worktree, range, log);
+    if (unshared)
+      hold(
+        `it has commits made by ${unshared}, which is not shared`,
+        `share that too, or send the branch as it is with ${byHand}`,
+      );
+    else if (secretAt)
+      hold(`${secretAt} holds a secret`, `take it out of every commit or, if it is no secret, run ${byHand}`);
+    else pushes.push({ branch, ref, commits: log.split("\0").length - 1, from, to });
+  }
+  return { pushes, held };
+}
+
+/** Scans the messages and every line that any of the commits added, since a later removal hides nothing. */
+async function findSecret(
+  project: Project,
+  worktree: Worktree,
+  range: readonly string[],
+  messages: string,
+): Promise<string | undefined> {
+  const redactor = await project.redactor();
+  for (const folder of [worktree.path, project.repo.root])
+    learnEnvFiles(redactor, await findEnvFiles(folder));
+  if (redactor.secretsIn(messages).size > 0) return "a commit message";
+  let found: string | undefined;
+  let [commit, file, signs] = ["", "", 0];
+  let added: string[] = [];
+  const scan = () => {
+    if (!found && redactor.secretsIn(added.join("\n")).size > 0) found = `${file} in commit ${commit}`;
+    added = [];
+  };
+  const args = [
+    "-c",
+    "core.quotePath=false",
+    "log",
+    "--format=commit %h",
+    "--patch",
+    "--cc",
+    "--root",
+    "--text",
+  ];
+  args.push(
+    "--unified=0",
+    "--no-prefix",
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-show-signature",
+  );
+  await eachLine(project.repo.root, [...args, ...range], (line) => {
+    if (/^(commit|diff) /.test(line)) {
+      scan();
+      signs = 0;
+      if (line.startsWith("commit")) commit = line.slice("commit ".length);
+    } else if (line.startsWith("@@")) signs = line.indexOf(" ") - 1;
+    else if (signs === 0 && line.startsWith("+++ ")) file = line.slice(4).trim();
+    // A merge has one sign for each parent, and a line is new only if it is new to all of them.
+    else if (signs > 0 && line.startsWith("+".repeat(signs))) added.push(line.slice(signs));
+  });
+  scan();
+  return found;
+}
+
+/** Returns why it was refused, if it was. */
+export async function pushCode(
+  project: Project,
+  remote: Remote,
+  push: CodePush,
+): Promise<SyncProblem | undefined> {
+  const refusal = await pushRef(project.repo, remote, { ...push, hooks: true }).catch(
+    (error: Error) => error,
+  );
+  if (refusal)
+    return { message: `${push.branch} was not sent: ${refusal.message}`, hint: "fix that, and sync again" };
+  const fetched = push.ref.replace(REMOTE_CODE, FETCHED_CODE);
+  await moveRef(project.repo, fetched, push.from, push.to);
+  return undefined;
+}

@@ -1,0 +1,156 @@
+import { isDeepStrictEqual } from "node:util";
+import { alreadyRedacted } from "../../model/secrets/redacted.js";
+import type { SessionHeader } from "../../model/session/entry.js";
+import { formatHeader } from "../../model/session/format-entry.js";
+import { parseEntry, parseHeader } from "../../model/session/parse-entry.js";
+import { derivedSessionId, entryIdOf } from "../../model/sync/entry-names.js";
+import { mergeHeader } from "../../model/sync/merge-header.js";
+import { folderOf, headerFile, nameOf, type Unit } from "../../model/sync/unit.js";
+import { checkWorktreeRef } from "../../model/sync/worktree-ref.js";
+import type { TreeEntry } from "../record/record-objects.js";
+import { filesUnder } from "./compare-trees.js";
+import { messageFor } from "./copy-changes.js";
+import { utf8Text } from "./fetched-record.js";
+import type { Files } from "./history.js";
+import type { Merge } from "./merge.js";
+
+type Listing = ReadonlyMap<string, TreeEntry>;
+
+/** The shared chain only ever grows and keeps the id. Entries made here that it cannot take become a fork. */
+export async function mergeSession(merge: Merge, unit: Unit): Promise<void> {
+  const { local, fetched } = merge;
+  const [ours, theirs] = await Promise.all(
+    [local, fetched.view].map((view) => filesUnder(view, folderOf(unit))),
+  );
+  if (!ours || !theirs) return;
+  const files: Files = new Map();
+  const header = await mergeHeaderFile(merge, unit, ours, theirs, files);
+  if (!header) {
+    merge.deferred.add(unit.id);
+    return;
+  }
+  const arriving = await newEntries(merge, unit, ours, theirs);
+  const isNew = ours.size === 0;
+  if (arriving.length > 0 && (isNew || (await merge.claim(unit)))) {
+    const unsent = [...ours.keys()].filter((path) => entryIdOf(path) && !theirs.has(path));
+    if (unsent.length > 0) await forkOff(merge, unit, header, ours, unsent);
+    for (const [path, file] of arriving) files.set(path, file);
+  }
+  if (isNew) merge.shared.add(unit.id);
+  const merged = files.get(headerFile(unit));
+  if (typeof merged === "string") {
+    const message = messageFor(unit, `Merge the title, tags and status of ${nameOf(unit)}`);
+    merge.changes.made.push({ message, files: new Map([[headerFile(unit), merged]]) });
+    files.delete(headerFile(unit));
+  }
+  if (files.size === 0 && !merged) return;
+  merge.changes.copies.push({ unit, files });
+  const entries = [...files.keys()].filter(entryIdOf).length;
+  const change = isNew ? "new" : "updated";
+  merge.report.pulled.push({ kind: "session", id: unit.id, change, title: header.title, entries });
+}
+
+/** Undefined if the stored header is missing or damaged. */
+export async function readHeader(merge: Merge, unit: Unit, oid?: string): Promise<SessionHeader | undefined> {
+  try {
+    return oid ? parseHeader(headerFile(unit), await merge.local.objects.text(oid)) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Returns the header that the session will have, and puts it in `files` if that is a change. */
+async function mergeHeaderFile(
+  merge: Merge,
+  unit: Unit,
+  ours: Listing,
+  theirs: Listing,
+  files: Files,
+): Promise<SessionHeader | undefined> {
+  const path = headerFile(unit);
+  const [own, file, base] = [ours.get(path), theirs.get(path), await merge.base(path)];
+  const mine = await readHeader(merge, unit, own?.oid);
+  if (!file && !mine) merge.fetched.refuse(path, "it is missing");
+  if (!file || (mine && (file.oid === own?.oid || file.oid === base))) return mine;
+  const shared = await merge.fetched.accept(path, file, (bytes) => {
+    const header = parseHeader(path, utf8Text(bytes));
+    if (header.id !== unit.id) throw new Error("its id is not that of its folder");
+    checkWorktreeRef(header.worktree);
+    return header;
+  });
+  if (!shared) {
+    merge.standIns[path] = base ?? null;
+    return mine;
+  }
+  const before = await readHeader(merge, unit, base);
+  const merged = mine && own?.oid !== base ? mergeHeader(before, mine, shared) : shared;
+  const displaced = [mine, shared].find(
+    (side) => side && ![merged.title, before?.title].includes(side.title),
+  );
+  if (displaced) {
+    const titles = `it is now "${merged.title}", and "${displaced.title}" stays in its history`;
+    merge.report.warnings.push(`${nameOf(unit)} was renamed on both sides; ${titles}`);
+  }
+  if (isDeepStrictEqual(merged, shared)) files.set(path, file);
+  else if (!isDeepStrictEqual(merged, mine)) files.set(path, formatHeader(merged));
+  return merged;
+}
+
+async function newEntries(merge: Merge, unit: Unit, ours: Listing, theirs: Listing) {
+  const accepted: [string, TreeEntry][] = [];
+  for (const [path, file] of theirs) {
+    const own = ours.get(path);
+    if (path === headerFile(unit) || own?.oid === file.oid) continue;
+    const isSound = await merge.fetched.accept(path, file, (bytes) => {
+      if (!entryIdOf(path)) throw new Error("a session holds no such file");
+      if (own) throw new Error("it differs from the entry here, and entries never change");
+      const { entry, complete } = parseEntry(path, utf8Text(bytes));
+      if (!complete) throw new Error("it is cut short");
+      if (entry.id !== entryIdOf(path)) throw new Error("its id is not the one in its name");
+      return true;
+    });
+    if (isSound) accepted.push([path, file]);
+  }
+  return accepted;
+}
+
+async function forkOff(merge: Merge, unit: Unit, header: SessionHeader, ours: Listing, unsent: string[]) {
+  const common = [...ours].filter(([path]) => entryIdOf(path) && !unsent.includes(path));
+  let turn = 0;
+  for (const [, { oid }] of common)
+    if (/^kind: turn$/m.test(frontMatterOf(await merge.local.objects.text(oid)))) turn++;
+  const fork = moveEntries(
+    merge,
+    unit,
+    ours,
+    common.map(([path]) => path),
+    unsent,
+    {
+      ...header,
+      title: alreadyRedacted(`${header.title} (fork)`),
+      origin: { kind: "fork", session: unit.id, turn },
+    },
+  );
+  if (merge.shared.has(unit.id)) merge.shared.add(fork);
+  merge.report.forks.push({ session: unit.id, fork, reason: "continued" });
+}
+
+export const frontMatterOf = (text: string) => text.slice(0, text.indexOf("\n---\n") + 1);
+
+/** Starts a session with copies of some entries and others that move there, in one commit. Returns its id. */
+export function moveEntries(
+  merge: Merge,
+  from: Unit,
+  ours: Listing,
+  copied: readonly string[],
+  moved: readonly string[],
+  header: SessionHeader,
+): string {
+  const to: Unit = { collection: "sessions", id: derivedSessionId(moved) };
+  const files: Files = new Map([[headerFile(to), formatHeader({ ...header, id: to.id })]]);
+  for (const path of [...copied, ...moved])
+    files.set(path.replace(folderOf(from), folderOf(to)), ours.get(path) ?? null);
+  for (const path of moved) files.set(path, null);
+  merge.changes.made.push({ message: messageFor(to, `Move entries of ${nameOf(from)} to ${to.id}`), files });
+  return to.id;
+}

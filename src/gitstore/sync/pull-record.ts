@@ -1,0 +1,97 @@
+import { folderOf, TOMBSTONES, type Unit } from "../../model/sync/unit.js";
+import { codeOf, messageOf } from "../../model/user-error.js";
+import type { Project } from "../project.js";
+import { SETTINGS_FILE } from "../record/record-store.js";
+import { RecordView } from "../record/record-view.js";
+import { markFetched } from "../trust/fetched.js";
+import { agreedBase, settlePending } from "./agreement.js";
+import { unitsThatDiffer } from "./compare-trees.js";
+import { copyChanges } from "./copy-changes.js";
+import { FetchedRecord } from "./fetched-record.js";
+import { Merge } from "./merge.js";
+import { mergeDefinitions } from "./merge-definitions.js";
+import { mergeDeletion } from "./merge-deletion.js";
+import { mergeRun } from "./merge-run.js";
+import { mergeSession } from "./merge-session.js";
+import { schedulePurge } from "./pending-purges.js";
+import { addShared, type SyncState, updateSyncState } from "./sync-state.js";
+
+const TOP_LEVEL = [SETTINGS_FILE, "agents", "workflows", "sessions", "runs", TOMBSTONES];
+/** Reads that overlap are much faster; this many keeps memory small. */
+const UNITS_AT_ONCE = 16;
+
+export interface Pulled {
+  merge: Merge;
+  /** The record with the remote's changes in it. */
+  view: RecordView;
+}
+
+/** Merges a fetched record into this one, in a single move of the ref; a preview moves nothing. */
+export async function pullRecord(
+  project: Project,
+  remote: RecordView,
+  state: SyncState,
+  preview: boolean,
+): Promise<Pulled> {
+  const { repo, record } = project;
+  const base = await agreedBase(project, remote, state.agreed);
+  let pulled: Pulled | undefined;
+  try {
+    await record.advance(async (local) => {
+      pulled?.merge.release();
+      const merge = new Merge(project, local, new FetchedRecord(project, remote, local), base, state.shared);
+      pulled = { merge, view: local };
+      await planMerge(merge, state.remote?.name ?? "remote");
+      const commit = await copyChanges(project, remote, local, merge.changes);
+      if (commit) pulled.view = await RecordView.at(record.objects, commit);
+      for (const unit of merge.toPurge) schedulePurge(repo, unit);
+      if (preview || !commit || !remote.commit) return undefined;
+      // All of this is harmless if the ref never moves, and needed as soon as it has.
+      const arrived = merge.report.pulled.filter(
+        ({ kind, change }) => kind === "definition" && change !== "deleted",
+      );
+      markFetched(
+        project,
+        arrived.map(({ id }) => id),
+      );
+      addShared(repo, merge.shared);
+      const agreed = { tip: remote.commit, standIns: merge.standIns };
+      updateSyncState(repo, { pending: { side: "local", commit, agreed, conflicts: merge.conflicts } });
+      return commit;
+    });
+  } finally {
+    pulled?.merge.release();
+  }
+  if (!pulled) throw new Error("the merge never ran");
+  if (!preview) await settlePending(project, "local", pulled.view.commit);
+  return pulled;
+}
+
+async function planMerge(merge: Merge, remoteName: string): Promise<void> {
+  const { local, fetched } = merge;
+  await mergeDefinitions(merge, remoteName);
+  const { units, strays } = await unitsThatDiffer(fetched.view, local);
+  const unknown = (await fetched.view.list(""))
+    .map(({ name }) => name)
+    .filter((name) => !TOP_LEVEL.includes(name));
+  for (const path of [...unknown, ...strays]) fetched.refuse(path, "a record holds no such file");
+  for (let start = 0; start < units.length; start += UNITS_AT_ONCE) {
+    const outcomes = await Promise.allSettled(
+      units.slice(start, start + UNITS_AT_ONCE).map((unit) => mergeUnit(merge, unit)),
+    );
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  }
+  for (const reason of fetched.refused.values())
+    merge.report.warnings.push(`left out from the remote: ${reason}`);
+}
+
+async function mergeUnit(merge: Merge, unit: Unit): Promise<void> {
+  try {
+    if ((await mergeDeletion(merge, unit)) || !(await merge.fetched.view.find(folderOf(unit)))) return;
+    await (unit.collection === "runs" ? mergeRun : mergeSession)(merge, unit);
+  } catch (error) {
+    if (codeOf(error) !== "too-many-files") throw error;
+    merge.deferred.add(unit.id);
+    merge.fetched.refuse(folderOf(unit), messageOf(error));
+  }
+}

@@ -1,0 +1,79 @@
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { COLLECTIONS } from "../../model/sync/unit.js";
+import { listIfPresent, readTextIfPresent } from "../files.js";
+import { git, NO_HOOKS, tryGit } from "../git.js";
+import { liveFolder } from "../live/claim.js";
+import type { Project } from "../project.js";
+import { moveRef } from "../record/move-ref.js";
+import { RECORD_REF } from "../record/record-store.js";
+import { RecordView } from "../record/record-view.js";
+import { snapshotEnvironment, snapshotFolder } from "../worktrees/snapshot-store.js";
+import { AGREED_REF } from "./agreement.js";
+import { eraseDeadRecords } from "./erase-dead-records.js";
+import { eraseObjects, objectIds, objectsIn } from "./erase-objects.js";
+import { type PendingPurge, savePurge } from "./pending-purges.js";
+import { FETCHED_REF } from "./remote.js";
+import { rewriteHistory } from "./rewrite-history.js";
+
+/**
+ * Takes deleted units out of this clone's history, objects and snapshots. It can be repeated after a
+ * crash. Returns the user's own refs that still reach the old history. Call it under the sync lock.
+ */
+export async function purgeHistory(project: Project, purges: readonly PendingPurge[]): Promise<string[]> {
+  const { repo, record } = project;
+  const snapshots = new Set(purges.flatMap((purge) => purge.snapshots ?? []));
+  let earliest: string | undefined;
+  await record.advance(async (view) => {
+    const rewrite = await rewriteHistory(project, view, purges);
+    for (const blob of rewrite.blobs)
+      for (const oid of objectIds(await record.objects.text(blob))) snapshots.add(oid);
+    if (purges[0]) savePurge(repo, { ...purges[0], snapshots: [...snapshots] });
+    ({ earliest } = rewrite);
+    return rewrite.tip;
+  });
+  const agreed = await RecordView.at(record.objects, AGREED_REF);
+  const { tip } = await rewriteHistory(project, agreed, purges);
+  if (tip && tip !== agreed.commit) await moveRef(repo, AGREED_REF, agreed.commit, tip);
+  if (await record.objects.read(FETCHED_REF))
+    await git(repo.root, [...NO_HOOKS, "update-ref", "-d", FETCHED_REF]);
+  // Skein keeps no reflog, but git appends to one that exists. Status 255 means that there is none.
+  for (const ref of [RECORD_REF, AGREED_REF])
+    await tryGit(repo.root, ["reflog", "expire", "--expire=all", ref]);
+  const holders = earliest
+    ? await git(repo.root, ["for-each-ref", "--format=%(refname)", `--contains=${earliest}`])
+    : "";
+  // The lock keeps any writer from being between its objects and its ref.
+  await record.advance(async (view) => {
+    await eraseDeadRecords(project);
+    await eraseSnapshots(project, view, snapshots);
+    return undefined;
+  });
+  return holders.split("\n").filter(Boolean);
+}
+
+/** Erases what these snapshots hold, less what the snapshots of other work hold too. */
+async function eraseSnapshots(
+  { repo }: Project,
+  view: RecordView,
+  snapshots: ReadonlySet<string>,
+): Promise<void> {
+  const objects = join(snapshotFolder(repo), "objects");
+  if (snapshots.size === 0 || !existsSync(objects)) return;
+  const env = snapshotEnvironment(repo);
+  const doomed = await objectsIn(repo.root, snapshots, env);
+  const grep = ["--git-dir=.", "grep", "--no-color", "-ohaE", "[0-9a-f]{40}", `${view.commit}`, "--"];
+  const recorded = await tryGit(repo.commonDir, grep);
+  if (recorded.status !== 0 && recorded.status !== 1) throw new Error(recorded.stderr);
+  const journals = COLLECTIONS.map((collection) => liveFolder(repo, collection)).flatMap((folder) =>
+    listIfPresent(folder).flatMap((name) =>
+      name.endsWith(".jsonl") ? (readTextIfPresent(join(folder, name)) ?? []) : [],
+    ),
+  );
+  const inUse = new Set([recorded.stdout, ...journals].flatMap(objectIds));
+  for (const oid of await objectsIn(repo.root, inUse, env)) doomed.delete(oid);
+  // A kept index would let the next snapshot name a blob that is no longer there.
+  for (const name of listIfPresent(snapshotFolder(repo)))
+    if (name.endsWith(".index")) rmSync(join(snapshotFolder(repo), name), { force: true });
+  await eraseObjects(repo.root, objects, doomed);
+}

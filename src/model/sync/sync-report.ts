@@ -1,0 +1,47 @@
+/** One thing that came in, went out, or would. */
+export interface SyncItem {
+  kind: "session" | "run" | "definition";
+  /** For a definition, its path. */
+  id: string;
+  change: "new" | "updated" | "deleted" | "purged";
+  title?: string;
+  /** A session's turns, shell runs and markers. */
+  entries?: number;
+  /** Outgoing only. A private one was typed with `!!`: no model saw it, but it is part of the session. */
+  shellRuns?: { command: string; private: boolean }[];
+}
+
+export interface CodeItem {
+  branch: string;
+  /** Where it goes on the remote. */
+  ref: string;
+  commits: number;
+}
+
+/** What is about to leave the clone. */
+export interface Departure {
+  remote: string;
+  /** Without any user name or password. */
+  url: string;
+  pushed: SyncItem[];
+  code: CodeItem[];
+}
+
+export interface SyncProblem {
+  message: string;
+  hint: string;
+}
+
+export interface SyncReport extends Departure {
+  /** `previewed` and `declined` mean that `pushed` and `code` did not leave. */
+  status: "synced" | "previewed" | "declined";
+  pulled: SyncItem[];
+  /** Entries made here that moved to a new session, because theirs was continued or deleted elsewhere. */
+  forks: { session: string; fork: string; reason: "continued" | "deleted" }[];
+  /** Definitions that wait on the desk with both versions in them. */
+  conflicts: string[];
+  /** Fetched files that were left out, and the like. They stop nothing else. */
+  warnings: string[];
+  /** What should have reached the remote and did not. */
+  held: SyncProblem[];
+}

@@ -1,0 +1,45 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { cacheFolder } from "../../gitstore/cache.js";
+import type { Project } from "../../gitstore/project.js";
+import { readTombstone } from "../../gitstore/sync/merge-deletion.js";
+import { crossOutPurge, type PendingPurge, pendingPurges } from "../../gitstore/sync/pending-purges.js";
+import { purgeHistory } from "../../gitstore/sync/purge-history.js";
+import { purgeFromReports } from "../report/purge-from-reports.js";
+
+/** The folders of this clone that keep something under a session's or run's id. */
+const KEPT_BY_ID = ["unread", "annotations", "allowed", "runs"];
+
+/** Removes what this clone shows or keeps of deleted sessions and runs outside the record. */
+export async function removeTraces(project: Project, ids: readonly string[]): Promise<void> {
+  if (ids.length === 0) return;
+  for (const id of ids) {
+    for (const path of [...KEPT_BY_ID.map((folder) => `${folder}/${id}`), `outside/${id}.json`])
+      rmSync(join(project.repo.localDir, path), { recursive: true, force: true });
+  }
+  await purgeFromReports(project, ids);
+}
+
+/**
+ * Carries out every purge that is written down, also one that a crash cut short. Returns the user's
+ * refs that still hold the old history. Call it under the sync lock.
+ */
+export async function finishPurges(project: Project): Promise<string[]> {
+  const { repo, record } = project;
+  const pending = pendingPurges(repo);
+  const view = await record.view();
+  const due: PendingPurge[] = [];
+  // The note is written first, so its tombstone may never have been.
+  for (const purge of pending) if ((await readTombstone(view, purge))?.purged) due.push(purge);
+  let holders: string[] = [];
+  if (due.length > 0) {
+    holders = await purgeHistory(project, due);
+    rmSync(cacheFolder(repo), { recursive: true, force: true, maxRetries: 3 });
+    await removeTraces(
+      project,
+      due.map(({ id }) => id),
+    );
+  }
+  for (const purge of pending) crossOutPurge(repo, purge);
+  return holders;
+}

@@ -1,0 +1,60 @@
+import type { Project } from "../../gitstore/project.js";
+import { readRun } from "../../gitstore/runs/read-run.js";
+import { type CodePush, planCode } from "../../gitstore/sync/code-refs.js";
+import { findUnit, type ListedUnit, listUnits } from "../../gitstore/sync/list-units.js";
+import { type PushPlan, planPush } from "../../gitstore/sync/plan-push.js";
+import type { Pulled } from "../../gitstore/sync/pull-record.js";
+import type { Remote } from "../../gitstore/sync/remote.js";
+import { withDescendants } from "../../model/sync/unit.js";
+
+export interface Sharing {
+  /** Sessions or runs, by id or prefix, to share from now on with their children. */
+  ids?: readonly string[];
+  /** Share every session and run that exists now. */
+  all?: boolean;
+  /** Also send the skein branches of all that is shared. */
+  code?: boolean;
+}
+
+export interface PlannedDeparture {
+  shared: Set<string>;
+  /** Something in `shared` has not been agreed to before. */
+  sharesMore: boolean;
+  plan: PushPlan;
+  code: CodePush[];
+}
+
+export async function planDeparture(
+  project: Project,
+  remote: Remote,
+  pulled: Pulled,
+  { ids = [], all, code }: Sharing,
+): Promise<PlannedDeparture> {
+  const units = all || ids.length > 0 || pulled.merge.shared.size > 0 ? await listUnits(project) : [];
+  const named = all ? units : await Promise.all(ids.map((prefix) => findUnit(project, prefix)));
+  const before = withDescendants(pulled.merge.shared, units);
+  const shared = withDescendants([...before, ...named.map(({ id }) => id)], units);
+  const plan = await planPush(pulled, shared);
+  const byId = new Map(units.map((unit) => [unit.id, unit]));
+  for (const item of plan.items) item.title = byId.get(item.id)?.title;
+  const sharesMore = shared.size > before.size;
+  if (!code) return { shared, sharesMore, plan, code: [] };
+
+  const sharedUnits = units.filter(({ id }) => shared.has(id));
+  // A fork's branch starts with its original's commits, and its transcript already has those turns.
+  const nameable = new Set(sharedUnits.map(({ id }) => id));
+  for (const id of nameable) nameable.add(byId.get(id)?.forkOf ?? id);
+  const worktrees = await worktreesOf(project, sharedUnits);
+  const { pushes, held } = await planCode(project, remote, worktrees, (id) => nameable.has(id));
+  plan.held.push(...held);
+  return { shared, sharesMore, plan, code: pushes };
+}
+
+async function worktreesOf(project: Project, units: readonly ListedUnit[]): Promise<Set<string>> {
+  const ids = new Set(units.map(({ worktree }) => worktree.id));
+  for (const { collection, id, worktree } of units) {
+    if (collection !== "runs" || !worktree.branch) continue;
+    for (const slice of (await readRun(project, id)).state.worktrees.values()) ids.add(slice.id);
+  }
+  return ids;
+}

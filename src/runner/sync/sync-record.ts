@@ -1,0 +1,178 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { syncDesk } from "../../gitstore/desk/sync-desk.js";
+import type { Project } from "../../gitstore/project.js";
+import type { RecordView } from "../../gitstore/record/record-view.js";
+import { markUnread } from "../../gitstore/sessions/unread.js";
+import { settlePending } from "../../gitstore/sync/agreement.js";
+import { pushCode } from "../../gitstore/sync/code-refs.js";
+import { type Pulled, pullRecord } from "../../gitstore/sync/pull-record.js";
+import { pushRecord, withoutPurges } from "../../gitstore/sync/push-record.js";
+import {
+  fetchRemote,
+  isSameRemote,
+  pushUrl,
+  type Remote,
+  resolveRemote,
+} from "../../gitstore/sync/remote.js";
+import {
+  addShared,
+  readSyncState,
+  type SyncState,
+  updateSyncState,
+  withSyncLock,
+} from "../../gitstore/sync/sync-state.js";
+import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
+import type { Departure, SyncReport } from "../../model/sync/sync-report.js";
+import { COLLECTIONS, folderOf, nameOf } from "../../model/sync/unit.js";
+import { type UserError, usageError } from "../../model/user-error.js";
+import { finishPurges, removeTraces } from "./finish-purges.js";
+import { planDeparture, type Sharing } from "./plan-departure.js";
+
+export interface SyncOptions extends Sharing {
+  /** Chooses the remote, for this sync and all later ones. */
+  remote?: string;
+  /** Only read. */
+  pull?: boolean;
+  /** Fetch and report, but change neither record. */
+  dryRun?: boolean;
+  /** Asked before anything is shared for the first time. Without it, nothing new is. */
+  confirm?(departure: Departure): Promise<boolean>;
+}
+
+const MOST_ATTEMPTS = 25;
+/** A push can be refused just because another is being written. One refused this often with no rival is final. */
+const REFUSALS_BELIEVED = 3;
+
+/** Pulls everything, then pushes the definitions and what is shared. The only operation that pushes the record. */
+export async function syncRecord(project: Project, options: SyncOptions = {}): Promise<SyncReport> {
+  const { repo, record } = project;
+  if (options.pull && (options.ids?.length || options.all || options.code))
+    throw usageError(
+      "conflicting-options",
+      "--pull only reads, so it cannot share anything",
+      "leave out --pull",
+    );
+  await syncDesk(project);
+  return withSyncLock(repo, async () => {
+    const remote = await resolveRemote(repo, options.remote, readSyncState(repo).remote);
+    await settlePending(project, "local", (await record.view()).commit);
+    const report: SyncReport = {
+      status: options.dryRun ? "previewed" : "synced",
+      ...{ remote: remote.name, url: pushUrl(remote) },
+      ...{ pulled: [], pushed: [], code: [], forks: [], conflicts: [], warnings: [], held: [] },
+    };
+    try {
+      await exchange(project, remote, options, report);
+    } finally {
+      for (const ref of await finishPurges(project))
+        report.warnings.push(`${ref} still holds the record from before a purge`);
+    }
+    for (const { path, error } of (await syncDesk(project)).problems) {
+      if (error.code === "definition-conflict") report.conflicts.push(path);
+      else report.warnings.push(`${error.message}; it was not synced`);
+    }
+    return { ...report, conflicts: [...new Set(report.conflicts)], warnings: [...new Set(report.warnings)] };
+  });
+}
+
+async function exchange(
+  project: Project,
+  remote: Remote,
+  options: SyncOptions,
+  report: SyncReport,
+): Promise<void> {
+  let refused: { tip: string | undefined; times: number; error: UserError } | undefined;
+  for (let attempt = 1; ; attempt++) {
+    const pulled = await pull(project, remote, options, report);
+    if (options.pull) return;
+    // Code goes once, and first, so that nobody learns of a commit that they cannot fetch.
+    const departure = await planDeparture(project, remote, pulled, {
+      ...options,
+      code: options.code && attempt === 1,
+    });
+    let { plan } = departure;
+    report.pushed = plan.items;
+    report.warnings.push(...plan.warnings);
+    if (attempt === 1) {
+      report.code = departure.code.map(({ branch, ref, commits }) => ({ branch, ref, commits }));
+      report.held.push(...plan.held);
+    }
+    if (options.dryRun) return;
+    if (departure.sharesMore && attempt === 1) {
+      refuseInsideAgentShell("sharing a session or run");
+      if (!(await options.confirm?.(report))) {
+        report.status = "declined";
+        return;
+      }
+    }
+    addShared(project.repo, departure.shared);
+    // What was agreed to is in the list now, and --all must not reach work that began since.
+    options = { ...options, ids: [], all: false };
+    for (const push of departure.code) {
+      const problem = await pushCode(project, remote, push);
+      if (!problem) continue;
+      report.held.push(problem);
+      report.code = report.code.filter(({ ref }) => ref !== push.ref);
+    }
+
+    const tip = pulled.merge.fetched.view.commit;
+    if (refused && refused.tip !== tip) refused = undefined;
+    if (refused && refused.times >= REFUSALS_BELIEVED) {
+      if (plan.purges.length === 0) throw refused.error;
+      report.held.push({
+        message: `the remote's history still holds ${plan.purges.map(nameOf).join(", ")}: ${refused.error.message}`,
+        hint: "allow forced updates of refs/skein/state there, and sync again",
+      });
+      plan = await withoutPurges(pulled, plan);
+      report.pushed = plan.items;
+    }
+    const error = await pushRecord(pulled, remote, plan);
+    if (!error) return;
+    refused = { tip, times: (refused?.times ?? 0) + 1, error };
+    if (attempt >= MOST_ATTEMPTS || refused.times > REFUSALS_BELIEVED) throw error;
+    await sleep(Math.random() * 50 * attempt);
+  }
+}
+
+async function pull(
+  project: Project,
+  remote: Remote,
+  { dryRun = false }: SyncOptions,
+  report: SyncReport,
+): Promise<Pulled> {
+  const { repo } = project;
+  const fetched = await fetchRemote(project, remote);
+  let state = readSyncState(repo);
+  if (isSameRemote(remote, state.remote)) {
+    await settlePending(project, "remote", fetched.commit);
+    state = readSyncState(repo);
+  } else {
+    state = await stateForNewRemote(state, remote, fetched);
+    if (!dryRun) updateSyncState(repo, state);
+  }
+  const pulled = await pullRecord(project, fetched, state, dryRun);
+  const { report: news, conflicts } = pulled.merge;
+  report.pulled = report.pulled.concat(news.pulled);
+  report.forks.push(...news.forks);
+  report.warnings = report.warnings.concat(news.warnings);
+  report.conflicts.push(...Object.keys(conflicts));
+  if (dryRun) return pulled;
+  for (const { id, entries } of news.pulled) if (entries) markUnread(repo, id);
+  const deleted = news.pulled.filter(({ kind, change }) => kind !== "definition" && change === "deleted");
+  await removeTraces(
+    project,
+    deleted.map(({ id }) => id),
+  );
+  return pulled;
+}
+
+/** Sharing with one remote is not sharing with another: only what the new one already has stays shared. */
+async function stateForNewRemote(before: SyncState, remote: Remote, fetched: RecordView): Promise<SyncState> {
+  const shared: string[] = [];
+  for (const id of before.shared) {
+    for (const collection of COLLECTIONS)
+      if (await fetched.find(folderOf({ collection, id }))) shared.push(id);
+  }
+  // The agreement counts only if the new remote's history continues it.
+  return { remote, shared, agreed: before.agreed, pending: undefined };
+}

@@ -1,0 +1,81 @@
+import { NO_HOOKS, tryGit } from "../../gitstore/git.js";
+import type { Project } from "../../gitstore/project.js";
+import { cloneId } from "../../gitstore/runs/clone-id.js";
+import { readRun, type StoredRun } from "../../gitstore/runs/read-run.js";
+import { takeoverChange } from "../../gitstore/runs/write-run.js";
+import { resolveRemote } from "../../gitstore/sync/remote.js";
+import { acquireLease, assertNotTaken } from "../../gitstore/sync/run-lease.js";
+import { readSyncState } from "../../gitstore/sync/sync-state.js";
+import type { WorktreeRef } from "../../model/session/entry.js";
+import { codeOf, UserError } from "../../model/user-error.js";
+import { rebuildWorktree } from "../changes/new-worktree.js";
+import { syncRecord } from "./sync-record.js";
+
+/**
+ * Makes this clone the owner of a run, with its worktrees as the last owner left them. `force` is for
+ * an owner, or another taker, that died without syncing.
+ */
+export async function takeRun(project: Project, prefix: string, { force = false } = {}): Promise<void> {
+  const { repo, record } = project;
+  const chosen = readSyncState(repo).remote;
+  if (chosen)
+    for (const warning of (await syncRecord(project, { pull: true })).warnings) project.warn(warning);
+  const run = await readRun(project, prefix);
+  const { header, state } = run;
+  if (run.live || state.status === "succeeded") return;
+  if (state.owner === cloneId(repo) && !(force && (await wasTaken(project, run)))) return;
+  if (state.status === "running" && !force) {
+    throw new UserError(
+      "run-busy",
+      `run ${header.id} was running in another clone when that last synced`,
+      "let it stop and sync there; if that clone is gone, add --force",
+    );
+  }
+  // A failure here must not use up the lease.
+  await bringWorktree(project, run, header.worktree);
+  for (const [slice, worktree] of state.worktrees) {
+    if (state.nodes.get(`merge-${slice}`)?.status !== "succeeded")
+      await bringWorktree(project, run, worktree);
+  }
+  if (chosen && readSyncState(repo).shared.includes(header.id))
+    await acquireLease(project, await resolveRemote(repo, undefined, chosen), run, force);
+  await record.commit(async () => {
+    // Another process of this clone may have done all this meanwhile.
+    const now = await readRun(project, header.id);
+    return now.tenure === run.tenure ? takeoverChange(now, repo) : undefined;
+  });
+}
+
+function wasTaken(project: Project, run: StoredRun): Promise<boolean> {
+  return assertNotTaken(project, run).then(
+    () => false,
+    (error) => codeOf(error) === "run-taken" || Promise.reject(error),
+  );
+}
+
+async function bringWorktree(
+  project: Project,
+  { header, state }: StoredRun,
+  ref: WorktreeRef,
+): Promise<void> {
+  if (ref.id === "main") return;
+  const commit = state.heads[ref.id] ?? header.start;
+  if (commit && (await project.record.objects.read(commit))?.type !== "commit") {
+    throw new UserError(
+      "code-missing",
+      `the work of run ${header.id} is not in this clone`,
+      "run `skein sync --code` in the clone that has it, then try again",
+    );
+  }
+  const { path, name } = await rebuildWorktree(project, ref, { commit, start: header.start });
+  if (!commit) return;
+  // The worktree may be left from an earlier spell as owner.
+  const args = [...NO_HOOKS, "merge", "--quiet", "--ff-only", "--no-autostash", "--end-of-options", commit];
+  const { status, stderr } = await tryGit(path, args);
+  if (status === 0) return;
+  throw new UserError(
+    "worktree-diverged",
+    `the worktree ${name} cannot be brought to ${commit.slice(0, 10)}, where run ${header.id} stopped: ${stderr.trim()}`,
+    `merge that commit in ${path}, then try again`,
+  );
+}
