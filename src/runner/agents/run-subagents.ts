@@ -1,6 +1,8 @@
+import type { Worktree } from "../../gitstore/worktrees/worktree.js";
 import { capText } from "../../model/capped-text.js";
 import { newId } from "../../model/ids.js";
 import { LIMITS } from "../../model/limits.js";
+import { nameFiles } from "../../model/name-files.js";
 import { oneLine } from "../../model/one-line.js";
 import { turnsOf } from "../../model/session/entry.js";
 import { messageOf, UserError } from "../../model/user-error.js";
@@ -57,19 +59,13 @@ async function runSubagent(turn: ActiveTurn, task: Task): Promise<Report> {
     };
     // A missing key must be found before a worktree is made for nothing.
     await chooseSpeaker({ project, entries: [] }, choice);
-    const label = oneLine(turn.redactor.redact(task.prompt));
-    const worktree = task.isolate
-      ? await (await import("../../gitstore/worktrees/create-worktree.js")).createWorktree(project, {
-          label,
-          base: turn.worktree.branch,
-        })
-      : turn.worktree;
+    const worktree = task.isolate ? await isolatedWorktree(turn, task) : turn.worktree;
     const origin = {
       kind: "subagent",
       session: parent.header.id,
       turn: turnsOf(parent.entries).length + 1,
     } as const;
-    const { status, text, error } = await sendMessage(project, task.prompt, {
+    const { status, text, error, entry } = await sendMessage(project, task.prompt, {
       ...choice,
       session: { id, worktree: worktree.id, folder: parent.header.folder, origin },
       literal: true,
@@ -77,11 +73,12 @@ async function runSubagent(turn: ActiveTurn, task: Task): Promise<Report> {
       env: turn.env,
       signal: turn.signal,
     });
+    const changed = "files" in entry && entry.files?.length && `[It changed ${nameFiles(entry.files)}.]`;
     const branch = task.isolate ? `; its work is on the branch ${worktree.branch}` : "";
     return {
       session: id,
       heading: `${status} (${agent.name}, session ${id}${branch})`,
-      text: [text, error?.message].filter(Boolean).join("\n") || "[It gave no answer.]",
+      text: [text, error?.message, changed].filter(Boolean).join("\n") || "[It gave no answer.]",
       completed: status === "completed",
     };
   } catch (error) {
@@ -90,4 +87,17 @@ async function runSubagent(turn: ActiveTurn, task: Task): Promise<Report> {
   } finally {
     parentTurns.delete(id);
   }
+}
+
+/** It starts with the parent's files as they are now, and its work is meant for the parent's branch. */
+async function isolatedWorktree(
+  { project, worktree, redactor, signal }: ActiveTurn,
+  task: Task,
+): Promise<Worktree> {
+  const { forkWorktree } = await import("../changes/fork-worktree.js");
+  return forkWorktree(project, worktree, {
+    label: oneLine(redactor.redact(task.prompt)),
+    base: worktree.branch,
+    signal,
+  });
 }

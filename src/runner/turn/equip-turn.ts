@@ -29,6 +29,10 @@ export async function equipTurn(turn: ActiveTurn): Promise<Equipment> {
 
   const own: Tool[] = [read, write, edit, bash];
   if (["grep", "glob", "diff"].some(may)) own.push(...(await import("../tools/search.js")).SEARCH_TOOLS);
+  if (["read-workflows", "write-workflows"].some(may)) {
+    const { readWorkflows, writeWorkflows } = await import("../workflow/authoring-tools.js");
+    own.push(readWorkflows, writeWorkflows);
+  }
   if (may("delegate")) own.push(...(await delegateTool(turn)));
   const skills =
     may("skill") && has("skills")

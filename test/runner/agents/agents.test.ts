@@ -72,6 +72,19 @@ test("a workspace's default agent that this project lacks is named", async () =>
   expect((await box.skein("chat", "hi")).stderr).toContain("default agent, gone, is not in this project");
 });
 
+test("the planner has the workflow tools, and none that change the project's files", async () => {
+  const box = await sandbox({ replies: ["Hi."] });
+  await box.skein("chat", "--agent", "planner", "hi");
+  expect(toolNames(lastRequest(box))).toEqual([
+    "read",
+    "grep",
+    "glob",
+    "diff",
+    "read-workflows",
+    "write-workflows",
+  ]);
+});
+
 test("the reviewer can see the changes and cannot make any", async () => {
   const box = await sandbox({ files: { "a.txt": "old\n", ".gitignore": "ignored\n" } });
   for (const name of ["a.txt", "src/b.txt", "ignored"]) box.write(name, "new\n");

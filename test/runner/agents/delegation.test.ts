@@ -42,9 +42,10 @@ test("an isolated subagent starts from the parent's files and leaves its work on
   const box = await sandbox({
     replies: byPrompt({ go: delegate({ prompt: "copy", isolate: true }), copy: bash("cp README.md copy") }),
   });
+  box.write("README.md", "uncommitted\n");
   const { text } = await box.json("chat", "go");
-  expect(text).toContain("on the branch skein/copy");
-  expect([box.exists("copy"), box.git("show", "skein/copy:copy")]).toEqual([false, "# demo"]);
+  expect(text).toMatch(/on the branch skein\/copy.*It changed copy\./s);
+  expect([box.exists("copy"), box.git("show", "skein/copy:copy")]).toEqual([false, "uncommitted"]);
 });
 
 test("depth and number are limited", async () => {
