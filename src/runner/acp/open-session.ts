@@ -1,4 +1,4 @@
-import type { LoadSessionResponse, SessionConfigOption } from "@agentclientprotocol/sdk";
+import type { InitializeResponse, LoadSessionResponse, SessionConfigOption } from "@agentclientprotocol/sdk";
 import { RequestError } from "@agentclientprotocol/sdk";
 import { didYouMean } from "../../model/did-you-mean.js";
 import { usageError } from "../../model/user-error.js";
@@ -42,8 +42,7 @@ async function resume(
     const resumed: LoadSessionResponse | null = await promptly(
       agent.request(sessionCapabilities?.resume ? "session/resume" : "session/load", request),
     );
-    // The protocol has a session's cost add up, but Claude Code's starts again with each process.
-    const costBefore = /claude/i.test(about.agentInfo?.name ?? "") ? 0 : earlier.cost;
+    const costBefore = restartsItsCost(about) ? 0 : earlier.cost;
     return {
       sessionId: earlier.id,
       seenTurn: earlier.turn,
@@ -55,6 +54,12 @@ async function resume(
     if (error instanceof RequestError) return undefined;
     throw error;
   }
+}
+
+/** The protocol has a session's cost add up. The Claude adapter that npm picks for Node 20 counts by process. */
+function restartsItsCost({ agentInfo }: InitializeResponse): boolean {
+  const { name = "", version = "" } = agentInfo ?? {};
+  return /claude/i.test(name) && version.localeCompare("0.50", "en", { numeric: true }) < 0;
 }
 
 async function configure(

@@ -141,3 +141,41 @@ test("a vendor's agent gets no other provider's key", async () => {
   });
   expect(box.server.requests[0].env).not.toHaveProperty("MISTRAL_API_KEY");
 });
+
+test("a session's running cost is split into its turns", async () => {
+  const spent = (amount) =>
+    steps(
+      { say: "ok" },
+      { update: { sessionUpdate: "usage_update", used: 9, size: 99, cost: { amount, currency: "USD" } } },
+    );
+  const box = await withAgent([spent(0.5), spent(0.75)]);
+  await box.json("chat", "one");
+  await box.json("chat", "-c", "two");
+  expect(box.record().match(/cost: \S+/g)).toEqual(["cost: 0.25", "cost: 0.5"]);
+});
+
+test("a rewind starts a fresh session that holds only what is left", async () => {
+  const box = await withAgent(["one", "two", "three"]);
+  const { session } = await box.json("chat", "kept");
+  await box.json("chat", "-c", "regretted");
+  expect((await box.skein("session", "rewind", session, "1")).status).toBe(0);
+  await box.json("chat", "-c", "instead");
+  expect(new Set(box.sessions()).size).toBe(2);
+  expect(box.prompt(2)).toContain("kept");
+  expect(box.prompt(2)).not.toContain("regretted");
+});
+
+test("it runs workflow nodes, a review and one with an output schema among them", async () => {
+  const box = await withAgent([
+    steps({ write: ["built.txt", "x"] }, { say: '{"count": 2}' }),
+    '{"verdict": "pass", "findings": []}',
+  ]);
+  const output = { type: "object", properties: { count: { type: "number" } } };
+  const nodes = { build: { prompt: "Build it", output }, review: { kind: "review", needs: ["build"] } };
+  box.write("flow.yaml", JSON.stringify({ worktree: "current", nodes }));
+  expect(await box.json("run", "flow.yaml")).toMatchObject({
+    status: "succeeded",
+    nodes: { build: { output: { count: 2 } } },
+  });
+  expect(box.read("built.txt")).toBe("x");
+});
