@@ -13,7 +13,7 @@ export function effectiveEntries(entries: readonly Entry[]): Entry[] {
 }
 
 export function endsConversation(entry: Entry): boolean {
-  return entry.kind === "reset" || (entry.kind === "run" && entry.mode !== undefined);
+  return entry.kind === "reset" || (entry.kind === "turn" && entry.run !== undefined);
 }
 
 /** The entries that the next message continues from. */
