@@ -1,7 +1,7 @@
 import { UserError } from "../../model/user-error.js";
 import type { Project } from "../project.js";
 import { cloneId } from "../runs/clone-id.js";
-import type { StoredRun } from "../runs/read-run.js";
+import { readRun, type StoredRun } from "../runs/read-run.js";
 import { writeHistory } from "./history.js";
 import { pushRef, type Remote, readRemoteRef, resolveRemote } from "./remote.js";
 import { readSyncState } from "./sync-state.js";
@@ -39,10 +39,11 @@ export async function acquireLease(
 }
 
 /** Before its owner carries on a shared run: throws if the run was taken since the last sync. Only reads. */
-export async function assertNotTaken(project: Project, run: StoredRun): Promise<void> {
+export async function assertNotTaken(project: Project, id: string): Promise<void> {
   const { repo } = project;
   const { remote, shared } = readSyncState(repo);
-  if (!remote || !shared.includes(run.header.id)) return;
+  if (!remote || !shared.includes(id)) return;
+  const run = await readRun(project, id);
   let lease: string | undefined;
   try {
     lease = await readRemoteRef(repo, await resolveRemote(repo, undefined, remote), leaseRef(run));

@@ -1,22 +1,29 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { draftsFolder } from "../../gitstore/annotation-drafts.js";
 import { cacheFolder } from "../../gitstore/cache.js";
 import type { Project } from "../../gitstore/project.js";
+import type { Repository } from "../../gitstore/repository.js";
+import { artifactsFolder } from "../../gitstore/runs/artifacts.js";
+import { rawValuesFolder } from "../../gitstore/runs/raw-values.js";
 import { readTombstone } from "../../gitstore/sync/merge-deletion.js";
 import { crossOutPurge, type PendingPurge, pendingPurges } from "../../gitstore/sync/pending-purges.js";
 import { purgeHistory } from "../../gitstore/sync/purge-history.js";
 import { purgeFromReports } from "../report/purge-from-reports.js";
 
-/** The folders of this clone that keep something under a session's or run's id. */
-const KEPT_BY_ID = ["unread", "annotations", "allowed", "runs"];
+/** Where this clone keeps something under a session's or run's id. */
+const keptUnder = (repo: Repository, id: string) => [
+  draftsFolder(repo, id),
+  rawValuesFolder(repo, id),
+  artifactsFolder(id),
+  ...[`unread/${id}`, `allowed/${id}`, `outside/${id}.json`].map((path) => join(repo.localDir, path)),
+];
 
 /** Removes what this clone shows or keeps of deleted sessions and runs outside the record. */
 export async function removeTraces(project: Project, ids: readonly string[]): Promise<void> {
   if (ids.length === 0) return;
-  for (const id of ids) {
-    for (const path of [...KEPT_BY_ID.map((folder) => `${folder}/${id}`), `outside/${id}.json`])
-      rmSync(join(project.repo.localDir, path), { recursive: true, force: true });
-  }
+  for (const path of ids.flatMap((id) => keptUnder(project.repo, id)))
+    rmSync(path, { recursive: true, force: true });
   await purgeFromReports(project, ids);
 }
 

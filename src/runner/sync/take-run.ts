@@ -1,5 +1,7 @@
+import { cpSync, existsSync, renameSync, rmSync } from "node:fs";
 import { NO_HOOKS, tryGit } from "../../gitstore/git.js";
 import type { Project } from "../../gitstore/project.js";
+import { artifactsFolder, prepareArtifacts } from "../../gitstore/runs/artifacts.js";
 import { cloneId } from "../../gitstore/runs/clone-id.js";
 import { readRun, type StoredRun } from "../../gitstore/runs/read-run.js";
 import { takeoverChange } from "../../gitstore/runs/write-run.js";
@@ -34,9 +36,12 @@ export async function takeRun(project: Project, prefix: string, { force = false 
   // A failure here must not use up the lease.
   await bringWorktree(project, run, header.worktree);
   for (const [slice, worktree] of state.worktrees) {
-    if (state.nodes.get(`merge-${slice}`)?.status !== "succeeded")
-      await bringWorktree(project, run, worktree);
+    const merges = [...state.nodes.values()].filter(
+      ({ node }) => node.kind === "merge" && node.slice === slice,
+    );
+    if (!merges.some(({ status }) => status === "succeeded")) await bringWorktree(project, run, worktree);
   }
+  await refreshArtifacts(project, header.id);
   if (chosen && readSyncState(repo).shared.includes(header.id))
     await acquireLease(project, await resolveRemote(repo, undefined, chosen), run, force);
   await record.commit(async () => {
@@ -47,7 +52,7 @@ export async function takeRun(project: Project, prefix: string, { force = false 
 }
 
 function wasTaken(project: Project, run: StoredRun): Promise<boolean> {
-  return assertNotTaken(project, run).then(
+  return assertNotTaken(project, run.header.id).then(
     () => false,
     (error) => codeOf(error) === "run-taken" || Promise.reject(error),
   );
@@ -78,4 +83,16 @@ async function bringWorktree(
     `the worktree ${name} cannot be brought to ${commit.slice(0, 10)}, where run ${header.id} stopped: ${stderr.trim()}`,
     `merge that commit in ${path}, then try again`,
   );
+}
+
+/** After an earlier spell as owner, the record's artifacts are newer; files that it could not hold are kept. */
+async function refreshArtifacts(project: Project, id: string): Promise<void> {
+  const folder = artifactsFolder(id);
+  const earlier = `${folder}.earlier`;
+  if (!existsSync(earlier) && existsSync(folder)) renameSync(folder, earlier);
+  if (!existsSync(earlier)) return;
+  rmSync(folder, { recursive: true, force: true });
+  await prepareArtifacts(project, id, false);
+  cpSync(earlier, folder, { recursive: true, force: false, verbatimSymlinks: true });
+  rmSync(earlier, { recursive: true });
 }

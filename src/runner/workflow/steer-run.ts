@@ -8,7 +8,7 @@ import { type JournalLine, liveRunFiles } from "../../gitstore/runs/journal.js";
 import { OwnedRun } from "../../gitstore/runs/owned-run.js";
 import { readRun } from "../../gitstore/runs/read-run.js";
 import { recoverRun } from "../../gitstore/runs/recover-run.js";
-import { commitDecision, takeoverChange } from "../../gitstore/runs/write-run.js";
+import { commitDecision } from "../../gitstore/runs/write-run.js";
 import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
 import { snapshotEnvironment } from "../../gitstore/worktrees/snapshots.js";
 import { findWorktreeById } from "../../gitstore/worktrees/worktree.js";
@@ -28,6 +28,8 @@ const PATIENCE_MS = 60_000;
 export interface ResumeOptions extends RunControls {
   /** Become the owner of a run that another clone owns. */
   take?: boolean;
+  /** With `take`: also from a clone that died without syncing. */
+  force?: boolean;
   /** A new total for the whole run, such as `$10`. */
   budget?: string;
   /** Nobody asked for this: only stand by a waiting run of this clone, and act on no fetched decision. */
@@ -44,7 +46,7 @@ export async function resumeRun(project: Project, id: string, options: ResumeOpt
       `${BUDGET_HINT}; quote a $ in the shell`,
     );
   if (options.unattended) return standBy(project, id, options);
-  if (options.take) await takeRun(project, id);
+  if (options.take) await (await import("../sync/take-run.js")).takeRun(project, id, options);
   const run = await readRun(project, id);
   const { status, paused, counts } = run.state;
   if (status === "succeeded") return run;
@@ -147,6 +149,8 @@ async function steer(project: Project, seen: Run, request: Request, controls: Ru
   const envelope: Envelope = { kind: "request", request, since: seen.state.events.length };
   const isAnswered = (run: Run) =>
     run.state.events.slice(envelope.since).some((event) => answers(event, request));
+  if (request.kind !== "pause" && request.kind !== "cancel" && isOwnedHere(project, seen))
+    await (await import("../../gitstore/sync/run-lease.js")).assertNotTaken(project, id);
   const deadline = Date.now() + PATIENCE_MS;
   let sent = 0;
   for (let run = seen; !isAnswered(run); run = await readRun(project, id)) {
@@ -203,9 +207,4 @@ function assertCanSteer(project: Project, run: Run, request: Request): void {
       `the worktree "${worktree.name}" of run ${id} is gone`,
       `start another run, and end this one with \`skein run cancel ${id}\``,
     );
-}
-
-async function takeRun(project: Project, id: string): Promise<void> {
-  const run = await readRun(project, id);
-  if (!isOwnedHere(project, run)) await project.record.commit(() => takeoverChange(run, project.repo));
 }

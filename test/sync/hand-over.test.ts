@@ -1,0 +1,105 @@
+import { expect, test } from "vitest";
+import { call } from "../support/sandbox.js";
+import { lastMessage, team } from "../support/team.js";
+
+/** Writes the file that the message names, as `NAME=CONTENT`. */
+const writer = (body) => {
+  const [, file_path, content] = /(\S+)=(\S+)/.exec(lastMessage(body));
+  return body.messages.at(-1).role === "tool" ? "written" : call("write", { file_path, content });
+};
+
+const RELEASE = `worktree: new
+nodes:
+  build:
+    prompt: write built.txt=built-by-a
+  ship:
+    kind: approval
+    needs: [build]
+  announce:
+    needs: [ship]
+    run: cat built.txt && echo "$GIT_AUTHOR_NAME" >> "$SHIPPED"
+`;
+
+test("one clone starts a run, one approves it and one finishes it", async () => {
+  const { box, remote, clones } = await team({
+    clones: 3,
+    replies: writer,
+    files: { "release.yaml": RELEASE },
+    http: true,
+  });
+  const [a, b, c] = clones;
+  box.env.SHIPPED = box.path("shipped");
+  const started = await a.skein("run", "release.yaml", "--json");
+  expect(started.status).toBe(3);
+  const { id } = JSON.parse(started.stdout);
+
+  expect((await a.sync(id)).pushed.map(({ kind }) => kind).sort()).toEqual(["run", "session"]);
+  await b.sync("--pull");
+  expect((await b.skein("run", "approve", id, "ship")).stderr).toContain("not in this clone");
+  expect((await b.skein("run", "resume", id, "--take")).stderr).toContain("sync --code");
+  expect((await a.sync("--code")).code).toMatchObject([{ commits: 1 }]);
+  await b.sync();
+  expect(JSON.parse((await b.skein("run", "approve", id, "ship", "--json")).stdout).status).toBe("waiting");
+  await b.sync();
+  await Promise.all([a.sync(), c.sync("--pull")]);
+  expect((await c.skein("run", "resume", id)).stderr).toContain("--take");
+  expect(box.exists("shipped")).toBe(false);
+
+  const tip = remote.tip();
+  const finished = await c.ok("run", "resume", id, "--take");
+  expect(finished).toMatchObject({ status: "succeeded", nodes: { announce: { output: "built-by-a" } } });
+  expect(remote.tip()).toBe(tip);
+  // Neither has heard of the takeover yet.
+  for (const late of [b.skein("run", "resume", id, "--take"), a.skein("run", "resume", id)])
+    expect(await late).toMatchObject({ status: 1, stderr: expect.stringContaining("has taken run") });
+  expect(box.read("shipped")).toBe("Author c\n");
+
+  await c.sync("--code");
+  await a.sync();
+  expect((await a.ok("run", "show", id)).status).toBe("succeeded");
+  expect(remote.git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/tags")).toBe(
+    "refs/heads/main",
+  );
+
+  const { deleted, copies } = await a.ok("session", "delete", "--purge", id);
+  expect(deleted.map(({ kind }) => kind)).toEqual(["run", "session"]);
+  expect(copies.map(({ name }) => name)).toContainEqual(
+    expect.stringMatching(/^refs\/skein\/code\/\w+ on the remote$/),
+  );
+  await a.sync();
+  expect(remote.git("log", "--patch", "skein/state")).not.toContain("built-by-a");
+});
+
+test("an isolated session goes to another machine and back, and code with a secret does not", async () => {
+  const { box, remote, clones } = await team({ replies: writer });
+  const [a, b] = clones;
+  const { session: id } = await a.ok("chat", "--isolate", "one.txt=1");
+  await a.sync(id, "--code");
+  await b.sync();
+  await b.say("two.txt=2", id);
+  await b.sync("--code");
+  await a.sync();
+  await a.say("three.txt=3", id);
+  const { worktreePath, branch } = await a.ok("session", "show", id);
+  expect(a.git("ls-tree", "--name-only", branch)).toBe("README.md\none.txt\nthree.txt\ntwo.txt");
+
+  const commit = (text) => {
+    box.write(`${worktreePath}/settings.txt`, text);
+    box.git("-C", worktreePath, "add", "settings.txt");
+    box.git("-C", worktreePath, "commit", "--quiet", "--message=Change settings");
+  };
+  commit("url = postgres://app:Zr8kP2mQx71v@db.example.com/app\n");
+  commit("url = from the environment\n");
+  expect(await a.skein("sync", "--code")).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/settings.txt in commit \w+ holds a secret/),
+  });
+
+  box.git("-C", worktreePath, "reset", "--quiet", "--hard", "HEAD~2");
+  await a.ok("chat", "--worktree", branch.replace("skein/", ""), "unshared.txt=4");
+  expect(await a.skein("sync", "--code")).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("which is not shared"),
+  });
+  expect(remote.allObjects()).not.toMatch(/Zr8kP2mQx71v|unshared.txt/);
+});
