@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { untrusted } from "../../model/trust-item.js";
 import { listIfPresent, readTextIfPresent, writeAtomically } from "../files.js";
 import type { Project } from "../project.js";
+import { changeSignalFile } from "../record/record-store.js";
 import type { RecordView } from "../record/record-view.js";
 import { digestOf } from "./trust-store.js";
 
@@ -14,6 +15,14 @@ const markOf = (project: Pick<Project, "repo">, path: string) => join(marksFolde
 /** Call it before the ref moves, for each definition that another clone added or changed. */
 export function markFetched(project: Pick<Project, "repo">, paths: Iterable<string>): void {
   for (const path of paths) writeAtomically(markOf(project, path), path);
+}
+
+/** Call it before reading marks: the ref may have been moved by something other than skein. */
+export async function settleMarks({ repo, record }: Project): Promise<void> {
+  const { commit } = await record.view();
+  if (!commit || commit === readTextIfPresent(changeSignalFile(repo))) return;
+  const { noticeOutsideMove } = await import("./outside-move.js");
+  await record.advance((view) => noticeOutsideMove(repo, view, changeSignalFile(repo)).then(() => undefined));
 }
 
 export const isFetched = (project: Project, path: string) => existsSync(markOf(project, path));
@@ -34,6 +43,7 @@ export async function assertDefinitionTrusted(
   view: RecordView,
   path: string,
 ): Promise<void> {
+  await settleMarks(project);
   if (isFetched(project, path) && (await view.find(path)))
     throw untrusted(`${path} came from another clone, and you have not trusted this version`);
 }

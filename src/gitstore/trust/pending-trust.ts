@@ -8,11 +8,12 @@ import { SETTINGS_FILE } from "../record/record-store.js";
 import type { RecordView } from "../record/record-view.js";
 import { warnOnce } from "../warn-once.js";
 import { refuseInsideAgentShell } from "./agent-shell.js";
-import { clearFetched, fetchedPaths } from "./fetched.js";
+import { clearFetched, fetchedPaths, settleMarks } from "./fetched.js";
 import { isTrusted, PROJECT_DIGEST, setupDigest, storeTrust } from "./trust-store.js";
 
 /** All that is inert until `grantTrust`. */
 export async function pendingTrust(project: Project): Promise<TrustItem[]> {
+  await settleMarks(project);
   const { view } = await syncDesk(project);
   const instructions = [
     ...skillFiles(project).map((file) => ({ ...file, kind: "skill" as const })),

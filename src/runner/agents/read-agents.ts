@@ -2,7 +2,7 @@ import type { Desk } from "../../gitstore/desk/sync-desk.js";
 import { agentFiles } from "../../gitstore/extensions/find-files.js";
 import { readExtensionFile } from "../../gitstore/extensions/read-file.js";
 import type { Project } from "../../gitstore/project.js";
-import { isFetched } from "../../gitstore/trust/fetched.js";
+import { isFetched, settleMarks } from "../../gitstore/trust/fetched.js";
 import { configFolder } from "../../gitstore/user-folders.js";
 import { warnOnce } from "../../gitstore/warn-once.js";
 import type { Agent } from "../../model/agent/agent.js";
@@ -14,6 +14,7 @@ import type { AgentListing } from "./list-agents.js";
 /** The agents of files, with the built-in ones that none of them hides. */
 export async function readAgents(project: Project, { view, problems }: Desk): Promise<AgentListing[]> {
   const stored = (await view.list("agents")).filter(({ name }) => name.endsWith(".md"));
+  if (stored.length > 0) await settleMarks(project);
   const inRecord = stored.map(async ({ name, oid }) => {
     const source = `.skein/agents/${name}`;
     const text = await view.objects.text(oid);

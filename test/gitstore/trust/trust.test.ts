@@ -81,3 +81,17 @@ test("a fetched agent stays inert through a local edit, and trust is for the ver
   box.write(".skein/agents/guest.md", "Edited again.\n");
   expect((await chat()).status).toBe(0);
 });
+
+test("definitions that plain git fetched are as inert as those that sync did", async () => {
+  const [theirs, box] = await Promise.all([sandbox(), sandbox({ replies: () => "Hi." })]);
+  const fetch = () => box.git("fetch", theirs.root, "refs/skein/state:refs/skein/state");
+  await theirs.skein("agent", "new", "coder");
+  fetch();
+  expect((await box.skein("chat", "hi")).stderr).toContain(
+    ".skein/agents/coder.md, which you have not trusted",
+  );
+  await box.skein("trust", "--yes");
+  await theirs.skein("agent", "new", "guest");
+  fetch();
+  expect((await box.json("trust")).items.map(({ source }) => source)).toEqual(["agents/guest.md"]);
+});
