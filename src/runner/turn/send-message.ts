@@ -1,7 +1,7 @@
 import type { Project } from "../../gitstore/project.js";
 import { withSession } from "../../gitstore/sessions/owned-session.js";
 import { LIMITS } from "../../model/limits.js";
-import { answerOf, type Entry } from "../../model/session/entry.js";
+import { answerOf, type Entry, type Mode } from "../../model/session/entry.js";
 import { parseMessage } from "../../model/session/parse-message.js";
 import { assertOpen } from "./assert-open.js";
 import { type NewSession, newSessionHeader } from "./new-session.js";
@@ -13,6 +13,8 @@ export interface SendOptions extends TurnOptions {
   session?: string | NewSession;
   /** The text comes from a workflow or an agent, so a leading `!` is only text. */
   literal?: boolean;
+  /** Default: chat. The others run a workflow as a conversation of its own, in a new session isolated by default. */
+  mode?: Mode;
 }
 
 export interface SendResult extends EntryOutcome {
@@ -37,6 +39,10 @@ export async function sendMessage(
   // A missing key must be found before a worktree is made for nothing.
   if (typeof target !== "string" && composed.kind === "prompt")
     await chooseSpeaker({ project, entries: [] }, options);
+  const mode =
+    options.mode && options.mode !== "chat" && composed.kind === "prompt"
+      ? await (await import("../modes/load-mode.js")).loadMode(project, options.mode)
+      : undefined;
   // The title is shown to the model later, so a private command cannot be it.
   const title =
     composed.kind === "prompt" ? composed.text : composed.private ? "Shell session" : `$ ${composed.command}`;
@@ -44,13 +50,15 @@ export async function sendMessage(
     project,
     typeof target === "string"
       ? target
-      : await newSessionHeader(project, title, { signal: options.signal, ...target }),
+      : await newSessionHeader(project, title, { signal: options.signal, ...target, isolate: target.isolate ?? (mode && target.worktree === undefined) }),
     async (session) => {
       await assertOpen(session);
       const outcome =
-        composed.kind === "prompt"
-          ? await runTurn(session, composed.text, options)
-          : await (await import("./run-shell-entry.js")).runShellEntry(session, composed, options);
+        composed.kind === "shell"
+          ? await (await import("./run-shell-entry.js")).runShellEntry(session, composed, options)
+          : mode
+            ? await (await import("../modes/run-mode.js")).runMode(session, mode, composed.text, options)
+            : await runTurn(session, composed.text, options);
       return { ...outcome, session: session.header.id, text: textOf(outcome.entry) };
     },
   );

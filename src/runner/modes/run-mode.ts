@@ -1,0 +1,120 @@
+import type { OwnedSession } from "../../gitstore/sessions/owned-session.js";
+import { readSession } from "../../gitstore/sessions/read-session.js";
+import { commitEntryWork } from "../../gitstore/worktrees/commit-entry-work.js";
+import { changesSince, takeSnapshot } from "../../gitstore/worktrees/snapshots.js";
+import { headOf } from "../../gitstore/worktrees/worktree.js";
+import { newId } from "../../model/ids.js";
+import { nameFiles } from "../../model/name-files.js";
+import type { Run } from "../../model/run/run.js";
+import { safe } from "../../model/secrets/redacted.js";
+import { briefingFor } from "../../model/session/briefing.js";
+import { currentConversation } from "../../model/session/conversations.js";
+import { nextLink, type Turn, turnsOf } from "../../model/session/entry.js";
+import { messageOf, UserError } from "../../model/user-error.js";
+import { runEventLine } from "../../render/terminal/run-lines.js";
+import { runOutcome } from "../../render/terminal/run-view.js";
+import { toPlain } from "../../render/terminal/styled.js";
+import type { TurnEnding } from "../turn/active-turn.js";
+import { type EntryOutcome, recordEntry, workplaceOf } from "../turn/record-entry.js";
+import { chooseSpeaker, type TurnOptions } from "../turn/run-turn.js";
+import { startRun } from "../workflow/start-run.js";
+import type { LoadedMode } from "./load-mode.js";
+import { locateDesign } from "./locate-design.js";
+
+/**
+ * A Feature or Refactor conversation: one turn, whose reply is the progress and outcome of a run in the
+ * session's worktree. It takes no part as a writer, since the run's nodes commit and its gates wait for those.
+ */
+export async function runMode(session: OwnedSession, mode: LoadedMode, message: string, options: TurnOptions): Promise<EntryOutcome> {
+  const { project, header, entries } = session;
+  const [{ agent, model }, workplace, identity] = await Promise.all([chooseSpeaker(session, options), workplaceOf(session), project.record.identity()]);
+  const { worktree, redactor } = workplace;
+  const author = redactor.redact(identity.name);
+  if (turnsOf(currentConversation(entries)).length > 0) await session.append([{ kind: "reset", ...nextLink(entries), author }]);
+  const { attachments, receipt, reasoning } = options;
+  const draft: Turn = {
+    kind: "turn",
+    ...nextLink(entries),
+    status: "interrupted",
+    author,
+    agent: agent.name,
+    model: model.ref,
+    reasoning,
+    mode: mode.name,
+    run: newId(),
+    receipt,
+    user: redactor.redact(message),
+    attachments: attachments?.length ? attachments : undefined,
+    steps: [],
+  };
+  return recordEntry(session, workplace, draft, options, async ({ emit, signal }) => {
+    const design = await locateDesign(project, worktree, mode.settings);
+    if (mode.name === "refactor" && design.uncommitted.length > 0)
+      throw new UserError("uncommitted-design", `Refactor mode cannot tell its own changes to the design from those in ${nameFiles(design.uncommitted)}`, "commit those first");
+    const offered = {
+      ...design.inputs,
+      request: draft.user + (attachments ?? []).map(({ path }) => `\n[attached: ${path}]`).join(""),
+      context: briefingFor(session) ?? "",
+      check: mode.settings.check,
+    };
+    const declared = new Set(mode.workflow.workflow?.inputs.map(({ name }) => name));
+    const inputs = Object.fromEntries(Object.entries(offered).filter(([name, value]) => declared.has(name) && value !== undefined));
+    const before = await takeSnapshot(project.repo, worktree).catch((error) => project.warn(`changes to files will not be recorded: ${messageOf(error)}`));
+    if (before) emit({ kind: "update", fields: { snapshots: { before } } });
+
+    let said = safe``;
+    const say = (words: string) => {
+      const text = redactor.redact(words);
+      said = safe`${said}${text}`;
+      if (text) emit({ kind: "text", text });
+    };
+    const endReply = () => {
+      emit({ kind: "step", step: { kind: "reply", reasoning: safe``, text: said, calls: [] } });
+      said = safe``;
+    };
+    const run = await startRun(project, mode.workflow, {
+      id: draft.run,
+      session: header.id,
+      worktree: worktree.id,
+      inputs,
+      agent: agent.name,
+      model: model.ref,
+      signal,
+      onEvent: (event, current) => say(toPlain(runEventLine(event, current) ?? "")),
+      // An agent that waits for permission must be heard.
+      onLog: (attempt, text) => say(attempt.assigned && text.includes("skein session answer") ? text : ""),
+    });
+    endReply();
+    say(summaryOf(run));
+    endReply();
+
+    if (design.worktree !== worktree) await commitEntryWork(design.project, session, design.worktree, draft);
+    const changes = before ? await changesSince(project, worktree, before) : {};
+    const commit = worktree.branch && changes.files ? await headOf(worktree) : undefined;
+    const overlapped = (changes.files && (await overlappedOthers(session, run))) || undefined;
+    emit({ kind: "update", fields: { ...changes, commit, overlapped } });
+    signal.throwIfAborted();
+    return endingOf(run);
+  });
+}
+
+/** The last agent's answer, then how the run stands. */
+function summaryOf(run: Run): string {
+  const answer = run.state.attempts.findLast(({ assigned, end }) => assigned && typeof end?.output === "string")?.end?.output;
+  return `${answer ? `${answer}\n\n` : ""}${toPlain(runOutcome(run))}`;
+}
+
+async function overlappedOthers({ project }: OwnedSession, { state }: Run): Promise<boolean> {
+  const ids = new Set(state.attempts.flatMap(({ assigned }) => assigned?.session ?? []));
+  const sessions = await Promise.all([...ids].map((id) => readSession(project, id).catch(() => undefined)));
+  return sessions.some((session) => turnsOf(session?.entries ?? []).some(({ overlapped }) => overlapped));
+}
+
+function endingOf({ header, state }: Run): TurnEnding {
+  if (state.status === "succeeded") return { status: "completed" };
+  const waiting = ["waiting", "paused", "blocked"].includes(state.status);
+  const failed = [...state.nodes.values()].find(({ status }) => status === "failed");
+  const log = failed?.attempts.at(-1)?.end?.log?.trim().slice(-1000);
+  const message = failed ? `${failed.node.id} failed${log ? `: ${log}` : ""}` : `run ${header.id} is ${state.status}`;
+  return { status: waiting ? "blocked" : "failed", error: new UserError(`run-${state.status}`, message, `see \`skein run show ${header.id}\``) };
+}
