@@ -6,11 +6,9 @@ import type { Session } from "../../model/session/session.js";
 import { tryGit } from "../git.js";
 import type { Project } from "../project.js";
 import { envFilesIn, learnEnvFiles } from "../secrets.js";
-import { registrationOf } from "../worktrees/registry.js";
 import { snapshotEnvironment } from "../worktrees/snapshot-store.js";
 import { DIFF_TREE } from "../worktrees/snapshots.js";
 import { findWorktreeById } from "../worktrees/worktree.js";
-import { type Branch, branchRange } from "./branch.js";
 import { type Comparison, compareEntries } from "./change-trees.js";
 
 /**
@@ -31,16 +29,8 @@ export async function sessionPatch(
   return comparison && redactedPatch(project, comparison, header.worktree.id);
 }
 
-/** The committed work of a skein branch, such as a run's, in the same form. */
-export async function branchPatch(branch: Branch): Promise<Redacted | undefined> {
-  const { project, ref } = branch;
-  const range = await branchRange({ merged: registrationOf(project.repo, ref.id)?.merged, ...branch }).catch(
-    () => undefined,
-  );
-  return range && redactedPatch(project, { repo: project.repo, from: range.from, to: range.tip }, ref.id);
-}
-
-async function redactedPatch(
+/** Undefined where this clone lacks either side. */
+export async function redactedPatch(
   project: Project,
   { repo, from, to }: Comparison,
   worktreeId: string,

@@ -5,7 +5,12 @@ import type { ProjectSettings } from "../../model/generated/project.js";
 import type { Mode } from "../../model/session/entry.js";
 import { usageError } from "../../model/user-error.js";
 import { workflowPath } from "../../model/workflow/workflow.js";
-import { type LoadedWorkflow, loadWorkflow, validWorkflow, workflowNames } from "../workflow/load-workflow.js";
+import {
+  type LoadedWorkflow,
+  loadWorkflow,
+  validWorkflow,
+  workflowNames,
+} from "../workflow/load-workflow.js";
 import feature from "./feature.yaml?text";
 import refactor from "./refactor.yaml?text";
 
@@ -25,8 +30,15 @@ export async function loadMode(project: Project, name: WorkflowMode): Promise<Lo
   const desk = await syncDesk(project);
   assertTakenIn(desk, workflowPath(name));
   const overridden = (await workflowNames(desk.view)).includes(name);
-  const workflow = await loadWorkflow(project, overridden ? { stored: name } : { name, text: BUILT_IN[name] });
+  const workflow = await loadWorkflow(
+    project,
+    overridden ? { stored: name } : { name, text: BUILT_IN[name] },
+  );
   if (!validWorkflow(workflow).inputs.some((input) => input.name === "request"))
-    throw usageError("invalid-workflow", `${workflow.file} replaces ${name} mode, but has no input to take the message`, "declare `request` under its `inputs`");
+    throw usageError(
+      "invalid-workflow",
+      `${workflow.file} replaces ${name} mode, but has no input to take the message`,
+      "declare `request` under its `inputs`",
+    );
   return { name, workflow, settings };
 }

@@ -1,12 +1,12 @@
 import { posix, relative } from "node:path";
+import { worktreeOf } from "../../gitstore/changes/branch.js";
 import { isWithin } from "../../gitstore/changes/choose-paths.js";
 import { addDesignBranch, findDesignBranch } from "../../gitstore/changes/design-branch.js";
-import { worktreeOf } from "../../gitstore/changes/branch.js";
 import type { Project } from "../../gitstore/project.js";
 import { commitWorktree } from "../../gitstore/worktrees/commit-worktree.js";
 import { pendingWork } from "../../gitstore/worktrees/merge-worktree.js";
 import { pathsOf, readStatus } from "../../gitstore/worktrees/status.js";
-import { headOf, type Worktree } from "../../gitstore/worktrees/worktree.js";
+import type { Worktree } from "../../gitstore/worktrees/worktree.js";
 import type { ProjectSettings } from "../../model/generated/project.js";
 import { usageError } from "../../model/user-error.js";
 
@@ -20,23 +20,40 @@ export interface Design {
 }
 
 /** Where a session's design is, with pending work committed. A separate repository gets its branch on first use. */
-export async function locateDesign(project: Project, code: Worktree, { design = {} }: ProjectSettings): Promise<Design> {
+export async function locateDesign(
+  project: Project,
+  code: Worktree,
+  { design = {} }: ProjectSettings,
+): Promise<Design> {
   const { repository } = design;
   if (repository !== undefined && !code.branch)
-    throw usageError("not-isolated", "a separate design repository needs an isolated session, to hold a branch in each", "start one with `skein chat --isolate`, or fork this one");
+    throw usageError(
+      "not-isolated",
+      "a separate design repository needs an isolated session, to hold a branch in each",
+      "start one with `skein chat --isolate`, or fork this one",
+    );
   let branch = await findDesignBranch(project, code.id);
   if (repository !== undefined && !branch) {
     await addDesignBranch(project, code, repository);
     branch = await findDesignBranch(project, code.id);
   }
-  const place = branch ? { project: branch.project, worktree: worktreeOf(branch) } : { project, worktree: code };
+  const place = branch
+    ? { project: branch.project, worktree: worktreeOf(branch) }
+    : { project, worktree: code };
   await commitWorktree(place.project, place.worktree, pendingWork(place.worktree));
   const designRepository = relative(code.path, place.worktree.path) || ".";
-  const designFolder = posix.join(design.folder?.replaceAll("\\", "/") ?? (branch ? "." : "docs/design"), ".").replace(/\/$/, "");
+  const designFolder = posix
+    .join(design.folder?.replaceAll("\\", "/") ?? (branch ? "." : "docs/design"), ".")
+    .replace(/\/$/, "");
   const { head = "", files } = await readStatus(place.worktree.path);
   return {
     ...place,
-    inputs: { design: posix.join(designRepository, designFolder), designRepository, designFolder, designStart: head },
+    inputs: {
+      design: posix.join(designRepository, designFolder),
+      designRepository,
+      designFolder,
+      designStart: head,
+    },
     uncommitted: pathsOf(files).filter((path) => isWithin(path, designFolder === "." ? "" : designFolder)),
   };
 }

@@ -25,12 +25,22 @@ import { locateDesign } from "./locate-design.js";
  * A Feature or Refactor conversation: one turn, whose reply is the progress and outcome of a run in the
  * session's worktree. It takes no part as a writer, since the run's nodes commit and its gates wait for those.
  */
-export async function runMode(session: OwnedSession, mode: LoadedMode, message: string, options: TurnOptions): Promise<EntryOutcome> {
+export async function runMode(
+  session: OwnedSession,
+  mode: LoadedMode,
+  message: string,
+  options: TurnOptions,
+): Promise<EntryOutcome> {
   const { project, header, entries } = session;
-  const [{ agent, model }, workplace, identity] = await Promise.all([chooseSpeaker(session, options), workplaceOf(session), project.record.identity()]);
+  const [{ agent, model }, workplace, identity] = await Promise.all([
+    chooseSpeaker(session, options),
+    workplaceOf(session),
+    project.record.identity(),
+  ]);
   const { worktree, redactor } = workplace;
   const author = redactor.redact(identity.name);
-  if (turnsOf(currentConversation(entries)).length > 0) await session.append([{ kind: "reset", ...nextLink(entries), author }]);
+  if (turnsOf(currentConversation(entries)).length > 0)
+    await session.append([{ kind: "reset", ...nextLink(entries), author }]);
   const { attachments, receipt, reasoning } = options;
   const draft: Turn = {
     kind: "turn",
@@ -50,7 +60,11 @@ export async function runMode(session: OwnedSession, mode: LoadedMode, message: 
   return recordEntry(session, workplace, draft, options, async ({ emit, signal }) => {
     const design = await locateDesign(project, worktree, mode.settings);
     if (mode.name === "refactor" && design.uncommitted.length > 0)
-      throw new UserError("uncommitted-design", `Refactor mode cannot tell its own changes to the design from those in ${nameFiles(design.uncommitted)}`, "commit those first");
+      throw new UserError(
+        "uncommitted-design",
+        `Refactor mode cannot tell its own changes to the design from those in ${nameFiles(design.uncommitted)}`,
+        "commit those first",
+      );
     const offered = {
       ...design.inputs,
       request: draft.user + (attachments ?? []).map(({ path }) => `\n[attached: ${path}]`).join(""),
@@ -58,8 +72,12 @@ export async function runMode(session: OwnedSession, mode: LoadedMode, message: 
       check: mode.settings.check,
     };
     const declared = new Set(mode.workflow.workflow?.inputs.map(({ name }) => name));
-    const inputs = Object.fromEntries(Object.entries(offered).filter(([name, value]) => declared.has(name) && value !== undefined));
-    const before = await takeSnapshot(project.repo, worktree).catch((error) => project.warn(`changes to files will not be recorded: ${messageOf(error)}`));
+    const inputs = Object.fromEntries(
+      Object.entries(offered).filter(([name, value]) => declared.has(name) && value !== undefined),
+    );
+    const before = await takeSnapshot(project.repo, worktree).catch((error) =>
+      project.warn(`changes to files will not be recorded: ${messageOf(error)}`),
+    );
     if (before) emit({ kind: "update", fields: { snapshots: { before } } });
 
     let said = safe``;
@@ -100,7 +118,9 @@ export async function runMode(session: OwnedSession, mode: LoadedMode, message: 
 
 /** The last agent's answer, then how the run stands. */
 function summaryOf(run: Run): string {
-  const answer = run.state.attempts.findLast(({ assigned, end }) => assigned && typeof end?.output === "string")?.end?.output;
+  const answer = run.state.attempts.findLast(
+    ({ assigned, end }) => assigned && typeof end?.output === "string",
+  )?.end?.output;
   return `${answer ? `${answer}\n\n` : ""}${toPlain(runOutcome(run))}`;
 }
 
@@ -115,6 +135,11 @@ function endingOf({ header, state }: Run): TurnEnding {
   const waiting = ["waiting", "paused", "blocked"].includes(state.status);
   const failed = [...state.nodes.values()].find(({ status }) => status === "failed");
   const log = failed?.attempts.at(-1)?.end?.log?.trim().slice(-1000);
-  const message = failed ? `${failed.node.id} failed${log ? `: ${log}` : ""}` : `run ${header.id} is ${state.status}`;
-  return { status: waiting ? "blocked" : "failed", error: new UserError(`run-${state.status}`, message, `see \`skein run show ${header.id}\``) };
+  const message = failed
+    ? `${failed.node.id} failed${log ? `: ${log}` : ""}`
+    : `run ${header.id} is ${state.status}`;
+  return {
+    status: waiting ? "blocked" : "failed",
+    error: new UserError(`run-${state.status}`, message, `see \`skein run show ${header.id}\``),
+  };
 }

@@ -50,7 +50,11 @@ export async function sendMessage(
     project,
     typeof target === "string"
       ? target
-      : await newSessionHeader(project, title, { signal: options.signal, ...target, isolate: target.isolate ?? (mode && target.worktree === undefined) }),
+      : await newSessionHeader(project, title, {
+          signal: options.signal,
+          ...target,
+          isolate: target.isolate ?? (mode && target.worktree === undefined),
+        }),
     async (session) => {
       await assertOpen(session);
       const outcome =

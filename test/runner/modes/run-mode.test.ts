@@ -10,11 +10,18 @@ import { call } from "../../support/sandbox.js";
 import { projectBox } from "../../support/worktrees.js";
 
 /** Runs the command whose key the last message holds; `DESIGN` in it is the folder that the message names. */
-const modelThat = (commands) => ({ messages }) => {
-  const { role, content } = messages.at(-1);
-  const [, command] = (role === "user" && Object.entries(commands).find(([key]) => content.includes(key))) || [];
-  return command ? call("bash", { command: command.replaceAll("DESIGN", /design (?:is )?in `(.*?)`/.exec(content)?.[1]) }) : "All done.";
-};
+const modelThat =
+  (commands) =>
+  ({ messages }) => {
+    const { role, content } = messages.at(-1);
+    const [, command] =
+      (role === "user" && Object.entries(commands).find(([key]) => content.includes(key))) || [];
+    return command
+      ? call("bash", {
+          command: command.replaceAll("DESIGN", /design (?:is )?in `(.*?)`/.exec(content)?.[1]),
+        })
+      : "All done.";
+  };
 
 const FEATURE = {
   "Decide which parts": "mkdir -p 'DESIGN'; echo parts >> 'DESIGN/architecture.md'",
@@ -29,14 +36,24 @@ test("Feature mode designs, builds and checks in a worktree, and the next messag
   await box.settings("check: test -e tests.js || { echo app.js lacks tests; exit 1; }");
   const result = await sendMessage(box.project, "Add a walrus\nwith tusks", { mode: "feature" });
 
-  expect(result).toMatchObject({ status: "completed", text: expect.stringMatching(/^All done.\n\nRun \w+ succeeded/) });
+  expect(result).toMatchObject({
+    status: "completed",
+    text: expect.stringMatching(/^All done.\n\nRun \w+ succeeded/),
+  });
   expect(box.git("status", "--porcelain")).toBe("");
   await box.chat(result.session, "What is there?");
   const request = JSON.stringify(box.server.requests.at(-1).messages);
   expect(request).toContain("app.js");
   expect(request).not.toContain("tusks");
-  expect((await mergeChange(box.project, result.entry.run)).files).toEqual(["app.js", "docs/design/architecture.md", "docs/design/spec.md", "tests.js"]);
-  expect(await blame(box.project, "app.js")).toMatchObject([{ title: "Feature: implementation", asked: expect.stringContaining("Add a walrus") }]);
+  expect((await mergeChange(box.project, result.entry.run)).files).toEqual([
+    "app.js",
+    "docs/design/architecture.md",
+    "docs/design/spec.md",
+    "tests.js",
+  ]);
+  expect(await blame(box.project, "app.js")).toMatchObject([
+    { title: "Feature: implementation", asked: expect.stringContaining("Add a walrus") },
+  ]);
 });
 
 test.each([
@@ -45,7 +62,10 @@ test.each([
   ["git mv 'DESIGN/old.md' moved.md; git commit -m Hide", "failed"],
   ["touch 'DESIGN/new é.md'", "failed"],
 ])("Refactor mode is judged on its diff: %s", async (command, status) => {
-  const box = await projectBox({ files: { "the design/old.md": "old\n" }, replies: modelThat({ "Make this change": command }) });
+  const box = await projectBox({
+    files: { "the design/old.md": "old\n" },
+    replies: modelThat({ "Make this change": command }),
+  });
   await box.settings("design: { folder: ./the design/ }");
   const result = await sendMessage(box.project, "Tidy up", { mode: "refactor" });
 
@@ -54,12 +74,16 @@ test.each([
 });
 
 test("a separate design repository gets a branch too, and both merge or neither", async () => {
-  const box = await projectBox({ replies: modelThat({ ...FEATURE, "Make this change": "echo better > app.js" }) });
+  const box = await projectBox({
+    replies: modelThat({ ...FEATURE, "Make this change": "echo better > app.js" }),
+  });
   box.git("clone", "--quiet", ".", "../design");
   const design = box.at(box.path("../design"));
   await box.settings("design: { repository: ../design }");
   const { session } = await sendMessage(box.project, "Add a walrus", { mode: "feature" });
-  expect(await sendMessage(box.project, "Tidy up", { session, mode: "refactor" })).toMatchObject({ status: "completed" });
+  expect(await sendMessage(box.project, "Tidy up", { session, mode: "refactor" })).toMatchObject({
+    status: "completed",
+  });
   const status = await changeStatus(box.project, session);
   expect([paths(status), paths(status.design)]).toEqual([["app.js"], ["architecture.md", "spec.md"]]);
   expect(box.git("log", "-p", "skein/state")).not.toContain(box.base);
@@ -72,17 +96,25 @@ test("a separate design repository gets a branch too, and both merge or neither"
   await mergeChange(box.project, session);
   expect([box.read("app.js"), design.read("spec.md")]).toEqual(["better\n", "rules\n"]);
   await removeWorktree(box.project, status.worktree);
-  expect([design.git("branch", "--list", "skein/*"), design.git("for-each-ref", "refs/skein")]).toEqual(["", ""]);
+  expect([design.git("branch", "--list", "skein/*"), design.git("for-each-ref", "refs/skein")]).toEqual([
+    "",
+    "",
+  ]);
 });
 
 test("a project's own workflow replaces a mode's, and may wait at a gate", async () => {
   const box = await projectBox();
-  const override = (text) => writeDefinitions(box.project, "Override", new Map([["workflows/feature.yaml", text]]));
+  const override = (text) =>
+    writeDefinitions(box.project, "Override", new Map([["workflows/feature.yaml", text]]));
   await override("nodes: { a: { run: 'true' } }");
-  await expect(sendMessage(box.project, "Go", { mode: "feature" })).rejects.toThrow("no input to take the message");
+  await expect(sendMessage(box.project, "Go", { mode: "feature" })).rejects.toThrow(
+    "no input to take the message",
+  );
   expect(box.git("branch", "--list", "skein/*")).toBe("");
 
-  await override("inputs: { request: {} }\nnodes:\n  a: { run: cat > asked, stdin: '${{ inputs.request }}' }\n  b: { kind: approval, needs: a }\n");
+  await override(
+    "inputs: { request: {} }\nnodes:\n  a: { run: cat > asked, stdin: '${{ inputs.request }}' }\n  b: { kind: approval, needs: a }\n",
+  );
   const { session, status } = await sendMessage(box.project, "Go", { mode: "feature" });
   expect([status, (await box.chat(session)).read("asked")]).toEqual(["blocked", "Go"]);
 });
