@@ -4,6 +4,7 @@ import { UserError } from "../../model/user-error.js";
 import type { Project } from "../project.js";
 import { type BaseTip, findBaseTip, isSkeinBranch } from "../worktrees/base-branch.js";
 import { isAncestor, mergeBases } from "../worktrees/merge-trees.js";
+import { ownsBranch } from "../worktrees/registry.js";
 import { commitOf, type Worktree } from "../worktrees/worktree.js";
 
 /** A skein branch in one repository. It outlives its worktree. */
@@ -23,15 +24,19 @@ export interface BranchRange {
 }
 
 export async function branchRange({ project: { repo }, ref, start, merged }: Branch): Promise<BranchRange> {
+  const owned = ownsBranch(repo, ref);
   const [local, base] = await Promise.all([
-    commitOf(repo.root, merged?.tip ?? `refs/heads/${ref.branch}`),
+    merged || owned ? commitOf(repo.root, merged?.tip ?? `refs/heads/${ref.branch}`) : undefined,
     ref.base === undefined ? undefined : findBaseTip(repo, ref.base),
   ]);
   if (merged && local) return { from: merged.from, tip: local, base };
   // After a squash the branch's commits may be pruned, or were never in this clone.
   if (merged && (await commitOf(repo.root, merged.commit)))
     return { from: `${merged.commit}^`, tip: merged.commit, base };
-  const tip = local ?? (await commitOf(repo.root, `refs/remotes/origin/${ref.branch}`));
+  const tip =
+    local ??
+    (await commitOf(repo.root, `refs/skein/remote/code/${ref.id}`)) ??
+    (owned && (await commitOf(repo.root, `refs/remotes/origin/${ref.branch}`)));
   if (!tip)
     throw new UserError(
       "branch-gone",

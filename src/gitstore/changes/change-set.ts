@@ -70,9 +70,9 @@ async function resolveTarget(project: Project, target: string | undefined): Prom
     const current = currentWorktree(repo);
     return current.branch ? { ref: current } : ofSession(await latestSession(project));
   }
-  const removed = listRegistrations(repo).sort((a, b) =>
-    (b.abandoned ?? b.orphaned ?? "").localeCompare(a.abandoned ?? a.orphaned ?? ""),
-  );
+  const removed = listRegistrations(repo)
+    .filter(({ ref }) => ref.branch)
+    .sort((a, b) => (b.abandoned ?? b.orphaned ?? "").localeCompare(a.abandoned ?? a.orphaned ?? ""));
   const ref = [...listWorktrees(repo), ...removed.map(({ ref }) => ref)].find((ref) => isNamed(ref, target));
   if (ref?.branch) return { ref };
   if (ref)

@@ -1,4 +1,5 @@
 import { isAbsolute, join, relative, resolve } from "node:path";
+import { LIMITS } from "../../model/limits.js";
 import { nameFiles } from "../../model/name-files.js";
 import type { Entry } from "../../model/session/entry.js";
 import { UserError, usageError } from "../../model/user-error.js";
@@ -37,14 +38,21 @@ export function choosePaths(
 }
 
 /** The snapshots of a turn that ran beside another writer hold that one's changes too. */
-export function assertNoOverlap(entries: readonly Entry[], command: string): void {
-  const files = new Set(
-    entries.flatMap((entry) => ("overlapped" in entry && entry.overlapped ? (entry.files ?? []) : [])),
+export function assertNoOverlap(
+  entries: readonly Entry[],
+  affected: readonly string[],
+  command: string,
+): void {
+  const shared = entries.flatMap((entry) =>
+    "overlapped" in entry && entry.overlapped ? [entry.files ?? []] : [],
   );
-  if (files.size === 0) return;
+  const named = new Set<string>(shared.flat());
+  const isCut = shared.some(({ length }) => length >= LIMITS.listedFiles);
+  const files = affected.filter((path) => isCut || named.has(path));
+  if (files.length === 0) return;
   throw new UserError(
     "overlapping-turns",
-    `something else may have been changing files at the same time, so not all of these need be this session's: ${nameFiles([...files])}`,
+    `something else may have been changing files at the same time, so not all of these need be this session's: ${nameFiles(files)}`,
     `name the files that you mean: ${command} FILE...`,
   );
 }

@@ -96,7 +96,7 @@ async function commitInCheckout(set: ChangeSet, { message, paths = [] }: CommitO
     whole = dirty.filter(({ path }) => named(path));
   } else if (dirty.length > 0) {
     const command = `skein change commit ${set.name}`;
-    assertNoOverlap(entries, command);
+    assertNoOverlap(entries, pathsOf(dirty), command);
     const withheld = await withheldFiles(project, worktree, dirty);
     warnOfWithheld(project, set.name, withheld);
     const chosen = new Set(pathsOf(dirty));

@@ -9,7 +9,9 @@ export async function findMerges(
   candidates: readonly Registration[],
 ): Promise<Map<Registration, Merged>> {
   // A merge into another skein branch is a step inside one piece of work, which may go on.
-  const open = candidates.filter(({ ref }) => !ref.base?.startsWith("skein/"));
+  const open = candidates.filter(
+    ({ ref, place, superseded }) => place && !superseded && !ref.base?.startsWith("skein/"),
+  );
   const found = new Map<Registration, Merged>();
   if (open.length === 0) return found;
   const patterns = new Set(

@@ -1,5 +1,7 @@
 import { nameFiles } from "../../model/name-files.js";
 import { UserError } from "../../model/user-error.js";
+import type { Project } from "../project.js";
+import { readLiveSessions } from "../sessions/live-session.js";
 import { assertIdle } from "../worktrees/bring-in.js";
 import { gatherWork } from "../worktrees/merge-worktree.js";
 import type { Worktree } from "../worktrees/worktree.js";
@@ -31,4 +33,16 @@ export async function gatherChange(set: ChangeSet): Promise<void> {
         `commit them with \`skein change commit ${set.name} FILE...\`, or ignore or delete them`,
       );
   }
+}
+
+/** A turn that has changed nothing yet still may. */
+export function assertNoneRunning(project: Project, sessions: readonly string[]): void {
+  const live = readLiveSessions(project.repo);
+  const running = sessions.find((id) => live.get(id)?.progress && live.get(id)?.liveness !== "idle");
+  if (running)
+    throw new UserError(
+      "session-busy",
+      `session ${running} is in the middle of a turn`,
+      `wait for it, or run \`skein session stop ${running}\``,
+    );
 }

@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { usageError } from "../../model/user-error.js";
 import { ifPresent } from "../files.js";
@@ -12,6 +12,8 @@ export interface LineOrigin {
   author: string;
   /** Milliseconds; when the commit was made. */
   time: number;
+  /** When it was first written, which a rebase keeps. */
+  authored: number;
   /** What the file was called then. */
   path: string;
   /** The file as it was then. */
@@ -26,7 +28,7 @@ export interface LineOrigin {
 export const linesOf = (text: string) => (text === "" ? [] : text.replace(/\r?\n$/, "").split(/\r?\n/));
 
 export function readLines({ root }: Repository, path: string): string[] {
-  const stats = ifPresent(() => statSync(join(root, path)));
+  const stats = ifPresent(() => lstatSync(join(root, path)));
   if (!stats?.isFile())
     throw usageError(
       "unknown-file",
@@ -54,6 +56,7 @@ export async function lineOrigins(
     commit: null,
     author: "",
     time: Infinity,
+    authored: Infinity,
     path,
     lines: now,
     positions: new Map(),
@@ -94,6 +97,7 @@ async function describe(origin: LineOrigin, read: (name: string) => Promise<stri
     Array.from(commit.matchAll(new RegExp(`^\\s*${key}: ([k-z]{12})\\s*$`, "gm")), ([, id = ""]) => id);
   origin.author = /^author (.*?) </m.exec(commit)?.[1] ?? "";
   origin.time = 1000 * Number(/^committer .*> (\d+)/m.exec(commit)?.[1]);
+  origin.authored = 1000 * Number(/^author .*> (\d+)/m.exec(commit)?.[1]);
   origin.sessions = named("Skein-Session");
   origin.entries = named("Skein-Entry");
   origin.lines = linesOf(content);

@@ -18,7 +18,7 @@ import {
   findChangeSet,
   trailersOf,
 } from "./change-set.js";
-import { gatherChange } from "./gather-change.js";
+import { assertNoneRunning, gatherChange, isInsideRun } from "./gather-change.js";
 import { type Landing, type LandOptions, land, mergeConflict, planLanding, unland } from "./land-branch.js";
 import { stampWorktree } from "./stamp-sessions.js";
 
@@ -46,6 +46,11 @@ export function mergeChange(
     const set = await findChangeSet(project, target);
     assertOpenBranch(set, "merge");
     const base = options.into ?? baseOf(set);
+    if (!isInsideRun())
+      assertNoneRunning(
+        project,
+        set.sessions.map(({ id }) => id),
+      );
     await gatherChange(set);
     if (isSkeinBranch(base)) return mergeIntoWorktree(set, base, options);
     const landings: Landing[] = [];

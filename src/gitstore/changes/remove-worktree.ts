@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { nameFiles } from "../../model/name-files.js";
 import { UserError } from "../../model/user-error.js";
@@ -6,7 +6,6 @@ import { ifPresent } from "../files.js";
 import { git, nulSeparated, tryGit } from "../git.js";
 import type { Project } from "../project.js";
 import { findEnvFiles } from "../secrets.js";
-import { readLiveSessions } from "../sessions/live-session.js";
 import { assertIdle } from "../worktrees/bring-in.js";
 import { withWorktreeLock } from "../worktrees/commit-worktree.js";
 import { discardWorktree } from "../worktrees/create-worktree.js";
@@ -16,6 +15,7 @@ import { pathsOf, readStatus } from "../worktrees/status.js";
 import { commitOf, findWorktreeByName, listWorktrees, refOf, type Worktree } from "../worktrees/worktree.js";
 import type { Branch } from "./branch.js";
 import { findDesignBranch } from "./design-branch.js";
+import { assertNoneRunning } from "./gather-change.js";
 import { refreshChangeSets } from "./refresh-change-sets.js";
 import { sessionsIn, stampWorktree } from "./stamp-sessions.js";
 
@@ -87,14 +87,7 @@ export async function assertUnused(project: Project, worktree: Worktree): Promis
       "move or remove that first",
     );
   const sessions = (await sessionsIn(project, worktree.id)).map(({ id }) => id);
-  const live = readLiveSessions(project.repo);
-  const running = sessions.find((id) => live.get(id)?.progress && live.get(id)?.liveness !== "idle");
-  if (running)
-    throw new UserError(
-      "session-busy",
-      `session ${running} is running in ${worktree.name}`,
-      `wait for it, or run \`skein session stop ${running}\``,
-    );
+  assertNoneRunning(project, sessions);
   return sessions;
 }
 
@@ -111,7 +104,8 @@ export async function workAtRisk({ repo }: Project, worktree: Worktree): Promise
   ]);
   const tracked = new Set(local.size > 0 ? nulSeparated(await git(root, ["ls-files", "-z"])) : []);
   const others = listWorktrees(repo).filter(({ id }) => id !== worktree.id);
-  const read = (folder: string, path: string) => ifPresent(() => readFileSync(join(folder, path)));
+  const read = (folder: string, path: string) =>
+    ifPresent(() => (statSync(join(folder, path)).isFile() ? readFileSync(join(folder, path)) : undefined));
   const isOnlyHere = (path: string) => {
     const content = read(root, path);
     return content !== undefined && !others.some((other) => read(other.path, path)?.equals(content));

@@ -1,4 +1,4 @@
-import { readdirSync, rmdirSync, rmSync } from "node:fs";
+import { chmodSync, lstatSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { ifPresent } from "../files.js";
 import { git, nulSeparated, tryGit } from "../git.js";
@@ -25,11 +25,18 @@ export async function writeFiles(
   }
   const written = deltas.filter(({ to }) => to);
   if (written.length === 0) return;
+  // Git knows only whether a file is executable, and would make a private one readable to all.
+  const modes = written.flatMap(({ path, from, to }) => {
+    const stats =
+      from?.slice(0, 6) === to?.slice(0, 6) ? ifPresent(() => lstatSync(join(root, path))) : undefined;
+    return stats?.isFile() ? { path, mode: stats.mode } : [];
+  });
   await withScratch(repo, async (env) => {
     const input = indexInfo(written.map(({ path, to }) => [path, to]));
     await git(root, [...PRIVATE_INDEX, "update-index", "-z", "--index-info"], { env, input });
     await git(root, [...PRIVATE_INDEX, "checkout-index", "--all", "--force"], { env });
   });
+  for (const { path, mode } of modes) chmodSync(join(root, path), mode);
 }
 
 /**

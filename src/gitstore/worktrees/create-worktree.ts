@@ -10,8 +10,8 @@ import type { Project } from "../project.js";
 import type { Repository } from "../repository.js";
 import { dataFolder } from "../user-folders.js";
 import { branchNamedBy, findBaseTip, guessBaseBranch, isSkeinBranch, requireCommit } from "./base-branch.js";
-import { register } from "./registry.js";
-import { linkedGitFolders, refOf, saveWorktreeRef, type Worktree } from "./worktree.js";
+import { listRegistrations, register } from "./registry.js";
+import { commitOf, linkedGitFolders, refOf, saveWorktreeRef, type Worktree } from "./worktree.js";
 
 export interface NewWorktree {
   /** Any text; it is made into a branch name that is not taken. */
@@ -63,6 +63,9 @@ async function startingPoint(repo: Repository, { from, ...options }: NewWorktree
   const tip = base === undefined ? undefined : await findBaseTip(repo, base);
   if (base !== undefined && !tip) {
     await requireCommit(repo.root, "HEAD");
+    // A tag or commit can be started from and compared with, but not merged into.
+    if (options.base !== undefined && (await commitOf(repo.root, options.base)))
+      return { start: await requireCommit(repo.root, from ?? options.base) };
     if (from === undefined || options.base !== undefined)
       throw usageError(
         "unknown-base",
@@ -132,7 +135,9 @@ export async function addWorktree(
   }
   const gitDir = await git(path, ["rev-parse", "--absolute-git-dir"]);
   saveWorktreeRef(gitDir, ref);
-  register(repo, refOf(ref), { path });
+  for (const other of start ? listRegistrations(repo) : [])
+    if (other.ref.branch === branch && !other.superseded) register(repo, other.ref, { superseded: true });
+  register(repo, refOf(ref), { path, superseded: undefined });
   return { ...refOf(ref), path, gitDir };
 }
 

@@ -17,6 +17,8 @@ export interface Registration extends Stamps {
   copied?: string[];
   /** Another clone made the worktree, and only that one can orphan its sessions. */
   borrowed?: boolean;
+  /** Its branch was deleted, and a later worktree has taken the name. */
+  superseded?: boolean;
   /** The branch is known to have had work of its own. */
   worked?: boolean;
   /** The tips that were last found not to be merged. */
@@ -44,8 +46,7 @@ export function register(
   { path, ...fields }: Partial<Registration> & { path?: string },
 ): Registration {
   const registration = {
-    place: "",
-    ...registrationOf(repo, ref.id),
+    ...(registrationOf(repo, ref.id) ?? { place: "", borrowed: !path || undefined }),
     ...fields,
     ...(path && { place: relative(repo.commonDir, path) }),
     ref,
@@ -56,4 +57,13 @@ export function register(
 
 export function forget(repo: Repository, id: string): void {
   rmSync(join(folderOf(repo), `${id}.json`), { force: true });
+}
+
+/** False where the local branch of that name is other work: names are reused, and each clone picks its own. */
+export function ownsBranch(repo: Repository, ref: WorktreeRef): boolean {
+  const known = registrationOf(repo, ref.id);
+  if (known?.place) return !known.superseded;
+  return !listRegistrations(repo).some(
+    (other) => other.ref.branch === ref.branch && other.place && !other.superseded,
+  );
 }

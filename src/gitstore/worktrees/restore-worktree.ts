@@ -13,7 +13,7 @@ import {
 } from "./create-worktree.js";
 import { recordedPath } from "./locate-worktree.js";
 import { isAncestor } from "./merge-trees.js";
-import { listRegistrations, register, registrationOf } from "./registry.js";
+import { ownsBranch, register, registrationOf } from "./registry.js";
 import {
   commitOf,
   findWorktreeById,
@@ -43,12 +43,8 @@ export async function restoreWorktree(
   const needed = known.commit ?? known.start;
   const holdsWork = async (tip: string | undefined) =>
     tip && (!needed || (await isAncestor(repo, needed, tip))) ? tip : undefined;
-  // Two clones may each have given this name to different work.
-  const isOthers = listRegistrations(repo).some(
-    (other) => other.ref.branch === ref.branch && other.ref.id !== ref.id,
-  );
   const sameName = await commitOf(repo.root, `refs/heads/${ref.branch}`);
-  const local = isOthers && !registrationOf(repo, ref.id) ? undefined : await holdsWork(sameName);
+  const local = ownsBranch(repo, ref) ? await holdsWork(sameName) : undefined;
   const fetched = await git(repo.root, [
     "for-each-ref",
     "--count=1",

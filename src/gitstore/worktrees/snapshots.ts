@@ -27,6 +27,14 @@ export interface Snapshot {
   tree: string;
   /** The commit that was checked out. */
   head?: string;
+  /** Tells the kept index that holds this tree from any that has replaced it. */
+  index?: string;
+}
+
+/** A promise that nothing but these files, relative to the worktree, was changed since that snapshot. */
+export interface Shortcut {
+  since: Snapshot;
+  files: readonly string[];
 }
 
 export const keptIndexOf = (repo: Repository, worktreeId: string) =>
@@ -40,7 +48,7 @@ export async function takeSnapshot(repo: Repository, worktree: Worktree): Promis
   return (await snapshotOf(repo, worktree)).tree;
 }
 
-export function snapshotOf(repo: Repository, worktree: Worktree): Promise<Snapshot> {
+export function snapshotOf(repo: Repository, worktree: Worktree, shortcut?: Shortcut): Promise<Snapshot> {
   return withScratch(repo, async (scratchEnv) => {
     const { path: root } = worktree;
     const index = scratchEnv.GIT_INDEX_FILE;
@@ -48,7 +56,13 @@ export function snapshotOf(repo: Repository, worktree: Worktree): Promise<Snapsh
     const options = { env, settings: SETTINGS };
     const [kept, real] = [keptIndexOf(repo, worktree.id), join(worktree.gitDir, "index")];
     const source = copyNewest([kept, real], index);
-    let status = await readStatus(root, options);
+    // Looking at every file is most of a snapshot's cost.
+    const unbroken =
+      shortcut?.since.index !== undefined && source === kept && identityOf(kept) === shortcut.since.index;
+    let status = await readStatus(
+      root,
+      unbroken ? { env: scratchEnv, settings: SETTINGS, only: shortcut.files } : options,
+    );
     // The kept index goes on tracking untracked files that have since become ignored.
     const rulesChanged = status.files.some(
       ({ path, unstaged }) => unstaged && basename(path) === ".gitignore",
@@ -67,8 +81,9 @@ export function snapshotOf(repo: Repository, worktree: Worktree): Promise<Snapsh
     const writeTree = () => git(root, [...SETTINGS, "write-tree", "--missing-ok"], { env });
     if (unkept.size === 0) {
       const tree = await writeTree();
+      const identity = identityOf(index);
       ifPresent(() => renameSync(index, kept));
-      return { tree, head: status.head };
+      return { tree, head: status.head, index: identity };
     }
     // Placeholders stay out of the kept index, or git would read each large file to compare it with one.
     if (copyNewest([index], `${index}.kept`)) renameSync(`${index}.kept`, kept);
@@ -77,6 +92,11 @@ export function snapshotOf(repo: Repository, worktree: Worktree): Promise<Snapsh
     await git(root, [...SETTINGS, "update-index", "-z", "--index-info"], { env, input });
     return { tree: await writeTree(), head: status.head };
   });
+}
+
+function identityOf(path: string): string | undefined {
+  const stats = ifPresent(() => statSync(path, { bigint: true }));
+  return stats && `${stats.ino} ${stats.birthtimeNs} ${stats.mtimeNs}`;
 }
 
 function canKeep(root: string, path: string): boolean {
@@ -106,9 +126,10 @@ export async function changesSince(
   project: Project,
   worktree: Worktree,
   before: string,
+  shortcut?: Shortcut,
 ): Promise<EntryUpdate> {
   try {
-    const { tree: after, head } = await snapshotOf(project.repo, worktree);
+    const { tree: after, head } = await snapshotOf(project.repo, worktree, shortcut);
     const snapshots = { before, after, ...(head && { head }) };
     if (after === before) return { snapshots };
     const env = snapshotEnvironment(project.repo);

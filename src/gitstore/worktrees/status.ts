@@ -26,6 +26,8 @@ interface StatusOptions {
   settings?: readonly string[];
   /** Also report submodules whose own files have changed. */
   insideSubmodules?: boolean;
+  /** Look at these paths only. */
+  only?: readonly string[];
 }
 
 export async function readStatus(cwd: string, options: StatusOptions = {}): Promise<Status> {
@@ -34,6 +36,8 @@ export async function readStatus(cwd: string, options: StatusOptions = {}): Prom
     ...(options.settings ?? []),
     ..."status --porcelain=v2 -z --branch --no-ahead-behind --no-renames --untracked-files=all".split(" "),
     `--ignore-submodules=${options.insideSubmodules ? "none" : "dirty"}`,
+    "--",
+    ...(options.only ?? []).map((path) => `:(literal)${path}`),
   ];
   const status: Status = { files: [] };
   for (const line of nulSeparated(await git(cwd, args, { env: options.env }))) {

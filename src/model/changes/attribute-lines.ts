@@ -1,6 +1,8 @@
 /** The hunks of one file in one entry's patch. Each line starts with its sign. */
 export interface Authorship<Author> {
   author: Author;
+  /** Its lines were probably committed before these, so only a match with both neighbours counts. */
+  stale?: boolean;
   hunks: readonly { start?: { after: number }; lines: readonly string[] }[];
 }
 
@@ -40,14 +42,18 @@ export function attributeLines<Author>(
 ): Map<number, Author> {
   const lines = file.map((line) => line.trimEnd());
   const authors = new Map<number, Author>();
-  const unplaced = patches.map(({ author, hunks }) => ({ author, written: hunks.flatMap(addedLines) }));
+  const unplaced = patches.map(({ author, stale, hunks }) => ({
+    author,
+    stale,
+    written: hunks.flatMap(addedLines),
+  }));
   for (const key of KEYS) {
     const open = new Map<string | undefined, number[]>();
     for (const index of wanted.filter((index) => !authors.has(index))) {
       const found = key({ above: lines[index - 1], text: lines[index] ?? "", below: lines[index + 1] });
       if (found !== undefined) (open.get(found) ?? open.set(found, []).get(found))?.push(index);
     }
-    for (const patch of unplaced) {
+    for (const patch of unplaced.filter(({ stale }) => !stale || key === KEYS[0])) {
       patch.written = patch.written.filter((line) => {
         const index = takeNearest(open.get(key(line)) ?? [], line.position);
         if (index !== undefined) authors.set(index, patch.author);

@@ -69,7 +69,14 @@ export async function blame(
         ({ entry }) =>
           Date.parse(entry.started) <= origin.time + CLOCK_SLACK_MS || origin.sessions.length > 0,
       );
-    const patches = patchesOf(origin, candidates);
+    const previous = origins.reduce(
+      (latest, { authored }) => (authored < origin.authored ? Math.max(latest, authored) : latest),
+      0,
+    );
+    const patches = patchesOf(origin, candidates).map((patch) => {
+      const { session, entry } = patch.author;
+      return { ...patch, stale: !session.header.worktree.branch && Date.parse(entry.started) < previous };
+    });
     // Patches are redacted, so the lines must be too. A key block would change their number.
     const redacted = patches.length > 0 ? redactor.redact(origin.lines.join("\n")).split("\n") : [];
     const authors = attributeLines(

@@ -94,7 +94,7 @@ async function undoChanges(
   if (all.length === 0) return {};
   assertIdle(project, worktree);
   assertNoOperation(worktree);
-  if (paths.length === 0) assertNoOverlap(entries, command);
+
   const named = paths.length > 0 ? choosePaths(repo, worktree.path, paths, pathsOf(all)) : () => true;
   const chosen = all.filter(({ path }) => named(path));
   const opaque = new Set(pathsOf(chosen.filter(isOpaque)));
@@ -104,6 +104,7 @@ async function undoChanges(
     chosen.filter(({ path }) => !opaque.has(path)),
     await versionsIn(repo, before),
   );
+  if (paths.length === 0) assertNoOverlap(entries, pathsOf(deltas), command);
   // A file that is on disk but not in the snapshot is ignored now. If the session hid it, it only needs uncovering.
   const hidden = new Set(filesInTheWay(worktree.path, deltas));
   const contested = [...conflicts, ...(deltas.some(isIgnoreFile) ? [] : hidden)];

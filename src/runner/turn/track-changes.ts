@@ -1,13 +1,17 @@
+import { relative } from "node:path";
 import { findEnvFiles, learnEnvFiles } from "../../gitstore/secrets.js";
 import type { EntryRecorder, OwnedSession } from "../../gitstore/sessions/owned-session.js";
-import { changesSince, takeSnapshot } from "../../gitstore/worktrees/snapshots.js";
+import { changesSince, type Snapshot, snapshotOf } from "../../gitstore/worktrees/snapshots.js";
 import type { Worktree } from "../../gitstore/worktrees/worktree.js";
 import { beginWriting, type Writer } from "../../gitstore/worktrees/writers.js";
 import { messageOf } from "../../model/user-error.js";
 import { ancestorsOf, parentTurns } from "../agents/parent-turns.js";
 
+const NAMED_FILES = 100;
+
 export interface ChangeTracker {
-  beforeChange(): Promise<void>;
+  /** `only` is the real path of the one file that is about to change, where that is known. */
+  beforeChange(only?: string): Promise<void>;
   /** Records the patch, and commits the work if it is on a skein branch. */
   finish(): Promise<void>;
 }
@@ -22,31 +26,40 @@ export function trackChanges(
   const { entry } = recorder.progress;
   let writer: Writer | undefined;
   let started: Promise<void> | undefined;
+  let since: Snapshot | undefined;
+  /** Set once any file may have changed, and any secret may be printed. */
+  let unbounded: Promise<void> | undefined;
+  const files = new Set<string>();
 
   async function start(): Promise<void> {
     const parent = parentTurns.get(session.header.id);
     const ancestors = parent ? [parent, ...ancestorsOf(parent)].map((turn) => turn.session.header.id) : [];
     writer = beginWriting(project.repo, worktree.id, session.header.id, ancestors);
-    const [before, envFiles, redactor] = await Promise.all([
-      takeSnapshot(project.repo, worktree).catch((error) =>
-        project.warn(`changes to files will not be recorded: ${messageOf(error)}`),
-      ),
-      findEnvFiles(worktree.path),
-      project.redactor(),
-    ]);
-    learnEnvFiles(redactor, envFiles);
-    if (before) recorder.emit({ kind: "update", fields: { snapshots: { before } } });
+    try {
+      since = await snapshotOf(project.repo, worktree);
+    } catch (error) {
+      project.warn(`changes to files will not be recorded: ${messageOf(error)}`);
+    }
+    if (since) recorder.emit({ kind: "update", fields: { snapshots: { before: since.tree } } });
+  }
+
+  async function learnSecrets(): Promise<void> {
+    learnEnvFiles(await project.redactor(), await findEnvFiles(worktree.path));
   }
 
   return {
-    beforeChange() {
+    async beforeChange(only) {
       started ??= start();
-      return started;
+      if (only?.startsWith(`${worktree.path}/`) && files.size < NAMED_FILES)
+        files.add(relative(worktree.path, only));
+      else unbounded ??= learnSecrets();
+      await Promise.all([started, unbounded]);
     },
     async finish() {
       if (!writer) return;
       try {
-        const changes = entry.snapshots ? await changesSince(project, worktree, entry.snapshots.before) : {};
+        const shortcut = since && !unbounded ? { since, files: [...files] } : undefined;
+        const changes = since ? await changesSince(project, worktree, since.tree, shortcut) : {};
         recorder.emit({
           kind: "update",
           fields: changes.files && writer.overlapped() ? { ...changes, overlapped: true } : changes,
