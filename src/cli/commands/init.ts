@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import type { Command } from "commander";
 import { deskFolder } from "../../gitstore/desk/desk-folder.js";
 import { layOutDesk } from "../../gitstore/desk/lay-out-desk.js";
+import { joinWorkspace } from "../../gitstore/workspaces.js";
 import { type Io, printJson } from "../io.js";
 import { reportError } from "../report-error.js";
 
@@ -18,6 +19,7 @@ export function define(command: Command, io: Io): void {
   command.option("--json", "print the result as JSON").action(async (options: { json?: boolean }) => {
     const project = await io.project();
     const { problems } = await layOutDesk(project);
+    await joinWorkspace(project.repo);
     const desk = deskFolder(project.repo);
     if (options.json) {
       const rows = problems.map(({ path, error: { code, message, hint } }) => ({

@@ -1,7 +1,10 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import agent from "../../../schemas/agent.json";
+import chat from "../../../schemas/chat.json";
 import config from "../../../schemas/config.json";
 import projectSchema from "../../../schemas/project.json";
+import workflow from "../../../schemas/workflow.json";
 import { safe } from "../../model/secrets/redacted.js";
 import { readTextIfPresent, writeAtomically } from "../files.js";
 import type { Project } from "../project.js";
@@ -11,7 +14,7 @@ import { ignoreDesk } from "./reconcile-desk.js";
 import { type Desk, syncDesk } from "./sync-desk.js";
 
 /** The schemas of the files that people write, for completion in editors. */
-const SCHEMAS = { config, project: projectSchema };
+const SCHEMAS = { agent, chat, config, project: projectSchema, workflow };
 
 /** Makes the desk, or whatever it lacks, and syncs it. */
 export async function layOutDesk(project: Project): Promise<Desk> {

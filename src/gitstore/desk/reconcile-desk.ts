@@ -61,7 +61,8 @@ export function ignoreDesk({ repo }: Project): void {
   if (!existsSync(file)) writeAtomically(file, "*\n");
 }
 
-async function definitionsIn(view: RecordView): Promise<Map<string, string>> {
+/** The blob of each plain file among the definitions. */
+export async function definitionsIn(view: RecordView): Promise<Map<string, string>> {
   const folders = await Promise.all(DEFINITION_FOLDERS.map((folder) => view.files(folder)));
   const entries = [
     [SETTINGS_FILE, await view.find(SETTINGS_FILE)] as const,

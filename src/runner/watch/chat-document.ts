@@ -1,0 +1,96 @@
+import { join } from "node:path";
+import { chatFilesFolder, keepOverwritten } from "../../gitstore/chat-files/chat-store.js";
+import { replaceSharedFile } from "../../gitstore/chat-files/shared-file.js";
+import { deskText, readDeskFile } from "../../gitstore/desk/desk-files.js";
+import { keepMessage } from "../../gitstore/kept-messages.js";
+import type { Repository } from "../../gitstore/repository.js";
+import { type ChatText, joinChatText, splitChatText } from "../../model/chat-file/chat-text.js";
+
+const CHAT_BYTES = 50_000_000;
+
+/** A chat file's bytes, which an editor and skein both write. skein only ever replaces what it has read. */
+export class ChatDocument {
+  readonly #repo: Repository;
+  readonly #name: string;
+  readonly #onLateSave: (keptAt?: string) => void;
+  /** The file as last taken in or written. */
+  #known: { bytes: Buffer; text: ChatText } | undefined;
+  #written: ChatText | undefined;
+  #saves = 0;
+
+  /** `onLateSave` follows a save that crossed a rewrite: it is back in the file or, if that changed too, at `keptAt`. */
+  constructor(repo: Repository, name: string, onLateSave: (keptAt?: string) => void) {
+    this.#repo = repo;
+    this.#name = name;
+    this.#onLateSave = onLateSave;
+  }
+
+  get #path(): string {
+    return join(chatFilesFolder(this.#repo), this.#name);
+  }
+
+  /** Undefined if the file is missing. */
+  read(): Buffer | undefined {
+    return readDeskFile(this.#repo, `chat/${this.#name}`, CHAT_BYTES);
+  }
+
+  isKnown(bytes: Buffer): boolean {
+    return this.#known?.bytes.equals(bytes) ?? false;
+  }
+
+  parse(bytes: Buffer, token: string | undefined): ChatText {
+    return splitChatText(deskText(`chat/${this.#name}`, bytes), token);
+  }
+
+  /** Says that nothing in these bytes would be lost by replacing them. */
+  takeIn(bytes: Buffer, text: ChatText): void {
+    this.#known = { bytes, text };
+    this.#saves++;
+  }
+
+  /** Keeps the editor's line ends and byte order mark. False if there is a save to take in first. */
+  write(text: ChatText): boolean {
+    if (!this.#known) return false;
+    const { bytes: before, text: current } = this.#known;
+    const newView = text.view !== this.#written?.view && this.#written !== undefined;
+    const sameView = text.view === current.view || (!newView && sameWords(text.view, current.view));
+    if (
+      sameView &&
+      text.token === current.token &&
+      text.draft === current.draft &&
+      text.head === current.head
+    ) {
+      this.#written = text;
+      return true;
+    }
+    if (
+      current.view &&
+      current !== this.#written &&
+      !sameWords(current.view, this.#written?.view ?? text.view)
+    )
+      keepOverwritten(this.#repo, this.#name, current.view);
+
+    const mark = before[0] === 0xef && before[1] === 0xbb ? "\ufeff" : "";
+    const plain = joinChatText(text);
+    const bytes = Buffer.from(
+      mark + (before[before.indexOf(10) - 1] === 13 ? plain.replaceAll("\n", "\r\n") : plain),
+    );
+    const saves = this.#saves;
+    if (!replaceSharedFile(this.#path, before, bytes, (late) => this.#rescue(late, saves))) return false;
+    this.#known = { bytes, text };
+    this.#written = text;
+    return true;
+  }
+
+  #rescue(late: Buffer, saves: number): void {
+    const untouched = saves === this.#saves && this.#known;
+    if (untouched && replaceSharedFile(this.#path, untouched.bytes, late, (later) => this.#rescue(later, -1)))
+      this.#onLateSave();
+    else this.#onLateSave(keepMessage(splitChatText(late.toString()).draft, {}).path);
+  }
+}
+
+/** An editor that trims spaces on saving must not be answered with a rewrite each time. */
+function sameWords(a: string, b: string): boolean {
+  return a === b || a.replace(/\s+/g, "") === b.replace(/\s+/g, "");
+}

@@ -1,0 +1,228 @@
+import { basename } from "node:path";
+import { DESK } from "../../gitstore/desk/desk-folder.js";
+import { findId, idsStartingWith } from "../../gitstore/record/find-id.js";
+import { readLiveSession } from "../../gitstore/sessions/live-session.js";
+import { readSession } from "../../gitstore/sessions/read-session.js";
+import { markRead } from "../../gitstore/sessions/unread.js";
+import { CappedText } from "../../model/capped-text.js";
+import { type ChatFileSettings, formatChatHead, parseChatHead } from "../../model/chat-file/chat-settings.js";
+import { type QueuedMessage, withReturned } from "../../model/chat-file/chat-state.js";
+import { newId } from "../../model/ids.js";
+import { LIMITS } from "../../model/limits.js";
+import { oneLine } from "../../model/one-line.js";
+import { codeOf } from "../../model/user-error.js";
+import type { SendOptions } from "../turn/send-message.js";
+import type { Chat } from "./chat.js";
+import { openChatFile } from "./open-chat-file.js";
+
+/** Works through a chat's queue, so that each message is sent once whenever the process dies. */
+export class ChatSender {
+  readonly #chat: Chat;
+  readonly #commands = new Set<AbortController>();
+  readonly #inHand = new Set<string>();
+  #draining = false;
+
+  constructor(chat: Chat) {
+    this.#chat = chat;
+  }
+
+  get busy(): boolean {
+    return this.#inHand.size > 0;
+  }
+
+  /** Picks up what an earlier watcher left in the queue. */
+  resume(): void {
+    const { context, file } = this.#chat;
+    if (this.#draining) return;
+    this.#draining = true;
+    context.track(this.#drain(), file);
+  }
+
+  accept(message: QueuedMessage): void {
+    const { context, file } = this.#chat;
+    const pace = context.commands.paceOf(message.text);
+    if (pace === "stop" || pace === "now") context.track(this.#deliver(message), file);
+    else this.resume();
+  }
+
+  /** A copy of what the chat's next message goes with. Front matter that names a session binds the chat to it. */
+  async settings(): Promise<ChatFileSettings> {
+    const { state, file, context } = this.#chat;
+    if (state.settings) return { ...state.settings };
+    const settings = parseChatHead(file, state.head);
+    if (typeof settings.session !== "string") return settings;
+    const session = await findId(context.project, "sessions", settings.session);
+    this.#chat.update({ settings: { ...settings, session } });
+    return { ...settings, session };
+  }
+
+  async #drain(): Promise<void> {
+    const { context } = this.#chat;
+    try {
+      while (!context.signal.aborted) {
+        const next = this.#chat.state.queue.find(({ receipt }) => !this.#inHand.has(receipt));
+        if (!next) break;
+        if (context.commands.paceOf(next.text) === "alongside")
+          context.track(this.#deliver(next), this.#chat.file);
+        else await this.#deliver(next);
+      }
+    } finally {
+      this.#draining = false;
+    }
+  }
+
+  async #deliver(message: QueuedMessage): Promise<void> {
+    const chat = this.#chat;
+    const { commands, project, emit } = chat.context;
+    this.#inHand.add(message.receipt);
+    try {
+      if (message.sendingTo && (await this.#wasSent(message, message.sendingTo))) return;
+      const settings = await this.settings();
+      const work = commands.paceOf(message.text)
+        ? this.#runCommand(message, settings)
+        : this.#send(message, settings, message.text);
+      const announce = async () =>
+        emit({
+          kind: "sent",
+          file: chat.file,
+          summary: oneLine((await project.redactor()).redact(message.text.slice(0, 20_000))),
+        });
+      await Promise.all([work, announce()]);
+    } catch (error) {
+      const unsent = this.#isQueued(message);
+      if (unsent) chat.update(withReturned(chat.state, message));
+      chat.report(error, unsent ? "Not sent" : "Failed");
+    } finally {
+      this.#inHand.delete(message.receipt);
+      // The file may have been deleted meanwhile.
+      chat.noticeSave();
+      chat.refresh();
+    }
+  }
+
+  #isQueued({ receipt }: QueuedMessage): boolean {
+    return this.#chat.state.queue.some((item) => item.receipt === receipt);
+  }
+
+  #queueWithout({ receipt }: QueuedMessage): QueuedMessage[] {
+    return this.#chat.state.queue.filter((item) => item.receipt !== receipt);
+  }
+
+  #markStarted({ receipt }: QueuedMessage, sendingTo: string): void {
+    const { queue } = this.#chat.state;
+    this.#chat.update({
+      queue: queue.map((item) => (item.receipt === receipt ? { ...item, sendingTo } : item)),
+    });
+  }
+
+  /** The session remembers its agent and model from here on, and a mode is used up. */
+  #markSent(message: QueuedMessage, session: string, { reasoning }: ChatFileSettings): void {
+    if (this.#isQueued(message))
+      this.#chat.update({ queue: this.#queueWithout(message), settings: { session, reasoning } });
+  }
+
+  async #wasSent(message: QueuedMessage, id: string): Promise<boolean> {
+    const { project } = this.#chat.context;
+    if ((await idsStartingWith(project, "sessions", id)).length === 0) return false;
+    const entries = [
+      readLiveSession(project.repo, id).progress?.entry,
+      ...(await readSession(project, id)).entries,
+    ];
+    if (!entries.some((entry) => entry && "receipt" in entry && entry.receipt === message.receipt))
+      return false;
+    this.#markSent(message, id, await this.settings());
+    return true;
+  }
+
+  async #send(
+    message: QueuedMessage,
+    settings: ChatFileSettings,
+    text: string,
+    extra?: SendOptions,
+  ): Promise<void> {
+    const chat = this.#chat;
+    const { project, signal, emit, commands } = chat.context;
+    const id = typeof settings.session === "string" ? settings.session : newId();
+    const session = typeof settings.session === "string" ? id : { ...settings.session, id };
+    this.#markStarted(message, id);
+    chat.notify(undefined);
+    const options: SendOptions = {
+      ...settings,
+      ...extra,
+      session,
+      signal,
+      receipt: message.receipt,
+      onEvent: (event, entry, source) => {
+        if (source !== id) return;
+        // A shell run does not use up what was chosen for the next prompt.
+        if (event.kind === "begin" && entry.kind === "shell")
+          chat.update({ queue: this.#queueWithout(message), settings: { ...settings, session: id } });
+        else if (event.kind === "begin") this.#markSent(message, id, settings);
+        chat.live = {
+          entry,
+          question: event.kind === "question" ? event.question : (chat.live?.question ?? null),
+        };
+        chat.refresh();
+      },
+    };
+    while (!signal.aborted) {
+      try {
+        const { status, error, session: answered } = await commands.send(project, text, options);
+        markRead(project.repo, answered);
+        this.#markSent(message, answered, settings);
+        if (error) chat.report(error, "What to do");
+        return emit({ kind: "answered", file: chat.file, session: answered, status });
+      } catch (error) {
+        // Each try waits a while for the other process's turn to end.
+        if (codeOf(error) !== "session-busy") throw error;
+      } finally {
+        chat.live = undefined;
+      }
+    }
+  }
+
+  async #runCommand(message: QueuedMessage, settings: ChatFileSettings): Promise<void> {
+    const chat = this.#chat;
+    const { project, signal, commands } = chat.context;
+    const output = new CappedText(LIMITS.patch);
+    const notice = { title: oneLine(message.text, 100), text: "", running: true };
+    const print = (text: string) => {
+      output.append(text);
+      notice.text = output.toString();
+      chat.refresh();
+    };
+    // A command leaves no receipt, so it leaves the queue first: after a crash it has run once or not at all.
+    chat.update({ queue: this.#queueWithout(message) });
+    if (commands.paceOf(message.text) === "stop" && !chat.live && this.#commands.size > 0) {
+      for (const command of this.#commands) command.abort();
+      return;
+    }
+    const stopper = new AbortController();
+    const stop = () => stopper.abort();
+    signal.addEventListener("abort", stop);
+    this.#commands.add(stopper);
+    chat.notify(notice);
+    const before = JSON.stringify(settings);
+    const outcome = await commands
+      .run(message.text, settings, { signal: stopper.signal, print })
+      .finally(() => {
+        signal.removeEventListener("abort", stop);
+        this.#commands.delete(stopper);
+        notice.running = false;
+      });
+    if (JSON.stringify(settings) !== before) {
+      const { session } = settings;
+      chat.update(
+        typeof session === "string"
+          ? { settings: { ...settings, session } }
+          : { head: formatChatHead(settings) },
+      );
+    }
+    if (outcome.kind === "open")
+      print(`Open ${DESK}/chat/${basename(await openChatFile(project, outcome.session))}\n`);
+    if (outcome.kind !== "send") return;
+    const { kind, message: text, ...extra } = outcome;
+    chat.update({ queue: [message, ...chat.state.queue] });
+    await this.#send(message, settings, text, { ...extra, literal: true });
+  }
+}

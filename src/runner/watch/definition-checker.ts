@@ -1,0 +1,76 @@
+import { posix } from "node:path";
+import { isDefinitionPath } from "../../gitstore/desk/definition-path.js";
+import { DESK } from "../../gitstore/desk/desk-folder.js";
+import { definitionsIn } from "../../gitstore/desk/reconcile-desk.js";
+import { type Desk, syncDesk } from "../../gitstore/desk/sync-desk.js";
+import { parseAgentFile } from "../../model/agent/parse-agent.js";
+import { type Finding, findingOf } from "../../model/chat-file/finding.js";
+import { listWorkflows } from "../workflow/load-workflow.js";
+import type { WatchContext } from "./watch-context.js";
+
+interface Result {
+  /** Absent when the saved file is not in the record. */
+  oid?: string;
+  findings: Finding[];
+}
+
+/** Commits saved definitions and reports on each one whose text or findings have changed. */
+export class DefinitionChecker {
+  readonly #context: WatchContext;
+  #results: Map<string, Result> | undefined;
+  #checked = "";
+
+  constructor(context: WatchContext) {
+    this.#context = context;
+  }
+
+  get findings(): Finding[] {
+    return [...(this.#results?.values() ?? [])].flatMap(({ findings }) => findings);
+  }
+
+  async check(): Promise<void> {
+    const { project, emit, changed } = this.#context;
+    const desk = await syncDesk(project);
+    const stored = await definitionsIn(desk.view);
+    const state = JSON.stringify([[...stored], desk.problems.map(({ error }) => error.message)]);
+    if (state === this.#checked) return;
+    const results = await this.#validate(desk, stored);
+    for (const [path, result] of results) {
+      const isNews = this.#results
+        ? JSON.stringify(result) !== JSON.stringify(this.#results.get(path))
+        : result.findings.length > 0;
+      if (isNews)
+        emit({
+          kind: "definition",
+          file: `${DESK}/${path}`,
+          committed: !!result.oid,
+          findings: result.findings,
+        });
+    }
+    this.#results = results;
+    this.#checked = state;
+    changed();
+  }
+
+  async #validate({ view, problems }: Desk, stored: Map<string, string>): Promise<Map<string, Result>> {
+    const results = new Map<string, Result>();
+    for (const [path, oid] of stored) if (isDefinitionPath(path)) results.set(path, { oid, findings: [] });
+    for (const { paths, problems } of await listWorkflows(this.#context.project, view)) {
+      const findings = problems.map(({ at, message, ...rest }) => ({
+        ...rest,
+        message: `${at}: ${message}`,
+      }));
+      results.get(paths[0] ?? "")?.findings.push(...findings);
+    }
+    for (const [path, { findings }] of results) {
+      if (posix.dirname(path) !== "agents" || !path.endsWith(".md")) continue;
+      try {
+        parseAgentFile(`${DESK}/${path}`, (await view.readText(path)) ?? "");
+      } catch (error) {
+        findings.push(findingOf(error));
+      }
+    }
+    for (const { path, error } of problems) results.set(path, { findings: [findingOf(error)] });
+    return results;
+  }
+}

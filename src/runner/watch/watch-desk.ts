@@ -1,0 +1,217 @@
+import { once, setMaxListeners } from "node:events";
+import { lstatSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import { chatFilesFolder, chatNames } from "../../gitstore/chat-files/chat-store.js";
+import { becomeWatcher, watcherLockFile } from "../../gitstore/chat-files/watcher-lock.js";
+import { deskFolder } from "../../gitstore/desk/desk-folder.js";
+import { layOutDesk } from "../../gitstore/desk/lay-out-desk.js";
+import { ifPresent } from "../../gitstore/files.js";
+import { recoverAbandonedWork } from "../../gitstore/live/recover.js";
+import type { Project } from "../../gitstore/project.js";
+import { listRuns } from "../../gitstore/runs/list-runs.js";
+import { joinWorkspace } from "../../gitstore/workspaces.js";
+import { findingOf } from "../../model/chat-file/finding.js";
+import type { RunSummary } from "../../model/run/run.js";
+import { UserError } from "../../model/user-error.js";
+import { STOPPED_STATUS, statusText } from "../../render/status-file.js";
+import { keepMcpConnections } from "../mcp/keep-connections.js";
+import { sendMessage } from "../turn/send-message.js";
+import { type Activity, changedIds, readActivity } from "./activity.js";
+import { Chat } from "./chat.js";
+import { DefinitionChecker } from "./definition-checker.js";
+import { listenToDesk } from "./desk-events.js";
+import { Job } from "./job.js";
+import { runStandby } from "./stand-by-runs.js";
+import { busySessions, writeStatus } from "./status.js";
+import type { ChatCommands, WatchContext, WatchEvent } from "./watch-context.js";
+
+export interface WatchOptions {
+  /** Aborting it stops the watcher. Running work is recorded as interrupted, and queued messages wait. */
+  signal: AbortSignal;
+  onEvent?(event: WatchEvent): void;
+  /** Without these, every message goes to the agent or the shell. */
+  commands?: ChatCommands;
+  /** The folder of the HTML site to keep current, if not the usual one; false for none. */
+  site?: string | false;
+}
+
+/** How often it looks at what other processes are doing. Saves do not wait for this. */
+const LOOK_MS = 250;
+const RECOVERY_MS = 5000;
+const NO_COMMANDS: ChatCommands = {
+  send: sendMessage,
+  paceOf: () => undefined,
+  run: async () => ({ kind: "done" }),
+};
+
+/** Answers chat files, commits and checks definitions, and keeps status.md and the site current, until stopped. */
+export async function watchDesk(project: Project, options: WatchOptions): Promise<void> {
+  const releases = [becomeWatcher(project.repo), keepMcpConnections()];
+  const watcher = new Watcher(project, options);
+  try {
+    await watcher.run();
+  } finally {
+    await watcher.stop();
+    for (const release of releases) release();
+  }
+}
+
+class Watcher {
+  readonly #context: WatchContext;
+  readonly #stopper = new AbortController();
+  readonly #chats = new Map<string, Chat>();
+  readonly #work = new Set<Promise<unknown>>();
+  readonly #definitions: DefinitionChecker;
+  readonly #jobs: Record<"look" | "definitions" | "status" | "site", Job>;
+  #activity: Activity;
+  #desk: { inode: number | undefined; close(): Promise<void> } | undefined;
+  #site: string | undefined;
+  #recovered = 0;
+  #minute = 0;
+  #failure: UserError | undefined;
+
+  constructor(project: Project, options: WatchOptions) {
+    const signal = AbortSignal.any([options.signal, this.#stopper.signal]);
+    setMaxListeners(0, signal);
+    const emit = options.onEvent ?? (() => {});
+    let lastProblem = "";
+    const onError = (error: unknown, file?: string) => {
+      const { message, hint } = findingOf(error);
+      if (message !== lastProblem) emit({ kind: "problem", file, message, hint });
+      lastProblem = message;
+    };
+    this.#context = {
+      project,
+      signal,
+      emit,
+      commands: options.commands ?? NO_COMMANDS,
+      changed: () => this.#jobs.status.request(),
+      track: (work, file) => {
+        const settled = work.catch((error) => onError(error, file)).finally(() => this.#work.delete(settled));
+        this.#work.add(settled);
+      },
+    };
+    this.#definitions = new DefinitionChecker(this.#context);
+    this.#activity = readActivity(project.repo);
+    const standBy = runStandby(this.#context);
+    this.#jobs = {
+      look: new Job({ delayMs: LOOK_MS, onError }, () => this.#look()),
+      // Long enough for an editor that empties a file to have filled it again.
+      definitions: new Job({ delayMs: 120, onError }, () => this.#definitions.check()),
+      status: new Job({ delayMs: 150, rest: 10, onError }, async () => {
+        const runs = await listRuns(project);
+        standBy(runs);
+        await this.#writeStatus(runs);
+      }),
+      site: new Job({ delayMs: 500, rest: 10, onError }, () => this.#buildSite(options.site)),
+    };
+  }
+
+  async run(): Promise<void> {
+    const { project, signal, emit } = this.#context;
+    await Promise.all([this.#openDesk(), joinWorkspace(project.repo), warmUp(project)]);
+    await this.#jobs.definitions.run();
+    await this.#jobs.status.run();
+    this.#jobs.look.request();
+    this.#jobs.site.request();
+    emit({ kind: "ready", desk: deskFolder(project.repo) });
+    if (!signal.aborted) await once(signal, "abort");
+    if (this.#failure) throw this.#failure;
+  }
+
+  async stop(): Promise<void> {
+    this.#stopper.abort();
+    await Promise.all(Object.values(this.#jobs).map((job) => job.stop()));
+    await this.#desk?.close();
+    while (this.#work.size > 0) await Promise.all(this.#work);
+    await Promise.all([...this.#chats.values()].map((chat) => chat.stop()));
+    if (this.#failure || !this.#desk) return;
+    if (this.#site) await this.#jobs.site.run();
+    await writeStatus(this.#context.project, STOPPED_STATUS).catch(() => {});
+  }
+
+  #deskInode(): number | undefined {
+    return ifPresent(() => lstatSync(chatFilesFolder(this.#context.project.repo)).ino);
+  }
+
+  /** Also after `git clean` has removed the desk. */
+  async #openDesk(): Promise<void> {
+    const { project, track } = this.#context;
+    await this.#desk?.close();
+    await layOutDesk(project);
+    const close = await listenToDesk(deskFolder(project.repo), {
+      chat: (name) => this.#noticeChat(name),
+      definition: () => this.#jobs.definitions.request(),
+      error: (error) => track(Promise.reject(error)),
+    });
+    this.#desk = { inode: this.#deskInode(), close };
+    for (const name of chatNames(project.repo)) this.#noticeChat(name);
+    this.#jobs.status.request();
+  }
+
+  #noticeChat(name: string): void {
+    this.#chats.get(name)?.noticeSave();
+    if (this.#chats.has(name) || this.#context.signal.aborted) return;
+    const start = async () => {
+      const chat = new Chat(this.#context, name, () => this.#chats.delete(name));
+      this.#chats.set(name, chat);
+      await chat.start();
+    };
+    this.#context.track(start());
+  }
+
+  async #look(): Promise<void> {
+    const { project } = this.#context;
+    const { look, definitions, status, site } = this.#jobs;
+    look.request();
+    if (!ifPresent(() => lstatSync(watcherLockFile(project.repo)))) {
+      const message = `${project.repo.localDir} was moved or deleted`;
+      this.#failure = new UserError(
+        "repository-gone",
+        message,
+        "start the watcher again where the repository is",
+      );
+      return this.#stopper.abort();
+    }
+    if (this.#deskInode() !== this.#desk?.inode) await this.#openDesk();
+    const [before, after] = [this.#activity, readActivity(project.repo)];
+    this.#activity = after;
+    const moved = before.record !== after.record;
+    const ids = changedIds(before, after);
+    for (const chat of this.#chats.values()) if (moved || ids.has(chat.session ?? "")) chat.refresh();
+    if (moved) definitions.request();
+    if (moved || ids.size > 0) site.request();
+    const minute = Math.floor(Date.now() / 60_000);
+    if (moved || ids.size > 0 || minute !== this.#minute) status.request();
+    this.#minute = minute;
+    if (after.live.size === 0 || Date.now() - this.#recovered < RECOVERY_MS) return;
+    this.#recovered = Date.now();
+    await recoverAbandonedWork(project);
+  }
+
+  async #writeStatus(runs: readonly RunSummary[]): Promise<void> {
+    const { project } = this.#context;
+    const chats = [...this.#chats.values()];
+    const findings = [...this.#definitions.findings, ...chats.flatMap(({ problem }) => problem ?? [])];
+    const sessions = await busySessions(project, chats);
+    const status = { pid: process.pid, now: new Date(), sessions, runs, findings, site: this.#site };
+    await writeStatus(project, statusText(status));
+  }
+
+  async #buildSite(folder: WatchOptions["site"]): Promise<void> {
+    if (folder === false) return;
+    const { buildSite } = await import("../report/build-site.js");
+    const { page } = await buildSite(this.#context.project, { folder });
+    if (!this.#site) this.#jobs.status.request();
+    this.#site = pathToFileURL(page).href;
+  }
+}
+
+/** What the first message would otherwise wait for. Any fault here shows when that is sent. */
+function warmUp(project: Project): Promise<unknown> {
+  return Promise.allSettled([
+    project.redactor(),
+    project.record.identity(),
+    import("../providers/chat-completions.js"),
+  ]);
+}

@@ -1,0 +1,84 @@
+import { readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { eventually, sandbox } from "../../support/sandbox.js";
+import { chatFile, startWatcher } from "../../support/watcher.js";
+
+const GATED = `worktree: current
+nodes:
+  build: { run: echo built > built }
+  ship: { kind: approval, needs: [build], message: Ship it? }
+  announce: { needs: [ship], run: echo done > shipped }
+`;
+const statusShows = (box, text) => eventually(() => expect(box.read(".skein/status.md")).toMatch(text));
+
+test("saving a definition commits it and reports on it, on the terminal and in status.md", async () => {
+  const box = await sandbox();
+  const watcher = await startWatcher(box, "--no-report");
+  box.write(".skein/workflows/ship.yaml", GATED.replace("[build]", "[biuld]"));
+  box.write(".skein/agents/terse.md", "---\nthinking: loud\n---\nBe brief.\n");
+  await eventually(() =>
+    expect(watcher.stdout).toMatch(/ship\.yaml: committed, with errors\n.*ship\.yaml:4:\d+.*biuld/),
+  );
+  await statusShows(box, /terse\.md:2:1.*biuld/s);
+  box.write(".skein/workflows/ship.yaml", GATED);
+  await eventually(() => expect(watcher.stdout).toContain("✓ .skein/workflows/ship.yaml: committed, valid"));
+  expect(`${box.git("show", "skein/state:workflows/ship.yaml")}\n`).toBe(GATED);
+  await eventually(() => expect(box.read(".skein/status.md")).not.toContain("biuld"));
+});
+
+test("a clone has one watcher, and status.md says whether it is running", async () => {
+  const box = await sandbox();
+  const watcher = await startWatcher(box, "--no-report");
+  expect(box.read(".skein/status.md")).toContain(`is running (process ${watcher.pid})`);
+  expect(await box.skein("watch")).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining(`${watcher.pid} is already`),
+  });
+  watcher.kill("SIGINT");
+  expect(await watcher.done).toMatchObject({ status: 130, stderr: "" });
+  expect(box.read(".skein/status.md")).toContain("No watcher is running");
+});
+
+test("/run executes a workflow, and the line in status.md approves its gate", async () => {
+  const box = await sandbox();
+  box.write(".skein/workflows/ship.yaml", GATED);
+  await startWatcher(box, "--no-report");
+  const chat = chatFile(box);
+  await chat.send("/run ship");
+  await statusShows(box, /Ship it\?/);
+  expect([box.exists("built"), box.exists("shipped")]).toEqual([true, false]);
+  await chat.send(/`(\/run approve .*?)`/.exec(box.read(".skein/status.md"))[1]);
+  await chat.settles("succeeded");
+  expect(box.exists("shipped")).toBe(true);
+  await statusShows(box, /Latest runs\n\n- Run \w+ .* succeeded/);
+});
+
+test("the watcher carries on a run that was left waiting, and leaves it waiting when it stops", async () => {
+  const box = await sandbox();
+  box.write(".skein/workflows/ship.yaml", GATED);
+  const { id } = await box.json("run", "ship");
+  const standingBy = () =>
+    eventually(() => expect(readdirSync(box.path(".git/skein/live/runs"))).toContain(`${id}.owner`));
+  const first = await startWatcher(box, "--no-report");
+  await standingBy();
+  first.kill("SIGINT");
+  await first.done;
+  expect((await box.json("run", "show", id)).status).toBe("waiting");
+  const second = await startWatcher(box, "--no-report");
+  await standingBy();
+  expect((await box.skein("run", "approve", id, "ship")).status).toBe(0);
+  await eventually(() => expect(second.stdout).toMatch(`${id} "ship": succeeded`));
+  expect(box.exists("shipped")).toBe(true);
+});
+
+test("the site stays current, and the desk comes back after git clean", async () => {
+  const box = await sandbox({ replies: () => "An answer." });
+  box.write(".skein/workflows/ship.yaml", GATED);
+  await startWatcher(box, "-o", "../site");
+  await box.skein("chat", "A question from elsewhere");
+  await eventually(() => expect(box.read("../site/index.html")).toContain("A question from elsewhere"));
+  await eventually(() => box.git("clean", "-xfdq"));
+  await eventually(() => expect(box.read(".skein/workflows/ship.yaml")).toBe(GATED));
+  await chatFile(box).send("Still there?");
+  await chatFile(box).settles("An answer.");
+});
