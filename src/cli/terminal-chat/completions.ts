@@ -25,6 +25,12 @@ export interface CompletionSources {
   onLoaded(): void;
 }
 
+interface FileIndex {
+  paths: string[];
+  index: Snapshot;
+  latest?: { typed: string; items: MenuItem[] };
+}
+
 const MOST_ITEMS = 100;
 /** Letters scattered thinly over a long path are no match. */
 const WEAKEST_MATCH = 0.2;
@@ -103,20 +109,14 @@ export class Completions {
   }
 
   #files(typed: string): MenuItem[] {
-    const files = this.#load("files", async (): Promise<{ paths: string[]; index: Snapshot }> => {
+    const files = this.#load("files", async (): Promise<FileIndex> => {
       const paths = await this.#sources.files();
       return { paths, index: fuzzysort.snapshot(paths) };
     });
     if (!files) return [];
-    const options = { limit: MOST_ITEMS, threshold: WEAKEST_MATCH };
-    const paths = typed
-      ? fuzzysort.go(typed, files.index, options).map(({ target }) => target)
-      : files.paths.slice(0, MOST_ITEMS);
-    // A folder is completed without a space, so that the menu goes on inside it.
-    return paths.map((path) => ({
-      label: path,
-      text: `${formatMention(path)}${path.endsWith("/") ? "" : " "}`,
-    }));
+    // The menu is asked for with every frame, and a large repository takes a while to search.
+    if (files.latest?.typed !== typed) files.latest = { typed, items: pathsLike(typed, files) };
+    return files.latest.items;
   }
 
   #load<T>(key: string, load: () => Promise<T>): T | undefined {
@@ -135,6 +135,18 @@ export class Completions {
     return loaded.get(key) as T | undefined;
   }
 }
+
+function pathsLike(typed: string, files: FileIndex): MenuItem[] {
+    const options = { limit: MOST_ITEMS, threshold: WEAKEST_MATCH };
+    const paths = typed
+      ? fuzzysort.go(typed, files.index, options).map(({ target }) => target)
+      : files.paths.slice(0, MOST_ITEMS);
+    // A folder is completed without a space, so that the menu goes on inside it.
+    return paths.map((path) => ({
+      label: path,
+      text: `${formatMention(path)}${path.endsWith("/") ? "" : " "}`,
+    }));
+  }
 
 /** Earlier messages that hold every word typed, the latest first. */
 export function historyMenu(messages: readonly string[], typed: string): Menu {

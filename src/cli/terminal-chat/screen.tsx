@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { Box, render, Text, useCursor, useStdout } from "ink";
 
 /** Rows that already fit the terminal's width, and where the cursor is among them. */
@@ -27,7 +28,7 @@ function LiveRegion({ frame, lend }: { frame: Frame; lend(write: (text: string) 
   );
 }
 
-/** The bottom of the terminal. This is the only file that uses ink. */
+/** The bottom of the terminal, at its present size. This is the only file that uses ink. */
 export function openScreen(stdout: NodeJS.WriteStream): Screen {
   let write = (_text: string) => {};
   const region = (frame: Frame) => (
@@ -38,8 +39,15 @@ export function openScreen(stdout: NodeJS.WriteStream): Screen {
       }}
     />
   );
+  // Told the real height, ink would erase the whole scrollback when a shrinking window cuts into the region.
+  const output = Object.assign(new EventEmitter(), {
+    isTTY: true,
+    columns: stdout.columns,
+    rows: Number.POSITIVE_INFINITY,
+    write: (text: string) => stdout.write(text),
+  });
   // The caller paces the frames.
-  const ink = render(null, { stdout, exitOnCtrlC: false, maxFps: 0 });
+  const ink = render(null, { stdout: output as NodeJS.WriteStream, exitOnCtrlC: false, maxFps: 0 });
   return {
     draw(settled, frame) {
       stdout.cork();

@@ -86,7 +86,7 @@ export class Terminal {
     stdout.write(`${CSI}?2004h`);
     process.once("exit", this.#unmarkPastes);
     this.#screen = this.#openScreen(stdout);
-    stdout.prependListener("resize", this.#resized);
+    stdout.on("resize", this.#resized);
     this.#draw();
   }
 
