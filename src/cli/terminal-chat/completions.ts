@@ -137,16 +137,16 @@ export class Completions {
 }
 
 function pathsLike(typed: string, files: FileIndex): MenuItem[] {
-    const options = { limit: MOST_ITEMS, threshold: WEAKEST_MATCH };
-    const paths = typed
-      ? fuzzysort.go(typed, files.index, options).map(({ target }) => target)
-      : files.paths.slice(0, MOST_ITEMS);
-    // A folder is completed without a space, so that the menu goes on inside it.
-    return paths.map((path) => ({
-      label: path,
-      text: `${formatMention(path)}${path.endsWith("/") ? "" : " "}`,
-    }));
-  }
+  const options = { limit: MOST_ITEMS, threshold: WEAKEST_MATCH };
+  const paths = typed
+    ? fuzzysort.go(typed, files.index, options).map(({ target }) => target)
+    : files.paths.slice(0, MOST_ITEMS);
+  // A folder is completed without a space, so that the menu goes on inside it.
+  return paths.map((path) => ({
+    label: path,
+    text: `${formatMention(path)}${path.endsWith("/") ? "" : " "}`,
+  }));
+}
 
 /** Earlier messages that hold every word typed, the latest first. */
 export function historyMenu(messages: readonly string[], typed: string): Menu {

@@ -11,6 +11,8 @@ export interface Screen {
   /** Adds `settled` to the scrollback and redraws what is below it. */
   draw(settled: string, frame: Frame): void;
   close(): void;
+  /** Closes without erasing, for when the region is no longer where ink drew it. */
+  abandon(): void;
 }
 
 function LiveRegion({ frame, lend }: { frame: Frame; lend(write: (text: string) => void): void }) {
@@ -58,6 +60,10 @@ export function openScreen(stdout: NodeJS.WriteStream): Screen {
     close() {
       ink.rerender(region({ rows: [] }));
       ink.clear();
+      ink.unmount();
+    },
+    abandon() {
+      output.write = () => true;
       ink.unmount();
     },
   };

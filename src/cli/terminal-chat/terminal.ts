@@ -158,10 +158,9 @@ export class Terminal {
     const above = rows
       .slice(0, cursor.y)
       .reduce((sum, row) => sum + (Math.ceil(widthOf(row) / columns) || 1), 0);
-    const up = (count: number) => (count > 0 ? `${CSI}${count}A` : "");
-    const erase = `\r${up(above + Math.floor(cursor.x / columns))}${CSI}J`;
-    stdout.write(`${erase}${"\n".repeat(rows.length)}${up(rows.length - cursor.y)}`);
-    this.#screen?.close();
+    const up = above + Math.floor(cursor.x / columns);
+    this.#screen?.abandon();
+    stdout.write(`\r${up > 0 ? `${CSI}${up}A` : ""}${CSI}J`);
     this.#screen = this.#openScreen(stdout);
     this.#draw();
   };
