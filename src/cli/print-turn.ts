@@ -1,4 +1,5 @@
 import { markRead } from "../gitstore/sessions/unread.js";
+import { failedOutright } from "../model/session/unanswered-turn.js";
 import { messageOf } from "../model/user-error.js";
 import { dim, styled, yellow } from "../render/terminal/styled.js";
 import type { SendOptions, SendResult } from "../runner/turn/send-message.js";
@@ -60,9 +61,8 @@ async function askForAnswer(io: Io, session: string, signal: AbortSignal): Promi
 }
 
 function whatNext({ session, status, entry }: SendResult): string {
-  const next =
-    status === "failed" && entry.kind === "turn" && entry.steps.every(({ kind }) => kind === "note")
-      ? `Send it again with: skein chat --retry ${session}`
-      : `Continue with: skein chat -s ${session}`;
+  const next = failedOutright(entry)
+    ? `Send it again with: skein chat --retry ${session}`
+    : `Continue with: skein chat -s ${session}`;
   return status === "completed" ? next : `${status}; your message is recorded. ${next}`;
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { dropKeptMessage, keepMessage, readKeptMessage } from "../../gitstore/kept-messages.js";
 import { latestSession } from "../../gitstore/sessions/latest-session.js";
-import { REASONING_LEVELS } from "../../model/session/choices.js";
+import { MODES, REASONING_LEVELS } from "../../model/session/choices.js";
 import { UserError, usageError } from "../../model/user-error.js";
 import type { SendOptions } from "../../runner/turn/send-message.js";
 import type { Io } from "../io.js";
@@ -37,6 +37,7 @@ export function define(command: Command, io: Io): void {
     .addOption(
       new Option("--reasoning <level>", "how hard to think about this message").choices(REASONING_LEVELS),
     )
+    .addOption(new Option("--mode <mode>", "start a conversation in this mode").choices(MODES))
     .addOption(newOnly("--worktree <name>", "start the session in an existing worktree"))
     .addOption(newOnly("--isolate", "start the session in a new worktree on a skein branch"))
     .addOption(newOnly("--from <ref>", "start that branch here"))

@@ -19,6 +19,9 @@ import { TURN_COMMANDS } from "./turn-commands.js";
 
 export { skipsQueue } from "./slash-timing.js";
 
+/** A chat has its own versions of these, which carry on in the chat. */
+const OWN_VERBS = /^\s*\/session\s+(?=(?:annotate|fork)(?:\s|$))/;
+
 const BUILT_IN: SlashCommand[] = [
   ...SETTING_COMMANDS,
   ...TURN_COMMANDS,
@@ -57,7 +60,7 @@ async function runCustom(name: string, { text, chat, io }: SlashCall): Promise<S
 /** Runs a message for which `parseSlash` holds. As with `execute`, errors are printed and set `io.exitCode`. */
 export async function runSlash(message: string, chat: ChatSettings, io: Io): Promise<SlashOutcome> {
   try {
-    const { name = "", text = "" } = parseSlash(message) ?? {};
+    const { name = "", text = "" } = parseSlash(message.replace(OWN_VERBS, "/")) ?? {};
     const call = { text, chat, io };
     return await (builtIn(name)?.run(call) ?? runCustom(name, call));
   } catch (error) {

@@ -51,7 +51,7 @@ async function fork({ text, chat, io }: SlashCall) {
   await execute(["session", "fork", requireSession(chat), ...splitWords(text), "--json"], capturing);
   io.exitCode = capturing.exitCode;
   if (!json) return DONE;
-  const { id }: { id: string } = JSON.parse(json);
+  const { id }: { id: string } = JSON.parse(json.split("\n")[0] ?? "");
   io.out(dim(`Forked as ${id}.\n`));
   return { kind: "open" as const, session: id };
 }
@@ -62,7 +62,7 @@ const MAJOR: SlashCommand[] = [
   { ...shorthand("block", "session", "answer", "block"), summary: "Refuse what the turn is asking to do" },
   shorthand("reset", "session", "reset"),
   { ...shorthand("compact", "session", "compact"), usage: "[FOCUS]" },
-  { name: "fork", usage: "[--agent NAME]", summary: "Carry on in an independent session", run: fork },
+  { name: "fork", usage: "[--at TURN]", summary: "Carry on in an independent session", run: fork },
   shorthand("diff", "change", "diff"),
   {
     name: "new",

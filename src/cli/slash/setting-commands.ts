@@ -80,8 +80,8 @@ export const SETTING_COMMANDS: SlashCommand[] = [
   },
   {
     name: "mode",
-    usage: MODES.join("|"),
-    summary: "Choose the mode of the conversation that you are starting",
+    usage: "MODE",
+    summary: "Send the next message in chat, feature or refactor mode",
     choices: () => MODES,
     async run({ text, chat, io }) {
       chat.mode = oneOf("mode", text, MODES);

@@ -20,7 +20,10 @@ export interface ChatSettings {
 export type SlashOutcome =
   | { kind: "done" }
   /** Send this as the next turn, with `literal` and these options set. */
-  | ({ kind: "send"; message: string } & Pick<SendOptions, "annotates" | "reasoning" | "attachments">)
+  | ({ kind: "send"; message: string } & Pick<
+      SendOptions,
+      "annotates" | "reasoning" | "attachments" | "mode"
+    >)
   /** Carry on in another session. */
   | { kind: "open"; session: string | NewSession }
   | { kind: "quit" };

@@ -48,12 +48,13 @@ export const TURN_COMMANDS: SlashCommand[] = [
     name: "retry",
     summary: "Send the failed or stopped message again",
     async run(call) {
-      const { user, annotates, reasoning, attachments } = unansweredTurn(await sessionOf(call));
+      const { user, annotates, reasoning, attachments, mode } = unansweredTurn(await sessionOf(call));
       return {
         kind: "send",
         message: user,
         annotates,
         attachments,
+        mode: call.chat.mode ?? mode,
         reasoning: call.chat.reasoning ?? reasoning,
       };
     },

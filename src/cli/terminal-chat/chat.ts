@@ -1,9 +1,11 @@
 import type { Project } from "../../gitstore/project.js";
+import { idsStartingWith } from "../../gitstore/record/find-id.js";
 import { readSession } from "../../gitstore/sessions/read-session.js";
 import { markRead } from "../../gitstore/sessions/unread.js";
 import { pendingTrust } from "../../gitstore/trust/pending-trust.js";
 import type { Entry, SessionHeader } from "../../model/session/entry.js";
 import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
+import { failedOutright } from "../../model/session/unanswered-turn.js";
 import { trustBanner } from "../../model/trust-item.js";
 import { UserError } from "../../model/user-error.js";
 import { messageLines } from "../../render/terminal/entry-view.js";
@@ -54,6 +56,8 @@ export class Chat {
   readonly #io: Io;
   readonly #terminal: Terminal;
   readonly #listener: ChatListener;
+  /** Commands that did not wait for the job. */
+  readonly #asides = new Map<AbortController, Promise<unknown>>();
   #working: Promise<void> | undefined;
 
   constructor(project: Project, settings: ChatSettings, io: Io, terminal: Terminal, listener: ChatListener) {
@@ -96,7 +100,7 @@ export class Chat {
       return false;
     } else if (timing === "stop") this.stop();
     else if (timing === "quit") this.#listener.onQuit();
-    else if (timing === "now") void this.#command(message, new AbortController().signal);
+    else if (timing === "now") this.#runAside(message);
     else {
       this.queue.push(message);
       this.#working ??= this.#work();
@@ -106,12 +110,13 @@ export class Chat {
 
   stop(): void {
     this.job?.stopper.abort();
+    for (const stopper of this.#asides.keys()) stopper.abort();
   }
 
   /** Resolves when what was running has been recorded. */
   async close(): Promise<void> {
     this.stop();
-    await this.#working;
+    await Promise.all([this.#working, ...this.#asides.values()]);
   }
 
   say(text: Printable): void {
@@ -129,6 +134,12 @@ export class Chat {
       signal,
       print: (lines) => this.transcript.print(lines),
     });
+  }
+
+  #runAside(message: string): void {
+    const stopper = new AbortController();
+    const done = this.#command(message, stopper.signal).finally(() => this.#asides.delete(stopper));
+    this.#asides.set(stopper, done);
   }
 
   async #work(): Promise<void> {
@@ -155,21 +166,33 @@ export class Chat {
       return this.#send(message, expanded, { ...options, literal: true }, job);
     }
     if (outcome.kind === "quit") this.#listener.onQuit();
-    else if (outcome.kind === "open") {
-      const kept = typeof outcome.session === "string" ? undefined : this.speaker;
-      Object.assign(this.settings, {
-        session: outcome.session,
-        agent: kept?.agent.name,
-        model: kept?.model.ref,
-        mode: undefined,
-      });
-      await this.open();
-    } else {
+    else if (outcome.kind === "open") await this.#moveTo(outcome.session);
+    else if (await this.#wasDeleted()) await this.#moveTo({});
+    else {
       // The command has said what a marker would.
       await this.#refresh((entry) => entry.kind === "turn" || entry.kind === "shell");
       await this.#checkTrust();
     }
     return !failed;
+  }
+
+  /** A new session starts with the agent and model of the one before. */
+  async #moveTo(session: ChatSettings["session"]): Promise<void> {
+    const kept = typeof session === "string" ? undefined : this.speaker;
+    Object.assign(this.settings, {
+      session,
+      agent: kept?.agent.name,
+      model: kept?.model.ref,
+      mode: undefined,
+    });
+    await this.open();
+  }
+
+  async #wasDeleted(): Promise<boolean> {
+    const { session } = this.settings;
+    return (
+      typeof session === "string" && (await idsStartingWith(this.project, "sessions", session)).length === 0
+    );
   }
 
   async #command(message: string, signal: AbortSignal): Promise<{ outcome: SlashOutcome; failed: boolean }> {
@@ -206,10 +229,9 @@ export class Chat {
         onEvent,
       });
       this.transcript.end();
+      const again = failedOutright(result.entry) ? "; /retry sends it again" : "";
       if (result.error)
-        this.transcript.print(
-          wrap(dim(`hint: ${result.error.hint}; /retry sends it again`), this.#terminal.width),
-        );
+        this.transcript.print(wrap(dim(`hint: ${result.error.hint}${again}`), this.#terminal.width));
       return result.status === "completed";
     } catch (error) {
       this.transcript.end();

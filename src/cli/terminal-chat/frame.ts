@@ -148,7 +148,7 @@ function statusRows({ chat, notice, width, now }: FrameInput): Styled[] {
   if (notice) return wrap(yellow(notice), width);
   const { settings, speaker, header, transcript } = chat;
   const last = turnsOf(currentConversation(transcript.entries)).at(-1);
-  const mode = settings.mode ?? last?.mode;
+  const mode = settings.mode;
   const reasoning = settings.reasoning ?? speaker?.agent.thinking;
   const { context, cacheExpires, ...rest } = transcript.meter;
   // A running turn keeps the cache warm, and another model or conversation has none.

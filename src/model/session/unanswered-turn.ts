@@ -1,6 +1,6 @@
 import { usageError } from "../user-error.js";
 import { currentConversation } from "./conversations.js";
-import { type Turn, turnsOf } from "./entry.js";
+import { type Entry, repliesOf, type Turn, turnsOf } from "./entry.js";
 import type { Session } from "./session.js";
 
 /** The turn that a retry repeats: the latest one, if it did not complete. */
@@ -12,4 +12,9 @@ export function unansweredTurn({ header, entries }: Session): Turn {
     `session ${header.id} has no failed or stopped message to send again`,
     "send a new message",
   );
+}
+
+/** The model said nothing, so sending the same message again is the way on. */
+export function failedOutright(entry: Entry): boolean {
+  return entry.kind === "turn" && entry.status === "failed" && repliesOf(entry).length === 0;
 }

@@ -50,7 +50,12 @@ export class EntryView {
       fit(dim(`  + ${path}${image ? " (image)" : ""}`), width()),
     );
     this.#block([...messageLines(entry.user, width()), ...attached]);
-    const facts = [entry.model, entry.reasoning && `reasoning ${entry.reasoning}`, `turn ${number}`];
+    const facts = [
+      entry.model,
+      entry.mode && `${entry.mode} mode`,
+      entry.reasoning && `reasoning ${entry.reasoning}`,
+      `turn ${number}`,
+    ];
     this.#block(
       wrap(styled`${cyan(`● ${entry.agent}`)}${dim(` · ${facts.filter(Boolean).join(" · ")}`)}`, width()),
     );

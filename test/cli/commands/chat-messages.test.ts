@@ -6,7 +6,7 @@ const PNG = Buffer.from("89504e470d0a1a0a0000000d49484452", "hex");
 const lastMessage = (box) => box.server.requests.at(-1).messages.at(-1).content;
 const retryId = ({ stderr }) => /skein chat --retry ([k-z]{12})\n/.exec(stderr)[1];
 
-test("! reaches the next request; !! is recorded and reaches none, nor a summary or a new conversation", async () => {
+test("! reaches the next request; !! is recorded and reaches none, nor a summary, a new conversation or a fork", async () => {
   const box = await sandbox({ replies: () => "Fine." });
   expect(await box.skein("chat", "!!echo hidden-$((40 + 2))")).toMatchObject({
     status: 0,
@@ -18,7 +18,10 @@ test("! reaches the next request; !! is recorded and reaches none, nor a summary
   });
   expect(box.server.requests).toEqual([]);
   for (const message of ["hi", "/compact", "/reset", "again"]) await box.skein("chat", "-c", message);
-  expect(box.server.requests).toHaveLength(3);
+  const fork = await box.json("session", "fork", (await box.json("session", "show")).id, "--at", "1");
+  await box.skein("chat", "-s", fork.id, "forked");
+  expect(box.server.requests).toHaveLength(4);
+  expect(JSON.stringify(box.server.requests[3])).toContain("shown-43");
   expect(JSON.stringify(box.server.requests[0])).toMatch(/exited with 3.*shown-43/);
   expect(JSON.stringify(box.server.requests)).not.toContain("hidden-");
   expect(box.git("log", "-p", "skein/state")).toMatch(/not sent to AI[\s\S]*hidden-42/);

@@ -219,3 +219,29 @@ test("closing the terminal records the turn and keeps what was queued", async ()
   expect(await box.json("chat", "--retry", kept.slice(0, 12))).toMatchObject({ text: "Got it." });
   expect((await turnsIn(box)).map(({ user }) => user)).toEqual(["one", "two"]);
 });
+
+test("a chat forks, shows a diff, runs a workflow through its gate, and goes back", async () => {
+  const flow =
+    "worktree: new\nnodes:\n  gate: { kind: approval }\n  ship: { needs: [gate], run: cat note.txt }\n";
+  const box = await sandbox({ replies: () => "Fine." });
+  box.write("../flow.yaml", flow);
+  const terminal = await openChat(box, ["chat"], { columns: 120 });
+  terminal.send("Original");
+  await terminal.settles("Fine.");
+  terminal.send("/fork");
+  await terminal.settles(/Forked as[\s\S]* · in /);
+  terminal.send("!echo only-$((6 * 7)) > note.txt\r/diff");
+  await terminal.settles("+only-42");
+  terminal.send(`/run ${box.base}/flow.yaml`);
+  await terminal.settles(/run approve [k-z]{12}/);
+  terminal.send(`/approve ${/run approve ([k-z]{12})/.exec(terminal.all())[1]}`);
+  await terminal.settles(/\nonly-42/);
+  expect(box.exists("note.txt")).toBe(false);
+
+  terminal.send("/resume");
+  await terminal.shows(/Original \(/);
+  terminal.press("Up", "Enter");
+  await terminal.settles(/❯ Original[\s\S]*❯ Original/);
+  terminal.send("/delete --yes");
+  await terminal.settles(/❯ \/delete[\s\S]*New session/);
+});
