@@ -63,7 +63,7 @@ const MAJOR: SlashCommand[] = [
   shorthand("reset", "session", "reset"),
   { ...shorthand("compact", "session", "compact"), usage: "[FOCUS]" },
   { name: "fork", usage: "[--at TURN]", summary: "Carry on in an independent session", run: fork },
-  shorthand("diff", "change", "diff"),
+  { ...shorthand("diff", "change", "diff"), usage: "[--turn N]" },
   {
     name: "new",
     summary: "Start a new session",

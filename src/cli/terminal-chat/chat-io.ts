@@ -8,10 +8,12 @@ export interface ChatIoOptions {
   print(lines: Styled[]): void;
 }
 
-/** The Io of a command whose output joins the transcript. Call `flush` when the command is over. */
-export function chatIo(outer: Io, { project, signal, print }: ChatIoOptions): Io & { flush(): void } {
+/** The Io of a command whose output joins the transcript. `finish` ends it, and tells whether there was any. */
+export function chatIo(outer: Io, { project, signal, print }: ChatIoOptions): Io & { finish(): boolean } {
   let openLine = "";
+  let wrote = false;
   const write = (text: Printable) => {
+    wrote ||= toAnsi(text) !== "";
     const lines = (openLine + toAnsi(text)).split("\n");
     openLine = lines.pop() ?? "";
     // A style that is closed after the last newline belongs to the line before.
@@ -34,7 +36,10 @@ export function chatIo(outer: Io, { project, signal, print }: ChatIoOptions): Io
     ask: async () => undefined,
     readInput: async () => "",
     project: async () => project,
-    flush: () => openLine && write("\n"),
+    finish() {
+      if (openLine) write("\n");
+      return wrote;
+    },
   };
 }
 

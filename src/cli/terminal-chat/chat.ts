@@ -203,7 +203,9 @@ export class Chat {
     });
     if (asksAtTerminal(message)) return this.#terminal.lend(() => run(lentIo(this.#io, signal)));
     const io = this.io(signal);
-    return run(io).finally(io.flush);
+    const result = await run(io);
+    if (!io.finish() && result.outcome.kind === "done") this.transcript.print([dim("Nothing to show.")]);
+    return result;
   }
 
   async #send(typed: string, message: string, options: SendOptions, job: Job): Promise<boolean> {

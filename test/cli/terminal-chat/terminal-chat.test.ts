@@ -230,7 +230,9 @@ test("a chat forks, shows a diff, runs a workflow through its gate, and goes bac
   await terminal.settles("Fine.");
   terminal.send("/fork");
   await terminal.settles(/Forked as[\s\S]* · in /);
-  terminal.send("!echo only-$((6 * 7)) > note.txt\r/diff");
+  terminal.send("!echo only-$((6 * 7)) > note.txt");
+  await terminal.settles("Changed 1 file");
+  terminal.send("/diff");
   await terminal.settles("+only-42");
   terminal.send(`/run ${box.base}/flow.yaml`);
   await terminal.settles(/run approve [k-z]{12}/);
