@@ -26,6 +26,8 @@ export function entryPrinter(io: Io): (event: EntryEvent) => void {
     else if (event.kind === "reasoning") stream("err", event.text, dim(event.text));
     else if (event.kind === "question" && event.question) line(yellow(event.question));
     else endLine();
+    if (event.kind === "begin" && event.entry.kind === "shell" && event.entry.private)
+      line(dim("Not sent to AI"));
     const started = event.kind === "tool-start" && calls.get(event.call);
     // Only a command can take long enough to be worth a line of its own before it ends.
     if (started && !["read", "write", "edit"].includes(started.name)) line(stepLine(started));

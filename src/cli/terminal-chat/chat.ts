@@ -1,5 +1,6 @@
 import type { Project } from "../../gitstore/project.js";
 import { idsStartingWith } from "../../gitstore/record/find-id.js";
+import { readLiveSession } from "../../gitstore/sessions/live-session.js";
 import { readSession } from "../../gitstore/sessions/read-session.js";
 import { markRead } from "../../gitstore/sessions/unread.js";
 import { pendingTrust } from "../../gitstore/trust/pending-trust.js";
@@ -83,6 +84,7 @@ export class Chat {
     const problem = await this.#refresh();
     this.#listener.onOpened(this.transcript.entries);
     if (problem) this.#report(problem);
+    if (stored) this.#mentionOtherProcess(stored.header.id);
     await this.#checkTrust();
   }
 
@@ -262,6 +264,15 @@ export class Chat {
       this.speaker = undefined;
       return problem;
     }
+  }
+
+  #mentionOtherProcess(session: string): void {
+    const { liveness, progress } = readLiveSession(this.project.repo, session);
+    if (liveness === "idle") return;
+    const next = progress?.question
+      ? `It asks, and /allow or /block answers:\n${progress.question}`
+      : "/stop stops it.";
+    this.say(yellow(`Another process is running a turn in this session. ${next}`));
   }
 
   async #checkTrust(): Promise<void> {

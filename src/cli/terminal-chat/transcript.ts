@@ -48,14 +48,14 @@ export class Transcript {
   /** Takes in the session as the record has it, and prints the entries not shown yet that are `wanted`. */
   async catchUp(entries: readonly Entry[], wanted: (entry: Entry) => boolean = () => true): Promise<void> {
     const { width } = this.#terminal;
-    const turns: Entry[] = turnsOf(entries);
+    const numbers = new Map(turnsOf(entries).map(({ id }, index) => [id, index + 1]));
     const unseen = entries.filter((entry) => !this.#shown.has(entry.id) && wanted(entry));
     for (const { text } of turnsOf(unseen.slice(-REPLAYED.entries)).flatMap(repliesOf))
       await loadGrammarsFor(text);
     let lines: Styled[] = [];
     for (let count = 0; count < REPLAYED.entries && lines.length < REPLAYED.lines; count++) {
       const entry = unseen.pop();
-      if (entry) lines = [...entryLines(entry, turns.lastIndexOf(entry) + 1, width), ...lines];
+      if (entry) lines = [...entryLines(entry, numbers, width), ...lines];
     }
     const skipped = turnsOf(unseen).length;
     if (skipped > 0)

@@ -6,6 +6,7 @@ import { formatDuration, plural } from "../quantities.js";
 import { editDiff } from "./diff.js";
 import { abridgedLines } from "./expanded-steps.js";
 import { MarkdownStream } from "./markdown-stream.js";
+import { markerText } from "./marker-text.js";
 import { StepGroup } from "./step-group.js";
 import { stepLine } from "./step-line.js";
 import { bold, cyan, dim, magenta, type Printable, red, type Styled, styled, yellow } from "./styled.js";
@@ -169,12 +170,12 @@ function eventsOf(entry: LiveEntry): EntryEvent[] {
 }
 
 /** A recorded entry, looking as it did when it happened. */
-export function entryLines(entry: Entry, number: number, width: number): Styled[] {
+export function entryLines(entry: Entry, turnNumbers: ReadonlyMap<string, number>, width: number): Styled[] {
   const marker = (text: string) => [styled``, ...wrap(dim(`— ${text} —`), width)];
   switch (entry.kind) {
     case "turn":
     case "shell": {
-      const view = new EntryView(entry, number, () => width);
+      const view = new EntryView(entry, turnNumbers.get(entry.id) ?? 0, () => width);
       for (const event of eventsOf(entry)) view.apply(event);
       view.end(entry);
       return view.take();
@@ -186,13 +187,7 @@ export function entryLines(entry: Entry, number: number, width: number): Styled[
         ...marker(`Run ${entry.run} of ${entry.workflow}`),
         ...wrap(entry.text, width),
       ];
-    case "switch":
-      return marker(`Switched to agent: ${entry.agent} (${entry.model})`);
-    case "reset":
-      return marker("Conversation reset");
-    case "compaction":
-      return marker("Compacted the context");
-    case "rewind":
-      return marker("Rewound");
+    default:
+      return marker(markerText(entry, turnNumbers));
   }
 }

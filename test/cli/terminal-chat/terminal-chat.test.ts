@@ -247,3 +247,14 @@ test("a chat forks, shows a diff, runs a workflow through its gate, and goes bac
   terminal.send("/delete --yes");
   await terminal.settles(/❯ \/delete[\s\S]*New session/);
 });
+
+test("a turn that another process runs is pointed out, can be stopped, and then shows", async () => {
+  const box = await sandbox({ replies: [{ text: "Elsewhere ", hang: true }] });
+  const other = box.start(["chat", "Hello"]);
+  await eventually(() => expect(other.stdout).toContain("Elsewhere"));
+  const terminal = await openChat(box, ["chat", "-c"]);
+  expect(terminal.screen()).toContain("Another process is running a turn");
+  terminal.send("/stop");
+  await terminal.settles("Elsewhere\n\nInterrupted");
+  expect((await other.done).status).toBe(130);
+});

@@ -4,12 +4,14 @@ import { EntryView, entryLines } from "../../../src/render/terminal/entry-view.j
 import { meterItems } from "../../../src/render/terminal/meter.js";
 import { toAnsi, toPlain } from "../../../src/render/terminal/styled.js";
 
+const numbers = new Map([["t", 1]]);
 const text = (lines) => lines.map(toPlain).join("\n").trim();
 const call = (id, name, input) => ({ id, name, input: JSON.stringify(input) });
 const reply = (fields) => ({ kind: "reply", reasoning: "", text: "", calls: [], ...fields });
 const result = (id, status = "ok") => ({ kind: "result", call: id, name: "", status, output: "no" });
 const turn = (steps, fields = {}) => ({
   kind: "turn",
+  id: "t",
   started: "2026-01-01T00:00:00Z",
   status: "completed",
   agent: "coder",
@@ -40,7 +42,7 @@ test("a recorded turn names its agent, keeps its edits as diffs and says how it 
   const edit = call("1", "edit", { file_path: "a.ts", old_string: "a\nb", new_string: "a\nc" });
   const steps = [reply({ calls: [edit] }), result("1"), reply({ text: "Half", cut: "interrupted" })];
   expect(
-    text(entryLines(turn(steps, { status: "interrupted", reasoning: "high", files: ["a.ts"] }), 1, 80)),
+    text(entryLines(turn(steps, { status: "interrupted", reasoning: "high", files: ["a.ts"] }), numbers, 80)),
   ).toBe(
     [
       "❯ Fix it",
@@ -55,9 +57,9 @@ test("a recorded turn names its agent, keeps its edits as diffs and says how it 
 
 test("an edit that failed shows no diff, and a long one is cut with a note", () => {
   const write = call("1", "write", { file_path: "a", content: "x\n".repeat(25) });
-  expect(text(entryLines(turn([reply({ calls: [write] }), result("1", "error")]), 1, 80))).not.toContain(
-    "+ x",
-  );
+  expect(
+    text(entryLines(turn([reply({ calls: [write] }), result("1", "error")]), numbers, 80)),
+  ).not.toContain("+ x");
   expect(text(editDiff(write, 80))).toMatch(/^(\s*\+ x\n){10}\s+… 15 more lines; see \/diff$/);
 });
 
@@ -71,7 +73,7 @@ test("a private command wears its badge, and a progress bar shows its last state
     output: "1%\r100%\r\nend",
     exitCode: 2,
   };
-  expect(text(entryLines(run, 0, 80))).toBe("$ make  [Not sent to AI]\n100%\nend\nExit code 2");
+  expect(text(entryLines(run, numbers, 80))).toBe("$ make  [Not sent to AI]\n100%\nend\nExit code 2");
 });
 
 test("the meter's bar changes colour near the limit, and the cache counts down", () => {
