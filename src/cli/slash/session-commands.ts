@@ -12,6 +12,8 @@ import { runVerb } from "./run-verb.js";
 import { DONE, requireSession, type SlashCall, type SlashCommand } from "./slash-command.js";
 
 const verbsOf = (group: string) => COMMAND_TREE.verbs?.[group]?.verbs ?? {};
+const verbChoices = (group: string) =>
+  Object.entries(verbsOf(group)).map(([value, { summary }]) => ({ value, note: summary }));
 
 /** `/NAME WORDS` stands for `skein GROUP LEADING WORDS`. */
 function shorthand(name: string, group: string, ...leading: string[]): SlashCommand {
@@ -27,7 +29,7 @@ function shorthand(name: string, group: string, ...leading: string[]): SlashComm
 }
 
 function group(name: string): SlashCommand {
-  return { ...shorthand(name, name), usage: "VERB", choices: () => Object.keys(verbsOf(name)) };
+  return { ...shorthand(name, name), usage: "VERB", choices: () => verbChoices(name) };
 }
 
 function plainCommand(name: string): SlashCommand {
@@ -91,7 +93,24 @@ const MAJOR: SlashCommand[] = [
   plainCommand("trust"),
   group("session"),
   group("change"),
-  { ...group("run"), usage: "NAME|VERB", summary: "Run a workflow in this worktree, or steer a run" },
+  {
+    ...group("run"),
+    usage: "NAME|VERB",
+    summary: "Run a workflow in this worktree, or steer a run",
+    async choices(io) {
+      const [project, { listWorkflows }] = await Promise.all([
+        io.project(),
+        import("../../runner/workflow/load-workflow.js"),
+      ]);
+      const workflows = (await listWorkflows(project, await project.record.view())).filter(
+        ({ state }) => state !== "archived",
+      );
+      return [
+        ...workflows.map(({ name, title }) => ({ value: name, note: title ?? "" })),
+        ...verbChoices("run"),
+      ];
+    },
+  },
 ];
 
 const MINOR: SlashCommand[] = [

@@ -146,8 +146,8 @@ test("/model opens a list to choose from, and a name typed in full is not change
   await menu(["/mode", "/model"]);
   read("l\r");
   await menu(["a/one", "a/one-large", "b/two"]);
-  read(`${UP}\r/model a/one\r`);
-  expect(sent).toEqual(["/model b/two ", "/model a/one"]);
+  read(`${UP}\r/model a/one\r/model a/large\r`);
+  expect(sent).toEqual(["/model b/two ", "/model a/one", "/model a/large"]);
 });
 
 test("the cursor has a place after a full row", () => {
