@@ -76,9 +76,11 @@ export class Prompt {
     const { text, cursor } = composer;
     const picked = this.#chosen !== undefined;
     const typedInFull = menu?.items.some((item) => item.text.trim() === text.slice(menu.from, menu.to));
-    // An argument need not be on the list, so Enter leaves alone one that only resembles an item.
+    // A model or workflow need not be on the list, so Enter leaves alone one that only resembles an item.
     const unlisted =
-      menu?.kind === "argument" && !menu.items[0]?.text.startsWith(text.slice(menu.from, menu.to));
+      menu?.kind === "argument" &&
+      /^\/(model|run) /.test(text) &&
+      !menu.items[0]?.text.startsWith(text.slice(menu.from, menu.to));
     if (menu && (menu.kind === "history" || picked || !(typedInFull || unlisted))) {
       this.#accept(menu);
       // Enter sends what it completed only when the person chose it, or was choosing from a whole list.
