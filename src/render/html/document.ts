@@ -24,10 +24,11 @@ export const SCRIPT_PATH = "assets/report.js";
 /** Follows the doctype of a self-contained file, so that a later export knows it may replace it. */
 export const FILE_MARK = "<!-- skein report -->";
 
-const LOOPS = "M4 15c0-9 6-11 8-3s8 6 8-3M4 9c0 9 6 11 8 3s8-6 8 3";
+const YARN =
+  "M12 19a7 7 0 1 0 0-14 7 7 0 0 0 0 14h8M6 8.5c5 .5 9 4 10 9M5.2 13c3 .5 5.3 2.7 6 6M10 5.3c4 1 7.5 4 8.8 8.2";
 const LOGO = html`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" aria-hidden="true">
   <rect width="24" height="24" rx="6" fill="#5b4bd6"/>
-  <path d="${LOOPS}" fill="none" stroke="#fff" stroke-width="2" stroke-linecap="round"/>
+  <path d="${YARN}" fill="none" stroke="#fff" stroke-width="1.5" stroke-linecap="round"/>
 </svg>`;
 
 function head(title: string, sources: { style: string; script: string }): Html {

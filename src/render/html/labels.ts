@@ -8,7 +8,7 @@ const LOOKS: Record<string, [Tone, string]> = {
   succeeded: ["good", "✓"],
   approved: ["good", "✓"],
   ready: ["good", "✓"],
-  active: ["good", "●"],
+  active: ["quiet", "●"],
   error: ["bad", "✕"],
   failed: ["bad", "✕"],
   rejected: ["bad", "✕"],

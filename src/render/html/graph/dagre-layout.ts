@@ -6,7 +6,7 @@ export function dagreLayout(nodes: readonly WorkflowNode[], withSlices: boolean)
   const slices = new Set(withSlices ? nodes.flatMap(({ slice }) => slice ?? []) : []);
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>({ compound: slices.size > 0, multigraph: true });
   // Each border of a slice takes a rank of its own, so the ranks are closer when there are slices.
-  const ranksep = slices.size > 0 ? 0.6 * GAP.down : GAP.down;
+  const ranksep = slices.size > 0 ? 0.75 * GAP.down : GAP.down;
   graph.setGraph({ nodesep: GAP.across, ranksep, edgesep: 16, marginx: MARGIN, marginy: MARGIN });
   // The prefixes keep names such as `constructor` out of dagre's plain objects.
   for (const slice of slices) graph.setNode(`slice ${slice}`, { width: 0, height: 0 });

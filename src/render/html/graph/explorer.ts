@@ -89,7 +89,9 @@ function definition(node: WorkflowNode): Content {
   };
   return [
     node.run && commandLine(node.run),
-    [node.prompt, node.instructions, node.message].map((text) => text && verbatim(text.trimEnd())),
+    [node.prompt, node.instructions, node.message].map(
+      (text) => text && verbatim(text.trimEnd(), "output words"),
+    ),
     Object.values(settings).some(Boolean) && facts(settings),
   ];
 }

@@ -43,8 +43,9 @@ export function sessionTable(
       <td class="name depth-${Math.min(depth, DEEPEST)}">
         ${link(links.to("sessions", row.id), row.title || row.id)}
         ${row.origin && chip(row.origin.kind)}${row.tags.map(chip)}
-        <code class="meta id">${row.id}</code>${excerpt?.(row)}
+        ${excerpt?.(row)}
       </td>
+      <td class="wide meta"><code>${row.id}</code></td>
       <td>${badge(row.liveness === "idle" ? row.status : row.liveness)}</td>
       <td class="wide">${row.agent}</td>
       <td class="wide"><code>${row.worktree}</code></td>
@@ -53,5 +54,8 @@ export function sessionTable(
       <td class="number wide meta">${time(row.updated)}</td>
     </tr>`,
   );
-  return table(["Session", "Status", "Agent?", "Worktree?", "Messages#?", "Cost#?", "Updated#?"], lines);
+  return table(
+    ["Session", "Id?", "Status", "Agent?", "Worktree?", "Messages#?", "Cost#?", "Updated#?"],
+    lines,
+  );
 }

@@ -58,7 +58,7 @@ function attemptView(attempt: Attempt, item: string | undefined, logs: Logs, lin
       ${logs.has(attempt.number) && html`<a href="#${logId(links, attempt)}">Log</a>`}
       <span class="took">${durationOf(attempt)}</span>
     </p>
-    <p class="meta">${separated(about)}</p>
+    ${about.some(Boolean) && html`<p class="meta">${separated(about)}</p>`}
     ${fold("Findings", end?.findings)}${fold("Output", output)}
   </li>`;
 }

@@ -19,6 +19,9 @@ export function gates({ header, state }: Run, links: Links): Content {
   );
 }
 
+export const decisionCommands = (run: string, node: string) =>
+  ["approve", "reject"].map((verb) => commandLine(`skein run ${verb} ${run} ${node}`));
+
 function gate(attempt: Attempt, run: string, links: Links): Html {
   const { node, status, gate } = attempt;
   const decision = attempt.end?.decision;
@@ -31,7 +34,7 @@ function gate(attempt: Attempt, run: string, links: Links): Html {
       ${gate?.message && html`<p class="said-text">${gate.message}</p>`}
       ${decision?.comment && html`<p class="said-text meta">“${decision.comment}”</p>`}
       ${!!gate?.stale.length && html`<p>${badge("warning", "Stale")} These checks ran on other files: ${gate.stale.join(", ")}</p>`}
-      ${status === "waiting" && ["approve", "reject"].map((verb) => commandLine(`skein run ${verb} ${run} ${node}`))}
+      ${status === "waiting" && decisionCommands(run, node)}
     </div>
     ${gate?.diffstat && verbatim(gate.diffstat, "output plain")}
   </div>`;

@@ -12,7 +12,7 @@ import { badge, commandLine, commit, facts, notice, section, time } from "../lab
 import { type Links, link } from "../links.js";
 import { parsePatch } from "../parse-patch.js";
 import { durationOf, type Logs, logsView, nodeAttempts } from "./attempts.js";
-import { gates } from "./gates.js";
+import { decisionCommands, gates } from "./gates.js";
 import { nodeCounts } from "./run-table.js";
 import { timeline } from "./timeline.js";
 
@@ -33,7 +33,10 @@ export async function runPage(run: RunReport, links: Links): Promise<Page> {
   const nodes = [...state.nodes.values()];
   const graph = await explorer(workflow, links, {
     first: URGENCY.flatMap((wanted) => nodes.find(({ status }) => status === wanted)?.node.id ?? [])[0],
-    details: ({ id }) => nodeAttempts(state.node(id), logs, links),
+    details: ({ id }) => [
+      nodeAttempts(state.node(id), logs, links),
+      state.node(id).status === "waiting" && decisionCommands(header.id, id),
+    ],
     look({ id }: WorkflowNode) {
       const { status, attempts } = state.node(id);
       return {

@@ -13,12 +13,13 @@ export function nodeCounts(counts: RunSummary["counts"]): Content {
 export function runTable(runs: readonly RunSummary[], links: Links): Html {
   const rows = runs.map(
     ({ header, status, counts, usage, updated }) => html`<tr>
-      <td class="name">${link(links.to("runs", header.id), header.title)}<code class="meta id">${header.id}</code></td>
+      <td class="name">${link(links.to("runs", header.id), header.title)}</td>
+      <td class="wide meta"><code>${header.id}</code></td>
       <td>${badge(status)}</td>
       <td class="wide meta counts">${nodeCounts(counts)}</td>
       <td class="number wide">${usage.cost !== undefined && formatCost(usage.cost)}</td>
       <td class="number wide meta">${time(updated)}</td>
     </tr>`,
   );
-  return table(["Run", "Status", "Nodes?", "Cost#?", "Updated#?"], rows);
+  return table(["Run", "Id?", "Status", "Nodes?", "Cost#?", "Updated#?"], rows);
 }

@@ -30,7 +30,8 @@ export function workflowTable(workflows: readonly WorkflowReport[], links: Links
   const rows = workflows.map((item) => {
     const active = item.runs.find(isActive);
     return html`<tr>
-      <td class="name">${link(links.to("workflows", item.name), item.title)}<code class="meta id">${item.name}</code></td>
+      <td class="name">${link(links.to("workflows", item.name), item.title)}</td>
+      <td class="wide meta"><code>${item.name}</code></td>
       <td><span class="badges">${workflowBadges(item)}</span></td>
       <td class="wide">${item.workflow?.worktree && html`<code>${item.workflow.worktree.name}</code>`}</td>
       <td class="wide">${active && link(links.to("runs", active.header.id), badge(active.status))}</td>
@@ -38,5 +39,5 @@ export function workflowTable(workflows: readonly WorkflowReport[], links: Links
       <td class="number wide">${item.runs.length}</td>
     </tr>`;
   });
-  return table(["Workflow", "State", "Root worktree?", "Active run?", "Nodes#?", "Runs#?"], rows);
+  return table(["Workflow", "Name?", "State", "Root worktree?", "Active run?", "Nodes#?", "Runs#?"], rows);
 }

@@ -134,7 +134,8 @@ function callInput(call: ToolCall): Content {
     : [];
   return [
     call.name === "bash" && take("command").map((command) => verbatim(command, "command")),
-    isFileTool && take("file_path").map((path) => html`<code class="meta">${path}</code>`),
+    // The step's own line shows any path of a usual length.
+    isFileTool && take("file_path").map((path) => path.length > 150 && verbatim(path)),
     lines.length > 0 && html`<div class="diff bare">${diffLines({ lines })}</div>`,
     Object.keys(input).length > 0 && verbatim(JSON.stringify(input, null, 2), "code"),
   ];
