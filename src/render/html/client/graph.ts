@@ -4,8 +4,8 @@ const ZOOM_STEP = 1.3;
 const KEY_PAN = 60;
 /** A press that moves less than this many pixels is a click. */
 const DRAG = 4;
-/** The first view is never smaller than this, so that labels can be read. */
-const LEGIBLE = 0.6;
+/** A graph that fits only below the first scale starts at the second, where labels can be read. */
+const [TOO_SMALL, LEGIBLE] = [0.4, 0.7];
 
 export function enableGraphs(): void {
   for (const explorer of all(".explorer")) {
@@ -71,9 +71,11 @@ function enablePanAndZoom(explorer: HTMLElement, svg: SVGSVGElement): (node: SVG
   onDrag(svg, pan, zoom);
 
   fit();
-  if (svg.clientWidth > 0 && scale() < LEGIBLE) {
+  if (svg.clientWidth > 0 && scale() < TOO_SMALL) {
     const [width, height] = [svg.clientWidth / LEGIBLE, svg.clientHeight / LEGIBLE];
-    setBox((whole.width - width) / 2, Math.min(0, (whole.height - height) / 2), width, height);
+    const start = svg.querySelector(".node")?.getBoundingClientRect() ?? new DOMRect();
+    const { x } = new DOMPoint(start.x + start.width / 2).matrixTransform(svg.getScreenCTM()?.inverse());
+    setBox(Math.max(Math.min(0, (whole.width - width) / 2), Math.min(x - width / 2, whole.width - width)), Math.min(0, (whole.height - height) / 2), width, height);
   }
   return (node) => {
     const [frame, place] = [svg.getBoundingClientRect(), node.getBoundingClientRect()];
