@@ -1,6 +1,5 @@
 import type { HLJSApi, LanguageFn } from "highlight.js";
-import { printable } from "../terminal/styled.js";
-import { Html, html } from "./html.js";
+import { Html, html, visible } from "./html.js";
 
 /** Some grammars take quadratic time on long or minified input, which nobody reads anyway. */
 const LONGEST_BLOCK = 30_000;
@@ -65,7 +64,7 @@ export function highlight(code: string, alias: string): Html {
   const readable = () =>
     code.length <= LONGEST_BLOCK && code.split("\n").every((line) => line.length <= LONGEST_LINE);
   if (!language || !engine?.getLanguage(language) || !readable()) return html`${code}`;
-  return new Html(engine.highlight(printable(code), { language, ignoreIllegals: true }).value);
+  return new Html(engine.highlight(visible(code), { language, ignoreIllegals: true }).value);
 }
 
 /** One item a line, with a token that spans lines closed and opened again. */

@@ -1,13 +1,13 @@
 import MarkdownIt from "markdown-it";
-import { printable } from "../terminal/styled.js";
 import { highlight } from "./highlight.js";
-import { Html, html } from "./html.js";
+import { Html, html, visible } from "./html.js";
 import { verbatim } from "./labels.js";
 
 const isExternal = (address: string) => /^(https?:\/\/|mailto:)/i.test(address);
 
 const parser = new MarkdownIt({ html: false, linkify: true, breaks: true });
-parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+// The inline rule links addresses that have a scheme. This one guesses, and takes `main.py` for a host.
+parser.core.ruler.disable("linkify");
 const { rules } = parser.renderer;
 
 // Any other address, such as a path in the repository, would lead nowhere or somewhere unsafe.
@@ -47,7 +47,7 @@ rules.heading_open = rules.heading_close = (tokens, index) => {
 };
 
 export function markdown(text: string): Html {
-  return html`<div class="prose">${new Html(parser.render(printable(text)))}</div>`;
+  return html`<div class="prose">${new Html(parser.render(visible(text)))}</div>`;
 }
 
 /** The languages that this Markdown's fences name. */

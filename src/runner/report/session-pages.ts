@@ -52,7 +52,10 @@ export function groupBy<Item>(
 export function relativesAmong(rows: readonly SessionRow[]): (row: SessionRow) => SessionRow[] {
   const children = groupBy(rows, ({ origin }) => origin?.session);
   const parents = new Map(rows.filter(({ id }) => children.has(id)).map((row) => [row.id, row]));
-  return ({ id, origin }) => [parents.get(origin?.session ?? "") ?? [], children.get(id) ?? []].flat();
+  return ({ id, origin }) => {
+    const parent = parents.get(origin?.session ?? "");
+    return [...(parent ? [parent] : []), ...(children.get(id) ?? [])];
+  };
 }
 
 export function addSessionPages(

@@ -1,5 +1,4 @@
 import type { RunSummary } from "../../../model/run/run.js";
-import { sumUsage } from "../../../model/session/entry.js";
 import { costOf } from "../../../model/session/meter.js";
 import { isStartedByPerson, type SessionRow } from "../../../model/session/session-row.js";
 import type { Spending } from "../../../model/session/totals.js";
@@ -41,16 +40,15 @@ export function indexPage(overview: Overview, links: Links): Page {
     Workflows: workflows.length > 0 && section("workflows", "Workflows", workflowTable(workflows, links)),
     Sessions: section("sessions", "Sessions", sessionsPart(sessions, links)),
   };
-  const { input, output } = sumUsage(spending);
-  const count = (number: number) => number.toLocaleString("en-US");
+  const tokens = spending.reduce((sum, { input, output }) => sum + input + output, 0);
   const body = html`<header class="head overview">
       <div>
         <p class="kicker">Project</p>
         <h1>${project}</h1>
         ${facts({
-          Sessions: count(sessions.length),
-          Runs: count(runs.length),
-          Tokens: formatTokens(input + output),
+          Sessions: String(sessions.length),
+          Runs: String(runs.length),
+          Tokens: formatTokens(tokens),
           Cost: formatSpent(costOf(spending)),
         })}
       </div>
