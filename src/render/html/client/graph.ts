@@ -75,7 +75,12 @@ function enablePanAndZoom(explorer: HTMLElement, svg: SVGSVGElement): (node: SVG
     const [width, height] = [svg.clientWidth / LEGIBLE, svg.clientHeight / LEGIBLE];
     const start = svg.querySelector(".node")?.getBoundingClientRect() ?? new DOMRect();
     const { x } = new DOMPoint(start.x + start.width / 2).matrixTransform(svg.getScreenCTM()?.inverse());
-    setBox(Math.max(Math.min(0, (whole.width - width) / 2), Math.min(x - width / 2, whole.width - width)), Math.min(0, (whole.height - height) / 2), width, height);
+    setBox(
+      Math.max(Math.min(0, (whole.width - width) / 2), Math.min(x - width / 2, whole.width - width)),
+      Math.min(0, (whole.height - height) / 2),
+      width,
+      height,
+    );
   }
   return (node) => {
     const [frame, place] = [svg.getBoundingClientRect(), node.getBoundingClientRect()];

@@ -2,9 +2,12 @@ import { oneLine } from "../../../model/one-line.js";
 import type { Workflow, WorkflowNode } from "../../../model/workflow/workflow.js";
 import { type Html, html } from "../html.js";
 import { lookOf } from "../labels.js";
-import { type Edge, type Layout, NODE, type Point } from "./shapes.js";
+import { type Edge, GAP, type Layout, NODE, type Point } from "./shapes.js";
 
 export const MOST_EDGES = 6000;
+
+/** Past this many nodes a fitted graph is read by colour, so nodes are filled. */
+const LARGE = 60;
 
 export interface NodeLook {
   /** Absent for a workflow that is not being run. */
@@ -51,7 +54,7 @@ export function graphSvg(
     </a>`;
   });
   const { width, height } = layout;
-  return html`<svg viewBox="0 0 ${round(width)} ${round(height)}" height="${round(height)}" role="group" aria-label="The graph of ${workflow.title}">
+  return html`<svg${nodes.length > LARGE && html` class="large"`} viewBox="0 0 ${round(width)} ${round(height)}" height="${round(height)}" role="group" aria-label="The graph of ${workflow.title}">
     <marker id="${arrow}" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="7" markerHeight="7" markerUnits="userSpaceOnUse" orient="auto-start-reverse"><path d="M0 0l8 4-8 4z"/></marker>
     ${boxes.map(({ x, y, width, height }) => html`<rect class="slice" x="${round(x)}" y="${round(y)}" width="${round(width)}" height="${round(height)}" rx="12"/>`)}
     ${edges}
@@ -61,8 +64,12 @@ export function graphSvg(
 }
 
 /** From the foot of one node to the head of the other, leaving and arriving upright. */
-function curve({ from, to, via }: Edge, { nodes }: Layout): string {
+function curve({ from, to, via, squared }: Edge, { nodes }: Layout): string {
   const [upper = { x: 0, y: 0 }, lower = upper] = [nodes.get(from), nodes.get(to)];
+  if (squared) {
+    const [middle, gap] = [NODE.width / 2, GAP.down / 2];
+    return `M${upper.x + middle} ${upper.y + NODE.height}v${gap}H${lower.x - GAP.across / 2}V${lower.y - gap}H${lower.x + middle}v${gap - 1}`;
+  }
   // Each end leans toward its nearest bend, which spreads the edges that share a node.
   const port = (node: Point, toward: Point | undefined) => {
     const middle = node.x + NODE.width / 2;

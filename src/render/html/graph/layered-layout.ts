@@ -28,7 +28,7 @@ export function layeredLayout(layers: readonly WorkflowNode[][]): Layout {
     for (let start = 0; start < ordered.length; start += across, row++) {
       const members = ordered.slice(start, start + across);
       for (const [index, { node }] of members.entries()) {
-        const slot = index + (across - members.length) / 2;
+        const slot = index + Math.floor((across - members.length) / 2);
         slots.set(node.id, slot);
         nodes.set(node.id, {
           x: MARGIN + Math.floor(row / rowsInColumn) * columnWidth + slot * CELL.width,
@@ -41,7 +41,10 @@ export function layeredLayout(layers: readonly WorkflowNode[][]): Layout {
     width: 2 * MARGIN + columns * columnWidth - 3 * GAP.across,
     height: 2 * MARGIN + rowsInColumn * CELL.height - GAP.down,
     nodes,
-    edges: edgesOf(all),
+    edges: edgesOf(all).map((edge) => ({
+      ...edge,
+      squared: (nodes.get(edge.to)?.y ?? 0) - (nodes.get(edge.from)?.y ?? 0) !== CELL.height,
+    })),
     slices: new Map(),
   };
 }

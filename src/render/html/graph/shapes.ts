@@ -19,6 +19,8 @@ export interface Edge {
   revision: boolean;
   /** Where it bends on its way. */
   via: Point[];
+  /** It runs in the gaps between nodes, in straight lines that other edges share. */
+  squared?: boolean;
 }
 
 export interface Layout {
