@@ -34,7 +34,7 @@ test("choosing a node shows what it waits for and blocks, and its attempts lead 
 test("the graph pans and zooms by mouse and keyboard, and a drag chooses nothing", async () => {
   const { url } = await siteOf(writeStory);
   const page = await open(url("workflows/rate-limit.html#graph"));
-  const place = () => node(page, "build").boundingBox();
+  const place = () => node(page, "build").evaluate((element) => element.getBoundingClientRect().toJSON());
   const start = await place();
   await page.mouse.move(start.x + 20, start.y + 20);
   await page.mouse.down();

@@ -29,6 +29,13 @@ export function define(command: Command, io: Io): void {
           "run `skein report ID -o -`",
         );
       }
+      if (id === undefined && /\.html?$/i.test(output ?? "")) {
+        throw usageError(
+          "no-id",
+          `the whole site is a folder, and ${output} names a file`,
+          "add a session's or run's id, or name a folder",
+        );
+      }
       if (output === "-" && id !== undefined) return io.raw((await render(io, id)).html);
       const path = output ? resolve(io.cwd, output) + (output.endsWith("/") ? "/" : "") : undefined;
       const result = id === undefined ? await writeSite(io, path) : await writeFile(io, id, path);

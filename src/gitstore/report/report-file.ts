@@ -1,9 +1,9 @@
-import { mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { usageError } from "../../model/user-error.js";
 import { ifPresent, listIfPresent, readTextIfPresent } from "../files.js";
 import type { Repository } from "../repository.js";
-import { defaultSiteFolder, startsWith } from "./site-folder.js";
+import { defaultSiteFolder, ensureFolder, startsWith } from "./site-folder.js";
 
 const defaultFolder = (repo: Repository) => join(defaultSiteFolder(repo), "files");
 
@@ -23,7 +23,7 @@ export function writeReportFile(path: string, content: string, mark: string): vo
       "remove it, or choose another name with -o",
     );
   }
-  mkdirSync(dirname(path), { recursive: true });
+  ensureFolder(dirname(path));
   writeFileSync(path, content);
 }
 

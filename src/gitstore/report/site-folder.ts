@@ -1,6 +1,6 @@
-import { closeSync, lstatSync, openSync, readSync, rmSync } from "node:fs";
+import { closeSync, lstatSync, mkdirSync, openSync, readSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { usageError } from "../../model/user-error.js";
+import { codeOf, usageError } from "../../model/user-error.js";
 import { ifPresent, listIfPresent, readTextIfPresent, writeAtomically } from "../files.js";
 import type { Repository } from "../repository.js";
 
@@ -24,6 +24,20 @@ export function startsWith(path: string, text: string): boolean {
   return start.toString() === text;
 }
 
+/** Makes the folder if need be. */
+export function ensureFolder(path: string): void {
+  try {
+    mkdirSync(path, { recursive: true });
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST" && codeOf(error) !== "ENOTDIR") throw error;
+    throw usageError(
+      "not-a-folder",
+      `${path} is not a folder`,
+      "choose another path with -o; one file needs an id, as in `skein report ID -o FILE`",
+    );
+  }
+}
+
 /**
  * One rebuild of a site. Each file has a key that changes when its content would. Only files with
  * skein's mark are ever replaced or removed; the list of keys is a cache that can be lost.
@@ -38,6 +52,7 @@ export class SiteFolder {
 
   /** A different `version` outdates every key. */
   constructor(folder: string, version: string) {
+    ensureFolder(folder);
     this.#folder = folder;
     this.#version = version;
     const inside = SUBFOLDERS.flatMap((name) =>

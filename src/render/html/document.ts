@@ -54,7 +54,7 @@ function view(page: Page, id: string, home: Content): Html {
 }
 
 const brand = (address: string, name: string) =>
-  html`<a class="brand" href="${address}">${LOGO}<b>skein</b><span>${name}</span></a>`;
+  html`<a class="brand" href="${address}" title="${name}">${LOGO}<b>skein</b><span>${name}</span></a>`;
 
 export interface SitePlace {
   project: string;

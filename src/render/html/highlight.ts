@@ -42,8 +42,6 @@ const LANGUAGES = new Map(
   }),
 );
 
-export const LANGUAGE_NAMES = [...LANGUAGES.keys()];
-
 let engine: HLJSApi | undefined;
 
 export const languageOfPath = (path: string) => /[^./]*$/.exec(path.slice(-20))?.[0] ?? "";

@@ -7,6 +7,8 @@ const LOOKS: Record<string, [Tone, string]> = {
   ok: ["good", "✓"],
   succeeded: ["good", "✓"],
   approved: ["good", "✓"],
+  merged: ["good", "✓"],
+  abandoned: ["quiet", "✕"],
   ready: ["good", "✓"],
   active: ["quiet", "●"],
   error: ["bad", "✕"],

@@ -14,5 +14,11 @@ export async function readSessionReport(
     project.warn(message);
   };
   const details = await inspectSession({ ...project, warn }, id);
-  return { ...details, relatives, warnings };
+  // A single patch is the whole change set already.
+  const patches = details.entries.filter((entry) => "patch" in entry && entry.patch).length;
+  const patch =
+    patches > 1
+      ? await (await import("../../gitstore/changes/session-patch.js")).sessionPatch(project, details)
+      : undefined;
+  return { ...details, relatives, warnings, patch };
 }

@@ -5,6 +5,7 @@ import { loadData } from "./site-data.js";
 const POLL_MS = 1000;
 /** A published copy never changes, so asking slows down to this. */
 const SLOWEST_POLL_MS = 10_000;
+const NEAR = 25;
 const KEY = `skein-place:${location.pathname}`;
 
 interface Place {
@@ -61,11 +62,14 @@ export function restoreAfterRefresh(): void {
   const now = folds();
   for (const [key, open] of place.folds) now.get(key)?.toggleAttribute("open", open);
   if (place.graph) document.querySelector(".graph svg")?.setAttribute("viewBox", place.graph);
-  const scroll = () => {
-    const [id = "", top = 0] = place.anchor ?? [];
-    const entry = document.getElementById(id);
-    scrollTo(0, entry ? scrollY + entry.getBoundingClientRect().top - top : place.scroll);
-  };
+  const [id = "", top = 0] = place.anchor ?? [];
+  const entry = document.getElementById(id);
+  // Entries far from the screen have a guessed height; those about to appear need their real one now.
+  const entries = all(".entry");
+  const index = entry ? entries.indexOf(entry) : 0;
+  for (const near of entries.slice(Math.max(0, index - NEAR), index + NEAR))
+    near.style.contentVisibility = "visible";
+  const scroll = () => scrollTo(0, entry ? scrollY + entry.getBoundingClientRect().top - top : place.scroll);
   scroll();
   // Again after the browser's own jump to the fragment.
   addEventListener("load", () => {

@@ -105,8 +105,8 @@ function shellRun(run: ShellRun, transcript: Transcript): Html {
   const exit =
     run.exitCode !== undefined && badge(run.exitCode === 0 ? "ok" : "error", `Exit ${run.exitCode}`);
   return html`<div class="byline">
-      <b>${run.author ?? "User"}</b><a href="#${transcript.idOf(run.id)}">ran a command</a>
-      ${run.private && badge("blocked", "Not sent to AI")}${exit}<span class="took">${elapsed(run)}</span>
+      <b>${run.author ?? "User"}</b><span>ran a command</span>
+      ${run.private && badge("blocked", "Not sent to AI")}${exit}<a class="took" href="#${transcript.idOf(run.id)}">${separated([time(run.started), elapsed(run)])}</a>
     </div>
     <div class="terminal">${commandLine(run.command)}${run.output && verbatim(run.output)}</div>
     ${ending(run, transcript)}`;

@@ -12,7 +12,7 @@ export function sessionHeader(report: SessionReport, transcript: Transcript): Ht
   return html`<header class="head">
     <p class="kicker">Session <code>${header.id}</code> · ${plural(turns.length, "turn")}</p>
     <h1>${header.title}</h1>
-    <p class="badges">${badge(header.status)}${badge(row.liveness)}${header.orphaned && badge("orphaned")}${header.tags.map(chip)}</p>
+    <p class="badges">${badge(header.status)}${badge(row.liveness)}${(["merged", "abandoned", "orphaned"] as const).map((fate) => header[fate] && badge(fate))}${header.tags.map(chip)}</p>
     <div class="card">
       ${facts({
         Agents: agents.join(", ") || row.agent,
@@ -20,6 +20,8 @@ export function sessionHeader(report: SessionReport, transcript: Transcript): Ht
         Worktree: html`<code>${branch ?? name}</code>${header.folder !== "." && html` in <code>${header.folder}</code>`}`,
         "Start commit": commit(header.start),
         Origin: origin(report, transcript),
+        "Merged as": commit(header.merged?.commit),
+        "Pull request": link(header.pullRequest, header.pullRequest?.replace(/^https?:\/\//, "")),
         Started: time(header.created),
       })}
       ${turns.length > 0 && meter(report)}
