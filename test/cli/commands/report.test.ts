@@ -152,3 +152,33 @@ test("--open hands the page to the system's opener", async () => {
     .done;
   await eventually(() => expect(box.read("../opened")).toBe(`file://${box.root}/my%20site/index.html`));
 });
+
+test("a real run's page has each command's log and the run's own diff, whatever its branch gains later", async () => {
+  const flow = "worktree: new\nnodes:\n  make: { run: echo made | tee made.txt }\n";
+  const box = await sandbox({ files: { "flow.yaml": flow } });
+  const { id, worktree } = await box.json("run", "flow.yaml");
+  await box.skein("chat", "--worktree", worktree, "!touch later.txt");
+
+  const { stdout } = await box.skein("report", id, "-o", "-");
+  expect(stdout).toMatch(/id="changes".*made\.txt.*id="log-1".*\nmade\n/s);
+  expect(stdout).not.toContain("later.txt");
+});
+
+test("a session's changes are the net effect of its turns", async () => {
+  const box = await sandbox();
+  const { session } = await box.json("chat", "!echo draft > f");
+  await box.skein("chat", "-c", "!echo final > f");
+
+  const [, changes] = (await box.skein("report", session, "-o", "-")).stdout.split('id="changes"');
+  expect(changes).toContain("final");
+  expect(changes).not.toContain("draft");
+});
+
+test("deleting a session takes it out of the reports in skein's own folder", async () => {
+  const { box, kept, other } = await twoSessions();
+  for (const args of [[], [kept], [other]]) await box.skein("report", ...args);
+  expect((await box.skein("session", "delete", other, "--yes")).status).toBe(0);
+
+  expect(JSON.stringify(contentOf(box, SITE))).not.toMatch(new RegExp(`${other}|platypus`));
+  expect(box.exists(`${SITE}/files/${kept}.html`)).toBe(true);
+});

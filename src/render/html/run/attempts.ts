@@ -42,8 +42,7 @@ function attemptView(attempt: Attempt, item: string | undefined, logs: Logs, lin
     assigned?.model,
     assigned?.thinking && `${assigned.thinking} thinking`,
     end?.usage?.cost !== undefined && formatCost(end.usage.cost),
-    end?.decision && `${end.decision.verdict} by ${end.decision.by}`,
-    end?.reason,
+    end?.decision ? `${end.decision.verdict} by ${end.decision.by}` : end?.reason,
     commit(end?.commit),
   ];
   const output =

@@ -83,6 +83,7 @@ function response(turn: Turn, transcript: Transcript): Html {
     ${steps(turn, { links, titleOf, running, id: transcript.idOf(turn.id) })}
     ${turn.steps.map((step) => step.kind === "summary" && compaction(step.text, "Context compacted during this turn"))}
     ${closing && replyBody(closing, running)}
+    ${turn.run && html`<p class="meta">Carried out by ${link(links.to("runs", turn.run), `run ${turn.run}`)}</p>`}
     ${ending(turn, transcript)}
   </div>`;
 }
