@@ -89,7 +89,7 @@ class RunView {
 
   #tick(run: Run): void {
     if (this.#question) return;
-    const [gate] = run.state.status === "waiting" ? openGates(run.state) : [];
+    const [gate] = run.state.running.size === 0 && !run.state.counts.queued ? openGates(run.state) : [];
     this.#io.progress?.(gate ? [] : liveLines(run, this.#latest, Date.now(), this.#io.rows));
     if (gate && !this.#leave.signal.aborted) this.#ask(run, gate).catch((error) => this.#giveUp(error));
   }

@@ -1,17 +1,20 @@
 import {
+  Binary,
   ContextAccess,
   type Expr,
   type FunctionCall,
   Grouping,
   IndexAccess,
   Literal,
+  Logical,
   Star,
+  Unary,
 } from "@actions/expressions/ast";
 import type { ExpressionData } from "@actions/expressions/data/expressiondata";
 import * as data from "@actions/expressions/data/index";
 import { Evaluator } from "@actions/expressions/evaluator";
 import { FilteredArray } from "@actions/expressions/filtered_array";
-import { Lexer } from "@actions/expressions/lexer";
+import { Lexer, TokenType } from "@actions/expressions/lexer";
 import { Parser } from "@actions/expressions/parser";
 import { truthy } from "@actions/expressions/result";
 import { didYouMean } from "../did-you-mean.js";
@@ -29,7 +32,11 @@ const invalid = (message: string, hint: string) => new UserError("expression", m
 function parse(source: string): Expr {
   let expression: Expr | undefined;
   try {
-    expression = new Parser(new Lexer(source).lex().tokens, CONTEXTS, []).parse();
+    const { tokens } = new Lexer(source).lex();
+    // The lexer undoes only the first doubled quote.
+    for (const token of tokens)
+      if (token.type === TokenType.STRING) token.value = token.lexeme.slice(1, -1).replaceAll("''", "'");
+    expression = new Parser(tokens, CONTEXTS, []).parse();
   } catch (error) {
     const name = /named-value: '(.*)'/.exec(messageOf(error))?.[1];
     const hint = name
@@ -96,6 +103,9 @@ function toData(value: unknown): ExpressionData {
 
 const fromData = (value: ExpressionData): unknown => JSON.parse(JSON.stringify(value, data.replacer));
 
+/** Commands print text, so in a condition the words true and false mean what they say. */
+const asBoolean = (value: unknown) => (value === "true" ? true : value === "false" ? false : value);
+
 class StrictEvaluator extends Evaluator {
   readonly #scope: Scope;
 
@@ -118,6 +128,23 @@ class StrictEvaluator extends Evaluator {
     if (name !== "format" && name !== "fromjson") return super.visitFunctionCall(call);
     const args = call.args.map((arg) => new Literal(toData(asText(this.read(arg))), call.functionName));
     return super.visitFunctionCall(Object.assign(Object.create(call), { args }));
+  }
+
+  override visitBinary({ left, operator, right }: Binary): ExpressionData {
+    const values = [this.read(left), this.read(right)];
+    const [a, b] = values.some((value) => typeof value === "boolean") ? values.map(asBoolean) : values;
+    return super.visitBinary(
+      new Binary(new Literal(toData(a), operator), operator, new Literal(toData(b), operator)),
+    );
+  }
+
+  isTrue(expression: Expr): boolean {
+    if (expression instanceof Grouping) return this.isTrue(expression.group);
+    if (expression instanceof Unary) return !this.isTrue(expression.expr);
+    if (!(expression instanceof Logical)) return truthy(toData(asBoolean(this.read(expression))));
+    return expression.args[expression.operator.type === TokenType.AND ? "every" : "some"]((arg) =>
+      this.isTrue(arg),
+    );
   }
 
   read(expression: Expr): unknown {
@@ -155,25 +182,26 @@ function follow(start: unknown, keys: readonly (string | undefined)[], subject: 
   throw invalid(`${subject} has no field "${key}"`, hint);
 }
 
-/** A template that is one expression keeps that value's type; any other is text. */
-export function evaluate(template: string, scope: Scope): unknown {
-  const read = (part: string | Expr) => {
+function evaluateParts(template: string, scope: Scope, how: "read" | "isTrue"): unknown[] {
+  return parseTemplate(template).map((part) => {
     try {
-      return typeof part === "string" ? part : new StrictEvaluator(part, scope).read(part);
+      return typeof part === "string" ? part : new StrictEvaluator(part, scope)[how](part);
     } catch (error) {
       throw error instanceof UserError
         ? error
         : invalid(messageOf(error), "check the values that it is given");
     }
-  };
-  const values = parseTemplate(template).map(read);
+  });
+}
+
+/** A template that is one expression keeps that value's type; any other is text. */
+export function evaluate(template: string, scope: Scope): unknown {
+  const values = evaluateParts(template, scope, "read");
   return values.length === 1 ? values[0] : values.map(asText).join("");
 }
 
-/** Commands print text, so the text `false` is false too. */
 export function holds(condition: string, scope: Scope): boolean {
-  const value = evaluate(condition, scope);
-  return value !== "false" && truthy(toData(value));
+  return evaluateParts(condition, scope, "isTrue")[0] === true;
 }
 
 export function isOneExpression(template: string): boolean {

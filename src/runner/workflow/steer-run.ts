@@ -123,7 +123,16 @@ export async function decideGate(
   const comment = redactor.redact(capText(answer.comment?.trim() ?? "", RUN_LIMITS.findings)) || undefined;
   const decision = { verdict: answer.verdict, by, at: new Date().toISOString(), comment, tree };
   const request = { kind: "decide", attempt: answer.attempt ?? gate.number, decision } as const;
-  if (isOwnedHere(project, run)) return steer(project, run, request, controls);
+  if (isOwnedHere(project, run)) {
+    const after = await steer(project, run, request, controls);
+    const counted = after.state.attempt(request.attempt).end?.decision;
+    if (!counted || counted.verdict === decision.verdict) return after;
+    throw new UserError(
+      "gate-closed",
+      `${gate.node} had just been ${counted.verdict} by ${counted.by}`,
+      `see \`skein run show ${run.header.id}\``,
+    );
+  }
   assertAllowed(run, request);
   const env = snapshotEnvironment(project.repo);
   if ((await tryGit(project.repo.root, ["cat-file", "-e", `${tree}^{tree}`], { env })).status !== 0)
