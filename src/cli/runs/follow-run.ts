@@ -1,20 +1,14 @@
 import type { Command } from "commander";
-import type { Attempt, Run, RunEvent, RunStatus } from "../../model/run/run.js";
-import { attemptLabel, openGates } from "../../model/run/run-queries.js";
-import { runEventLine } from "../../render/terminal/run-lines.js";
-import { finalOutputs, liveLines } from "../../render/terminal/run-view.js";
-import { bold, dim, styled } from "../../render/terminal/styled.js";
+import type { Run, RunStatus } from "../../model/run/run.js";
+import { finalOutputs } from "../../render/terminal/run-view.js";
 import type { RunControls } from "../../runner/workflow/drive-run.js";
 import { EXIT, type Io } from "../io.js";
-import { reportError } from "../report-error.js";
 import { printRun } from "./print-run.js";
 
-export interface FollowOptions {
-  json?: boolean;
-  verbose?: boolean;
-}
+import { type FollowOptions, RunPrinter } from "./run-printer.js";
 
-const REDRAW_MS = 100;
+export type { FollowOptions };
+
 const EXIT_CODES: Record<RunStatus, number> = {
   succeeded: EXIT.done,
   // Another process is carrying it on.
@@ -39,105 +33,10 @@ export async function followRun(
   options: FollowOptions,
   work: (controls: RunControls) => Promise<Run>,
 ): Promise<Run> {
-  const view = new RunView(io, options);
+  const view = new RunPrinter(io, options);
   const run = await work(view.controls).finally(() => view.close());
   if (!options.json && run.state.status === "succeeded") io.out(finalOutputs(run));
   await printRun(io, run, options);
   io.exitCode = EXIT_CODES[run.state.status];
   return run;
-}
-
-class RunView {
-  readonly controls: RunControls;
-  readonly #io: Io;
-  readonly #options: FollowOptions;
-  readonly #leave = new AbortController();
-  /** The end of what each running attempt has printed, and the part of that which ends no line yet. */
-  readonly #latest = new Map<number, string>();
-  readonly #unfinished = new Map<number, string>();
-  #timer: NodeJS.Timeout | undefined;
-  #question: { attempt: number; withdraw: AbortController } | undefined;
-
-  constructor(io: Io, options: FollowOptions) {
-    this.#io = io;
-    this.#options = options;
-    this.controls = {
-      signal: AbortSignal.any([io.signal, this.#leave.signal]),
-      waitAtGates: io.resident || this.#live,
-      onStart: (run) => this.#start(run),
-      onEvent: (event, run) => this.#show(event, run),
-      onLog: (attempt, text) => this.#log(attempt, text),
-    };
-  }
-
-  get #live(): boolean {
-    return this.#io.interactive && !this.#options.json;
-  }
-
-  close(): void {
-    clearInterval(this.#timer);
-    this.#question?.withdraw.abort();
-    if (this.#timer) this.#io.progress?.([]);
-  }
-
-  #start(run: Run): void {
-    const { id, title, worktree } = run.header;
-    if (!this.#options.json)
-      this.#io.err(styled`${bold(title)} ${dim(`run ${id} in the worktree ${worktree.name}`)}\n`);
-    if (this.#live) this.#timer = setInterval(() => this.#tick(run), REDRAW_MS).unref();
-  }
-
-  #tick(run: Run): void {
-    if (this.#question) return;
-    const [gate] = run.state.running.size === 0 && !run.state.counts.queued ? openGates(run.state) : [];
-    this.#io.progress?.(gate ? [] : liveLines(run, this.#latest, Date.now(), this.#io.rows));
-    if (gate && !this.#leave.signal.aborted) this.#ask(run, gate).catch((error) => this.#giveUp(error));
-  }
-
-  /** Leaving the question unanswered leaves the run waiting, for `run approve`. */
-  async #ask(run: Run, { node, number: attempt }: Attempt): Promise<void> {
-    const withdraw = new AbortController();
-    this.#question = { attempt, withdraw };
-    const ask = (question: string) =>
-      this.#io.ask(question, AbortSignal.any([withdraw.signal, this.#io.signal]));
-    let answer: string | undefined;
-    do answer = (await ask(`Approve ${node}? [y]es, [n]o or [l]ater: `))?.trim().toLowerCase();
-    while (answer !== undefined && !/^(y|yes|n|no|l|later)$/.test(answer));
-    const comment = answer?.startsWith("n") ? await ask("What should change? ") : "";
-    if (withdraw.signal.aborted) return;
-    if (answer === undefined || comment === undefined || answer.startsWith("l")) return this.#leave.abort();
-    const { decideGate } = await import("../../runner/workflow/steer-run.js");
-    const verdict = answer.startsWith("y") ? "approved" : "rejected";
-    await decideGate(await this.#io.project(), run.header.id, node, { verdict, comment, attempt });
-  }
-
-  #giveUp(error: unknown): void {
-    reportError(this.#io, error);
-    this.#leave.abort();
-  }
-
-  #show(event: RunEvent, run: Run): void {
-    if (this.#question && run.state.attempt(this.#question.attempt).status !== "waiting") {
-      this.#question.withdraw.abort();
-      this.#question = undefined;
-    }
-    if (event.kind === "ended") {
-      if (this.#unfinished.get(event.attempt)) this.#log(run.state.attempt(event.attempt), "\n");
-      this.#latest.delete(event.attempt);
-    }
-    const line =
-      this.#options.json || (this.#live && event.kind === "started") ? undefined : runEventLine(event, run);
-    if (line) this.#io.err(line);
-  }
-
-  #log(attempt: Attempt, text: string): void {
-    const lines = ((this.#unfinished.get(attempt.number) ?? "") + text).split("\n");
-    const rest = lines.pop() ?? "";
-    this.#unfinished.set(attempt.number, rest);
-    const last = rest.trim() ? rest : lines.findLast((line) => line.trim());
-    if (last) this.#latest.set(attempt.number, last.slice(last.trimEnd().lastIndexOf("\r") + 1));
-    // An agent that waits for permission must be heard.
-    if (this.#options.verbose || (attempt.assigned && text.includes("skein session answer")))
-      for (const line of lines) this.#io.err(styled`${dim(`${attemptLabel(attempt)} |`)} ${line}\n`);
-  }
 }

@@ -1,0 +1,137 @@
+import type { Attempt, Run, RunEvent } from "../../model/run/run.js";
+import { attemptLabel, openGates } from "../../model/run/run-queries.js";
+import { runEventLine } from "../../render/terminal/run-lines.js";
+import { liveLines } from "../../render/terminal/run-view.js";
+import { bold, dim, joined, type Printable, type Styled, styled } from "../../render/terminal/styled.js";
+import type { RunControls } from "../../runner/workflow/drive-run.js";
+import type { Io } from "../io.js";
+import { reportError } from "../report-error.js";
+
+export interface FollowOptions {
+  json?: boolean;
+  verbose?: boolean;
+}
+
+const REDRAW_MS = 100;
+const FLUSH_MS = 30;
+
+/** Shows a run as it works and, in a terminal, asks its gates' questions. */
+export class RunPrinter {
+  readonly controls: RunControls;
+  readonly #io: Io;
+  readonly #options: FollowOptions;
+  readonly #leave = new AbortController();
+  /** The end of what each running attempt has printed, and the part of that which ends no line yet. */
+  readonly #latest = new Map<number, string>();
+  readonly #unfinished = new Map<number, string>();
+  readonly #lines: Styled[] = [];
+  #block: Printable[] = [];
+  #flushTimer: NodeJS.Timeout | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #question: { attempt: number; withdraw: AbortController } | undefined;
+
+  constructor(io: Io, options: FollowOptions) {
+    this.#io = io;
+    this.#options = options;
+    this.controls = {
+      signal: AbortSignal.any([io.signal, this.#leave.signal]),
+      waitAtGates: io.resident || this.#live,
+      onStart: (run) => this.#start(run),
+      onEvent: (event, run) => this.#show(event, run),
+      onLog: (attempt, text) => this.#log(attempt, text),
+    };
+  }
+
+  get #live(): boolean {
+    return this.#io.interactive && !this.#options.json;
+  }
+
+  close(): void {
+    this.#flush();
+    clearInterval(this.#timer);
+    this.#question?.withdraw.abort();
+    this.#draw([]);
+  }
+
+  #draw(block: Printable[]): void {
+    this.#block = block;
+    if (this.#live) this.#io.progress?.(block);
+  }
+
+  #start(run: Run): void {
+    const { id, title, worktree } = run.header;
+    if (!this.#options.json)
+      this.#io.err(styled`${bold(title)} ${dim(`run ${id} in the worktree ${worktree.name}`)}\n`);
+    if (this.#live) this.#timer = setInterval(() => this.#tick(run), REDRAW_MS).unref();
+  }
+
+  #tick(run: Run): void {
+    if (this.#question) return;
+    this.#flush();
+    const [gate] = run.state.running.size === 0 && !run.state.counts.queued ? openGates(run.state) : [];
+    this.#draw(gate ? [] : liveLines(run, this.#latest, Date.now(), this.#io.rows));
+    if (gate && !this.#leave.signal.aborted) this.#ask(run, gate).catch((error) => this.#giveUp(error));
+  }
+
+  /** Leaving the question unanswered leaves the run waiting, for `run approve`. */
+  async #ask(run: Run, { node, number: attempt }: Attempt): Promise<void> {
+    const withdraw = new AbortController();
+    this.#question = { attempt, withdraw };
+    const ask = (question: string) =>
+      this.#io.ask(question, AbortSignal.any([withdraw.signal, this.#io.signal]));
+    let answer: string | undefined;
+    do answer = (await ask(`Approve ${node}? [y]es, [n]o or [l]ater: `))?.trim().toLowerCase();
+    while (answer !== undefined && !/^(y|yes|n|no|l|later)$/.test(answer));
+    const comment = answer?.startsWith("n") ? await ask("What should change? ") : "";
+    if (withdraw.signal.aborted) return;
+    if (answer === undefined || comment === undefined || answer.startsWith("l")) return this.#leave.abort();
+    const { decideGate } = await import("../../runner/workflow/steer-run.js");
+    const verdict = answer.startsWith("y") ? "approved" : "rejected";
+    await decideGate(await this.#io.project(), run.header.id, node, { verdict, comment, attempt });
+  }
+
+  #giveUp(error: unknown): void {
+    reportError(this.#io, error);
+    this.#leave.abort();
+  }
+
+  #show(event: RunEvent, run: Run): void {
+    if (this.#question && run.state.attempt(this.#question.attempt).status !== "waiting") {
+      this.#question.withdraw.abort();
+      this.#question = undefined;
+    }
+    if (event.kind === "ended") {
+      if (this.#unfinished.get(event.attempt)) this.#log(run.state.attempt(event.attempt), "\n");
+      this.#latest.delete(event.attempt);
+    }
+    const line =
+      this.#options.json || (this.#live && event.kind === "started") ? undefined : runEventLine(event, run);
+    if (line) this.#print(line);
+    if (event.kind === "asked") this.#flush();
+  }
+
+  /** A write for each line would cost a run of quick commands a third of its time. */
+  #print(line: Styled): void {
+    this.#lines.push(line);
+    this.#flushTimer ??= setTimeout(() => this.#flush(), FLUSH_MS);
+  }
+
+  #flush(): void {
+    clearTimeout(this.#flushTimer);
+    this.#flushTimer = undefined;
+    if (this.#lines.length === 0) return;
+    this.#io.err(joined(this.#lines.splice(0)));
+    this.#draw(this.#block);
+  }
+
+  #log(attempt: Attempt, text: string): void {
+    const lines = ((this.#unfinished.get(attempt.number) ?? "") + text).split("\n");
+    const rest = lines.pop() ?? "";
+    this.#unfinished.set(attempt.number, rest);
+    const last = rest.trim() ? rest : lines.findLast((line) => line.trim());
+    if (last) this.#latest.set(attempt.number, last.slice(last.trimEnd().lastIndexOf("\r") + 1));
+    // An agent that waits for permission must be heard.
+    if (this.#options.verbose || (attempt.assigned && text.includes("skein session answer")))
+      for (const line of lines) this.#print(styled`${dim(`${attemptLabel(attempt)} |`)} ${line}\n`);
+  }
+}
