@@ -183,9 +183,7 @@ export class RunState {
     if (!unit || !this.isCurrent(attempt)) return;
     const { end } = attempt;
     const next = end ? afterAttempt(state.node, unit, end) : status === "waiting" ? status : "running";
-    // Without `revise` a command's no is a failure, which also stops the rest of its items.
-    const failed = next === "rejected" && state.node.kind === "command" && !state.node.revise;
-    setUnitStatus(state, unit, failed ? "failed" : next);
+    setUnitStatus(state, unit, next);
     if (!end || status !== "succeeded")
       state.reason = end?.reason ?? (attempt.item ? state.reason : undefined);
     this.#refresh(state);

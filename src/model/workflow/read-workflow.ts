@@ -20,7 +20,7 @@ export function readWorkflow(name: string, file: WorkflowFile, error: Report): W
     .map(([id, { title = id, worktree }]) => ({
       id,
       title: String(title),
-      worktree: optionalText(worktree),
+      worktree: worktree === undefined ? undefined : worktreeName(worktree),
     }));
   const nodes = Object.entries(file.nodes ?? {}).map(([id, node]) =>
     readNode(id, node, policy, inputNames, error),
@@ -39,8 +39,12 @@ export function readWorkflow(name: string, file: WorkflowFile, error: Report): W
   };
 }
 
+const worktreeName = (written: unknown) =>
+  String(written).replace(/^(new|current)$/i, (word) => word.toLowerCase());
+
 function readRoot({ worktree }: WorkflowFile): RootChoice | undefined {
-  if (typeof worktree !== "object") return worktree === undefined ? undefined : { name: String(worktree) };
+  if (typeof worktree !== "object")
+    return worktree === undefined ? undefined : { name: worktreeName(worktree) };
   return { name: "new", from: optionalText(worktree.from), base: optionalText(worktree.base) };
 }
 

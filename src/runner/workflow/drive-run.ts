@@ -11,8 +11,9 @@ import { budgetReason } from "../../model/workflow/amounts.js";
 import { asText } from "../../model/workflow/values.js";
 import { keepMcpConnections } from "../mcp/keep-connections.js";
 import type { ActiveRun } from "./active-run.js";
+import { explain } from "./explain.js";
 import { Places } from "./places.js";
-import { explain, runAttempt } from "./run-attempt.js";
+import { runAttempt } from "./run-attempt.js";
 import { RunValues } from "./run-values.js";
 
 const LONGEST_SLEEP_MS = 60_000;
@@ -171,7 +172,7 @@ class Driver {
       if (foreach !== undefined) items = values.items(state);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      owned.emit({ kind: "refused", node, reason: redactor.redact(explain(error)) });
+      owned.emit({ kind: "refused", node, reason: explain(this.#active, error) });
       return;
     }
     owned.emit({

@@ -113,7 +113,7 @@ function readBounded(path: string, file: string): string | undefined {
   const bytes = readFileSync(path);
   if (!isUtf8(bytes) || bytes.includes(0))
     throw usageError("not-utf8", `${file} is not UTF-8 text`, "save it as UTF-8");
-  return new TextDecoder().decode(bytes).replaceAll("\r\n", "\n");
+  return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
 }
 
 async function check(project: Project, source: WorkflowSource): Promise<LoadedWorkflow> {

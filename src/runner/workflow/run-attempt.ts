@@ -2,9 +2,10 @@ import { forRecord, saveRawValue } from "../../gitstore/runs/raw-values.js";
 import type { AttemptEnded, Outcome } from "../../model/run/run.js";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
 import { sumUsage } from "../../model/session/entry.js";
-import { codeOf, messageOf, UserError } from "../../model/user-error.js";
+import { codeOf } from "../../model/user-error.js";
 import { formatDuration } from "../../render/quantities.js";
 import type { ActiveAttempt, Ending } from "./active-run.js";
+import { explain } from "./explain.js";
 import { runCommandNode } from "./nodes/command.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -66,18 +67,14 @@ async function execute(active: ActiveAttempt): Promise<Ending | undefined> {
   }
 }
 
-export function explain(error: unknown): string {
-  return error instanceof UserError ? `${error.message}; ${error.hint}` : messageOf(error);
-}
-
-function endingFor({ redactor }: ActiveAttempt, error: unknown): Ending {
+function endingFor(active: ActiveAttempt, error: unknown): Ending {
   const fault = codeOf(error);
   const retryAfterMs =
     error instanceof Error && "retryAfterMs" in error && typeof error.retryAfterMs === "number"
       ? error.retryAfterMs
       : undefined;
   const outcome = UNAVAILABLE.test(fault ?? "") ? "unavailable" : "failed";
-  return { outcome, fault, retryAfterMs, reason: redactor.redact(explain(error)) };
+  return { outcome, fault, retryAfterMs, reason: explain(active, error) };
 }
 
 function withOutput(

@@ -9,7 +9,7 @@ import type { Run, RunHeader } from "../../model/run/run.js";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
 import { UserError } from "../../model/user-error.js";
 import { resolveInputs } from "../../model/workflow/inputs.js";
-import { usesAgent, type Workflow } from "../../model/workflow/workflow.js";
+import { usesAgent } from "../../model/workflow/workflow.js";
 import { chooseRoot, openRoot, type RootOptions } from "./choose-root.js";
 import { driveRun, type RunControls } from "./drive-run.js";
 import { type LoadedWorkflow, loadWorkflow, validWorkflow, type WorkflowTarget } from "./load-workflow.js";
@@ -40,7 +40,9 @@ export async function startRun(
   const inputs = resolveInputs(checked, options.inputs ?? {});
   const choice = await chooseRoot(checked, inputs, options);
   await assertTrusted(project, loaded.paths);
-  const workflow = await withAgents(checked, options);
+  const workflow = checked.nodes.some(usesAgent)
+    ? await (await import("./freeze-agents.js")).freezeAgents(project, checked, options)
+    : checked;
   const [root, redactor] = await Promise.all([
     openRoot(project, workflow, choice, options.signal),
     project.redactor(),
@@ -82,16 +84,6 @@ async function assertTrusted(project: Project, paths: readonly string[]): Promis
     project.record.view(),
   ]);
   for (const path of paths) await assertDefinitionTrusted(project, view, path);
-}
-
-/** Names the agent of every node that needs one, so that a later change of default does not reach this run. */
-async function withAgents(workflow: Workflow, { agent, model }: StartOptions): Promise<Workflow> {
-  if (!workflow.nodes.some(usesAgent)) return workflow;
-  const name = agent ?? (await import("../../gitstore/workspaces.js")).defaultAgent() ?? "coder";
-  const nodes = workflow.nodes.map((node) =>
-    usesAgent(node) ? { ...node, agents: node.agents ?? [name], model: node.model ?? model } : node,
-  );
-  return { ...workflow, nodes };
 }
 
 async function warnOfOtherRuns(project: Project, { worktree }: RunHeader): Promise<void> {

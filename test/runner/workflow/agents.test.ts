@@ -143,6 +143,40 @@ test("retries move along the pool; a key error burns none and is never a success
   expect((await box.run("resume", run.id)).nodes.a.output).toBe("Done.");
 });
 
+test("a missing key stops a run before anything is made", async () => {
+  const box = await workflowBox(
+    { worktree: "new", nodes: { a: { prompt: "Go" } } },
+    { provider: { apiKeyEnv: "LOCAL_KEY" } },
+  );
+
+  expect(await box.skein("run", box.file)).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/^error: .*LOCAL_KEY/),
+  });
+  expect(box.git("for-each-ref", "--format=%(refname)")).toBe("refs/heads/main");
+});
+
+test("a reason in the record names no folder of this machine", async () => {
+  const box = await workflowBox({ nodes: { a: { prompt: "Go", if: true, model: "nowhere/x" } } });
+
+  expect((await box.run(box.file)).nodes.a.reason).toContain("config.yaml");
+  expect(box.allObjects()).not.toContain(box.base);
+});
+
+test("the session that a run was started from is told how it went", async () => {
+  const box = await workflowBox(
+    { nodes: { a: { run: "echo forty-two" } } },
+    { replies: ["Hello.", "Good."] },
+  );
+  const { session } = await box.json("chat", "Hi");
+  await box.run(box.file, "--session", session.slice(0, 5));
+  await box.skein("chat", "-s", session, "And?");
+
+  expect(JSON.stringify(box.server.requests[1].messages)).toMatch(
+    /I ran the workflow flow.*forty-two.*succeeded/,
+  );
+});
+
 test("an agent's configuration is read when its attempt starts", async () => {
   const define =
     "mkdir -p ~/.config/skein/agents; printf -- '---\\nthinking: high\\n---\\nYou are new.' > ~/.config/skein/agents/coder.md";

@@ -17,6 +17,7 @@ interface Options extends FollowOptions {
   base?: string;
   agent?: string;
   model?: string;
+  session?: string;
   dryRun?: boolean;
 }
 
@@ -32,6 +33,7 @@ export function define(command: Command, io: Io): void {
     .option("--base <ref>", "the branch that reviews compare with")
     .option("--agent <name>", "the agent for nodes that name none")
     .option("--model <provider/model>", "the model for nodes that name none")
+    .option("--session <id>", "tell this session how the run went")
     .option("--dry-run", "print the order and the filled-in prompts, and run nothing");
   withFollowOptions(command).action(async (target: string, options: Options) => {
     const project = await io.project();
@@ -45,9 +47,15 @@ export function define(command: Command, io: Io): void {
     const { from, base, agent, model } = options;
     const chosen = workflow.worktree !== undefined || from !== undefined;
     const worktree = options.worktree ?? (chosen ? undefined : await askForRoot(io, project, loaded));
-    await followRun(io, options, (controls) =>
-      startRun(project, loaded, { inputs, worktree, from, base, agent, model, ...controls }),
+    const session =
+      options.session &&
+      (await (
+        await import("../../../gitstore/record/find-id.js")
+      ).findId(project, "sessions", options.session));
+    const run = await followRun(io, options, (controls) =>
+      startRun(project, loaded, { inputs, worktree, from, base, agent, model, session, ...controls }),
     );
+    if (session) await (await import("../../../runner/workflow/note-run.js")).noteRunInSession(project, run);
   });
 }
 

@@ -48,7 +48,7 @@ export async function runCommandNode(active: ActiveAttempt): Promise<Ending> {
     );
     return {
       ...result,
-      outcome: "rejected",
+      outcome: state.node.revise ? "rejected" : "failed",
       reason,
       findings: state.node.revise || state.dependents.length > 0 ? findings : undefined,
     };

@@ -13,8 +13,8 @@ import { budgetReason, isSpent } from "../../../model/workflow/amounts.js";
 import { chooseSpeaker } from "../../turn/run-turn.js";
 import { type SendOptions, sendMessage } from "../../turn/send-message.js";
 import type { ActiveAttempt, Ending } from "../active-run.js";
+import { explain } from "../explain.js";
 import { workingFolder } from "../places.js";
-import { explain } from "../run-attempt.js";
 
 const CORRECTIONS = 3;
 
@@ -98,8 +98,7 @@ export async function converse(active: ActiveAttempt, conversation: Conversation
     };
     if (status === "interrupted")
       return { ...ending, outcome: "interrupted", reason: safe`its session was stopped` };
-    if (status === "blocked")
-      return { ...ending, outcome: "blocked", reason: active.redactor.redact(explain(error)) };
+    if (status === "blocked") return { ...ending, outcome: "blocked", reason: explain(active, error) };
     if (error) throw error;
     const checked = check?.(text) ?? { value: text };
     // The real value behind a marker is not known here, so no command may be given this answer.
