@@ -51,7 +51,12 @@ export class OwnedRun {
 
   log(attempt: Attempt, text: Redacted): void {
     if (text === "") return;
-    this.claim.append({ attempt: attempt.number, text });
+    try {
+      this.claim.append({ attempt: attempt.number, text });
+    } catch {
+      // This runs in a stream's callback. The attempt's ending has the text too, and reports a full disk.
+      return;
+    }
     this.#observer.onLog?.(attempt, text);
   }
 

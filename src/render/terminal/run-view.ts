@@ -90,7 +90,11 @@ export type WorktreePaths = ReadonlyMap<string, string>;
 /** How the run stands, and the commands that move it on. */
 export function runOutcome(run: Run, paths: WorktreePaths = new Map()): Styled {
   const { state, header } = run;
-  const facts = [tally(state.counts), spent(state.usage), state.status === "paused" && state.paused]
+  const facts = [
+    tally(state.counts),
+    spent(state.usage),
+    (state.status === "paused" || state.status === "running") && state.paused,
+  ]
     .filter(Boolean)
     .join("; ");
   return styled`Run ${header.id} ${statusWord(state.status)}: ${facts}\n${joined(nextSteps(run, paths).map((step) => `  ${step}\n`))}`;

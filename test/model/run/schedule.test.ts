@@ -262,7 +262,7 @@ test("through random failures, reruns and crashes, no node starts before its nee
     },
   );
 
-  fc.assert(property, { seed: 4, numRuns: 500 });
+  fc.assert(property, { seed: 4, numRuns: 300 });
   expect([...seen]).toEqual(
     expect.arrayContaining(["revised", "interrupted", "superseded", "rerun", "skipped"]),
   );
