@@ -1,3 +1,5 @@
+import feature from "../modes/feature.yaml?text";
+import refactor from "../modes/refactor.yaml?text";
 import fixTests from "./templates/fix-failing-tests.yaml?text";
 import implement from "./templates/implement-review-revise.yaml?text";
 import parallel from "./templates/parallel-changes.yaml?text";
@@ -12,4 +14,6 @@ export const TEMPLATES: ReadonlyMap<string, string> = new Map([
   ["parallel-changes", parallel],
   ["review-pull-request", reviewBranch],
   ["task-loop", taskLoop],
+  ["feature", feature],
+  ["refactor", refactor],
 ]);

@@ -6,7 +6,7 @@ import { TEMPLATES } from "../../../runner/workflow/templates.js";
 import { type Io, printJson } from "../../io.js";
 
 export const example = `skein workflow new nightly
-skein workflow new feature --template implement-review-revise`;
+skein workflow new build --template implement-review-revise`;
 
 export function define(command: Command, io: Io): void {
   command
