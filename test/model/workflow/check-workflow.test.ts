@@ -18,14 +18,14 @@ inputs:
   ticket:
 nodes:
   2: { <<: *base, needs: 01, run: true }
-  01: { run: false, needs: , timeout: 2 }
+  01: { run: false, needs: , timeout: 2, retries: 01 }
 `.replaceAll("\n", "\r\n");
   const { workflow, problems } = await check(text);
 
   expect(problems).toEqual([]);
   expect(workflow.inputs).toEqual([{ name: "ticket", type: "string", required: true }]);
   expect(workflow.nodes).toEqual([
-    { id: "01", kind: "command", needs: [], run: "false", timeoutMs: 2000 },
+    { id: "01", kind: "command", needs: [], run: "false", timeoutMs: 2000, retries: 1 },
     {
       id: "2",
       kind: "command",

@@ -116,6 +116,12 @@ test("after kill -9 the attempt is interrupted, its output kept and its children
   expect(box.read("a.txt")).toBe("once\n");
 });
 
+test("a command fails at its first failing line", async () => {
+  const box = await workflowBox({ nodes: { a: { run: "false || echo handled\n(exit 3)\necho hidden" } } });
+
+  expect((await box.run(box.file)).nodes.a).toMatchObject({ status: "failed", output: "handled", reason: "exited with 3" });
+});
+
 test("a timeout kills the process group and is retried", async () => {
   const box = await workflowBox({
     nodes: { a: { run: "sleep 60 & echo $! >> pids; wait", timeout: "1s", retries: 1 } },

@@ -19,15 +19,19 @@ export async function runCommandNode(active: ActiveAttempt): Promise<Ending> {
   const cwd = workingFolder(worktree, fill(folder ?? active.owned.run.header.folder));
   const env = values.environment(state, attempt.item, worktree);
   const input = stdin === undefined ? undefined : fill(stdin);
-  const stdout = new CappedText(RUN_LIMITS.output);
+  const excerpt = new CappedText(RUN_LIMITS.recordedOutput - 100);
+ let stdout: string | undefined = "";
   let log: CommandLog | undefined;
   const print = (stream: 0 | 1, text: string) => {
     log ??= new CommandLog(active, [worktree.path, cwd]);
     log.add(stream, text);
-    if (stream === 0) stdout.append(text);
+    if (stream === 1) return;
+ excerpt.append(text);
+ stdout = stdout === undefined || stdout.length + text.length > RUN_LIMITS.output ? undefined : stdout + text;
   };
   const end = await runCommand({
-    command,
+ // As in GitHub Actions: a failing test must not be hidden by the line after it.
+ command: `set -e; ${command}`,
     cwd,
     env,
     stdin: input,
@@ -39,8 +43,8 @@ export async function runCommandNode(active: ActiveAttempt): Promise<Ending> {
   const printed = log?.finish();
   if (end.kind !== "exited") return { outcome: "interrupted", log: printed };
   const { exitCode } = end;
-  const value = stdout.toString().replace(/\r?\n$/, "");
-  const result = { exitCode, value, log: printed, withheld: stdout.isCut || undefined };
+  const value = (stdout ?? excerpt.toString()).replace(/\r?\n$/, "");
+  const result = { exitCode, value, log: printed, withheld: stdout === undefined || undefined };
   if (exitCode !== 0) {
     const reason = safe`exited with ${exitCode}`;
     const findings = alreadyRedacted(
