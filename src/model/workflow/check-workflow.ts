@@ -77,7 +77,10 @@ function parse({ file, text }: WorkflowSource): YamlFile {
       "split it, or use `foreach`",
     );
   // `env: { VERSION: 1.10 }` means the text 1.10; only counts and a schema's numbers stay numbers.
-  return parseYamlFile(file, text, 1, { numberText: (path) => !NUMBER_KEYS.includes(path[path[0] === "policy" ? 1 : 2] ?? "") && path[3] !== "max" });
+  return parseYamlFile(file, text, 1, {
+    numberText: (path) =>
+      !NUMBER_KEYS.includes(path[path[0] === "policy" ? 1 : 2] ?? "") && path[3] !== "max",
+  });
 }
 
 function asProblem(file: string, { message, hint }: UserError): Problem {

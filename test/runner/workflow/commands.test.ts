@@ -119,7 +119,11 @@ test("after kill -9 the attempt is interrupted, its output kept and its children
 test("a command fails at its first failing line", async () => {
   const box = await workflowBox({ nodes: { a: { run: "false || echo handled\n(exit 3)\necho hidden" } } });
 
-  expect((await box.run(box.file)).nodes.a).toMatchObject({ status: "failed", output: "handled", reason: "exited with 3" });
+  expect((await box.run(box.file)).nodes.a).toMatchObject({
+    status: "failed",
+    output: "handled",
+    reason: "exited with 3",
+  });
 });
 
 test("a timeout kills the process group and is retried", async () => {

@@ -20,18 +20,19 @@ export async function runCommandNode(active: ActiveAttempt): Promise<Ending> {
   const env = values.environment(state, attempt.item, worktree);
   const input = stdin === undefined ? undefined : fill(stdin);
   const excerpt = new CappedText(RUN_LIMITS.recordedOutput - 100);
- let stdout: string | undefined = "";
+  let stdout: string | undefined = "";
   let log: CommandLog | undefined;
   const print = (stream: 0 | 1, text: string) => {
     log ??= new CommandLog(active, [worktree.path, cwd]);
     log.add(stream, text);
     if (stream === 1) return;
- excerpt.append(text);
- stdout = stdout === undefined || stdout.length + text.length > RUN_LIMITS.output ? undefined : stdout + text;
+    excerpt.append(text);
+    stdout =
+      stdout === undefined || stdout.length + text.length > RUN_LIMITS.output ? undefined : stdout + text;
   };
   const end = await runCommand({
- // As in GitHub Actions: a failing test must not be hidden by the line after it.
- command: `set -e; ${command}`,
+    // As in GitHub Actions: a failing test must not be hidden by the line after it.
+    command: `set -e; ${command}`,
     cwd,
     env,
     stdin: input,
