@@ -14,7 +14,7 @@ const LABELS: Record<string, (words: string[]) => string[]> = {
   tag: (words) => (words.some((word) => word.startsWith("-")) ? words : words.map((tag) => `--add=${tag}`)),
 };
 
-/** Runs `skein GROUP WORDS…`, with what the chat knows filled in: its session, or its worktree for a run. */
+/** Runs `skein GROUP WORDS…`, with what the chat knows filled in: its session and, for a run, its worktree. */
 export async function runVerb(group: string, words: readonly string[], chat: ChatSettings, io: Io) {
   await execute([group, ...(await fillIn(group, words, chat, io))], io);
 }
@@ -25,10 +25,13 @@ async function fillIn(group: string, words: readonly string[], chat: ChatSetting
   if (words.includes("--help") || words.includes("-h")) return words;
   const known = Object.hasOwn(COMMAND_TREE.verbs?.[group]?.verbs ?? {}, verb);
   if (group === "run") {
+    if (known && verb !== "start") return words;
     const chosen = words.some((word) => /^--(worktree|from)(=|$)/.test(word));
-    return (known && verb !== "start") || chosen
-      ? words
-      : [...words, "--worktree", await worktreeOf(chat, io)];
+    return [
+      ...words,
+      ...(chosen ? [] : ["--worktree", await worktreeOf(chat, io)]),
+      ...(typeof chat.session === "string" ? ["--session", chat.session] : []),
+    ];
   }
   if (!known || !["session", "change"].includes(group) || ACROSS_SESSIONS.includes(verb)) return words;
   const labels = LABELS[verb];

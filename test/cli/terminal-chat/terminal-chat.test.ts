@@ -239,6 +239,9 @@ test("a chat forks, shows a diff, runs a workflow through its gate, and goes bac
   terminal.send(`/approve ${/run approve ([k-z]{12})/.exec(terminal.all())[1]}`);
   await terminal.settles(/\nonly-42/);
   expect(box.exists("note.txt")).toBe(false);
+  terminal.send("How did it go?");
+  await terminal.settles(/How did it go\?[\s\S]*Fine\./);
+  expect(JSON.stringify(box.server.requests.at(-1))).toContain("I ran the workflow flow");
 
   terminal.send("/resume");
   await terminal.shows(/Original \(/);
