@@ -4,3 +4,4 @@ export { readSession } from "./gitstore/sessions/read-session.js";
 export { UserError } from "./model/user-error.js";
 export { findSessions } from "./runner/sessions/find-sessions.js";
 export { type SendOptions, type SendResult, sendMessage } from "./runner/turn/send-message.js";
+export { formatEntry, formatHeader } from "./model/session/format-entry.js";

@@ -1,0 +1,77 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { dir } from "tmp-promise";
+import { startModel } from "./model.mjs";
+import { seeded } from "./seeded.mjs";
+
+export const SKEIN = [process.execPath, resolve(import.meta.dirname, "../dist/skein.js")];
+
+/** What the suites share: a scripted model, scratch repositories and the stopwatch. */
+export async function openBench({ seed, runs, peersFolder }) {
+  const scratch = realpathSync((await dir({ prefix: "skein-bench" })).path);
+  const model = await startModel();
+  const results = [];
+  let places = 0;
+
+  function record(job, who, value, memory) {
+    results.push({ job, who, value, memory });
+    console.error(`${job}: ${who} ${value.toFixed(1)}`);
+  }
+
+  /** `sample` returns `{ ms, memory }`. One run warms up, and the median of the rest counts. */
+  async function measure(job, who, sample, { times = runs, warmUp = true } = {}) {
+    const samples = [];
+    if (warmUp) await sample();
+    for (let run = 0; run < times; run++) samples.push(await sample());
+    const { ms, memory } = samples.sort((a, b) => a.ms - b.ms)[Math.floor(times / 2)];
+    record(job, who, ms, memory);
+  }
+
+  /** A repository with its own HOME and nothing else in the environment. */
+  function place(files = { "README.md": "# Bench\n" }) {
+    const base = join(scratch, String(places++));
+    const [home, cwd] = [join(base, "home"), join(base, "repo")];
+    const env = { PATH: process.env.PATH, HOME: home, LANG: "C.UTF-8", GIT_CONFIG_NOSYSTEM: "1" };
+    const write = (name, content) => {
+      mkdirSync(dirname(resolve(cwd, name)), { recursive: true });
+      writeFileSync(resolve(cwd, name), content);
+    };
+    const git = (args, input) => execFileSync("git", args, { cwd, env, input, encoding: "utf8", maxBuffer: 1e9 }).trim();
+    const run = (command, options) => timeProcess(command, { cwd, env, usageFile: join(base, "usage"), ...options });
+    write(join(home, ".gitconfig"), "[user]\nname = Bench\nemail = bench@example.com\n");
+    write(join(home, ".config/skein/config.yaml"), `model: local/scripted\nproviders:\n  local:\n    baseUrl: ${model.url}\n`);
+    for (const [name, content] of Object.entries(files)) write(name, content);
+    for (const args of [["init", "--quiet", "--initial-branch=main"], ["add", "."], ["-c", "gc.auto=0", "commit", "--quiet", "--message=Start"]]) git(args);
+    const skein = (...args) => run([...SKEIN, ...args]);
+    return { base, home, cwd, env, write, git, run, skein, json: async (...args) => JSON.parse((await skein(...args, "--json")).stdout) };
+  }
+
+  async function close() {
+    await model.close();
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+  }
+  return { model, random: seeded(seed), peersFolder: peersFolder && resolve(peersFolder), results, record, measure, place, close };
+}
+
+// Peak memory comes from time(1), where it is installed.
+const TIME = existsSync("/usr/bin/time") && (process.platform === "darwin" ? ["-l"] : ["-f", "%M"]);
+
+/** Wall time from start to exit. A failure is an error, so a job that broke cannot look fast. */
+async function timeProcess(command, { cwd, env, usageFile }) {
+  const [program, ...args] = TIME ? ["/usr/bin/time", ...TIME, "-o", usageFile, ...command] : command;
+  const output = { stdout: [], stderr: [] };
+  const started = performance.now();
+  const child = spawn(program, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
+  for (const name of ["stdout", "stderr"]) child[name].on("data", (chunk) => output[name].push(chunk));
+  const closed = once(child, "close");
+  const [status] = await once(child, "exit");
+  const ms = performance.now() - started;
+  await closed;
+  const [stdout, stderr] = [output.stdout, output.stderr].map((chunks) => Buffer.concat(chunks).toString());
+  if (status !== 0) throw new Error(`${command.join(" ")} exited with ${status}:\n${stdout.slice(-1000)}${stderr.slice(-2000)}`);
+  const usage = TIME ? readFileSync(usageFile, "utf8") : "";
+  const memory = Number(/(\d+)\s+maximum resident/.exec(usage)?.[1]) / 2 ** 20 || Number(usage) / 1024 || undefined;
+  return { ms, memory, stdout, stderr };
+}

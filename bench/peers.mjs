@@ -1,0 +1,64 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+
+// How to point each agent at the scripted server and keep it from calling anything else.
+const PEERS = {
+  pi: {
+    program: "pi",
+    files: (url) => ({
+      ".pi/agent/models.json": JSON.stringify({ providers: { local: { baseUrl: url, api: "openai-completions", apiKey: "dummy", models: [{ id: "scripted" }] } } }),
+      ".pi/agent/settings.json": JSON.stringify({ defaultProvider: "local", defaultModel: "scripted" }),
+    }),
+    env: () => ({ PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" }),
+    send: ["-p"],
+    resume: ["-c", "-p"],
+  },
+  opencode: {
+    program: "opencode",
+    files: (url) => ({
+      ".config/opencode/opencode.json": JSON.stringify({
+        model: "local/scripted",
+        provider: { local: { npm: "@ai-sdk/openai-compatible", options: { baseURL: url, apiKey: "dummy" }, models: { scripted: {} } } },
+      }),
+    }),
+    env: () => ({ OPENCODE_DISABLE_AUTOUPDATE: "1", OPENCODE_DISABLE_MODELS_FETCH: "1", OPENCODE_DISABLE_DEFAULT_PLUGINS: "1", npm_config_offline: "true" }),
+    send: ["run"],
+    resume: ["run", "-c"],
+  },
+  Codex: {
+    program: "codex",
+    files: (url) => ({
+      ".codex/config.toml": `model = "scripted"\nmodel_provider = "local"\ncheck_for_update_on_startup = false\nsandbox_mode = "danger-full-access"\n[analytics]\nenabled = false\n[model_providers.local]\nname = "local"\nbase_url = "${url}"\nenv_key = "LOCAL_KEY"\nwire_api = "responses"\n`,
+    }),
+    env: () => ({ LOCAL_KEY: "dummy" }),
+    send: ["exec"],
+    resume: ["exec", "resume", "--last"],
+  },
+  "Claude Code": {
+    program: "claude",
+    files: () => ({ ".claude/settings.json": JSON.stringify({ permissions: { allow: ["Bash"] } }) }),
+    env: (url) => ({ ANTHROPIC_BASE_URL: url.replace(/\/v1$/, ""), ANTHROPIC_API_KEY: "dummy", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" }),
+    send: ["-p"],
+    resume: ["-c", "-p"],
+  },
+};
+
+/** skein and each peer that is installed. `open()` gives one a fresh repository and HOME. */
+export function contenders(bench) {
+  const skein = { name: "skein", send: ["chat"], resume: ["chat", "-c"], open: () => bench.place().skein };
+  const bin = join(bench.peersFolder ?? "", "node_modules/.bin");
+  const installed = Object.entries(PEERS).filter(([, { program }]) => bench.peersFolder && existsSync(join(bin, program)));
+  const peers = installed.map(([name, peer]) => ({
+    ...peer,
+    name,
+    open() {
+      const place = bench.place();
+      for (const [file, content] of Object.entries(peer.files(bench.model.url))) place.write(join(place.home, file), content);
+      // pi needs a newer Node than skein does.
+      const PATH = `${join(bench.peersFolder, "node22/bin")}:${place.env.PATH}`;
+      const env = { ...place.env, PATH, PWD: place.cwd, ...peer.env(bench.model.url) };
+      return (...args) => place.run([join(bin, peer.program), ...args], { env });
+    },
+  }));
+  return [skein, ...peers];
+}
