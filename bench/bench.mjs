@@ -38,21 +38,50 @@ export async function openBench({ seed, runs, peersFolder }) {
       mkdirSync(dirname(resolve(cwd, name)), { recursive: true });
       writeFileSync(resolve(cwd, name), content);
     };
-    const git = (args, input) => execFileSync("git", args, { cwd, env, input, encoding: "utf8", maxBuffer: 1e9 }).trim();
-    const run = (command, options) => timeProcess(command, { cwd, env, usageFile: join(base, "usage"), ...options });
+    const git = (args, input) =>
+      execFileSync("git", args, { cwd, env, input, encoding: "utf8", maxBuffer: 1e9 }).trim();
+    const run = (command, options) =>
+      timeProcess(command, { cwd, env, usageFile: join(base, "usage"), ...options });
     write(join(home, ".gitconfig"), "[user]\nname = Bench\nemail = bench@example.com\n");
-    write(join(home, ".config/skein/config.yaml"), `model: local/scripted\nproviders:\n  local:\n    baseUrl: ${model.url}\n`);
+    write(
+      join(home, ".config/skein/config.yaml"),
+      `model: local/scripted\nproviders:\n  local:\n    baseUrl: ${model.url}\n`,
+    );
     for (const [name, content] of Object.entries(files)) write(name, content);
-    for (const args of [["init", "--quiet", "--initial-branch=main"], ["add", "."], ["-c", "gc.auto=0", "commit", "--quiet", "--message=Start"]]) git(args);
+    for (const args of [
+      ["init", "--quiet", "--initial-branch=main"],
+      ["add", "."],
+      ["-c", "gc.auto=0", "commit", "--quiet", "--message=Start"],
+    ])
+      git(args);
     const skein = (...args) => run([...SKEIN, ...args]);
-    return { base, home, cwd, env, write, git, run, skein, json: async (...args) => JSON.parse((await skein(...args, "--json")).stdout) };
+    return {
+      base,
+      home,
+      cwd,
+      env,
+      write,
+      git,
+      run,
+      skein,
+      json: async (...args) => JSON.parse((await skein(...args, "--json")).stdout),
+    };
   }
 
   async function close() {
     await model.close();
     rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
   }
-  return { model, random: seeded(seed), peersFolder: peersFolder && resolve(peersFolder), results, record, measure, place, close };
+  return {
+    model,
+    random: seeded(seed),
+    peersFolder: peersFolder && resolve(peersFolder),
+    results,
+    record,
+    measure,
+    place,
+    close,
+  };
 }
 
 // Peak memory comes from time(1), where it is installed.
@@ -70,8 +99,12 @@ async function timeProcess(command, { cwd, env, usageFile }) {
   const ms = performance.now() - started;
   await closed;
   const [stdout, stderr] = [output.stdout, output.stderr].map((chunks) => Buffer.concat(chunks).toString());
-  if (status !== 0) throw new Error(`${command.join(" ")} exited with ${status}:\n${stdout.slice(-1000)}${stderr.slice(-2000)}`);
+  if (status !== 0)
+    throw new Error(
+      `${command.join(" ")} exited with ${status}:\n${stdout.slice(-1000)}${stderr.slice(-2000)}`,
+    );
   const usage = TIME ? readFileSync(usageFile, "utf8") : "";
-  const memory = Number(/(\d+)\s+maximum resident/.exec(usage)?.[1]) / 2 ** 20 || Number(usage) / 1024 || undefined;
+  const memory =
+    Number(/(\d+)\s+maximum resident/.exec(usage)?.[1]) / 2 ** 20 || Number(usage) / 1024 || undefined;
   return { ms, memory, stdout, stderr };
 }

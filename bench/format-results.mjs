@@ -1,10 +1,13 @@
 /** A Markdown table with one row a job. */
 export function formatResults(results) {
-  const figure = (value) => (value === undefined ? "" : value.toLocaleString("en-US", { maximumFractionDigits: value < 10 ? 1 : 0 }));
+  const figure = (value) =>
+    value === undefined ? "" : value.toLocaleString("en-US", { maximumFractionDigits: value < 10 ? 1 : 0 });
   const rows = [...new Set(results.map(({ job }) => job))].map((job) => {
     const own = results.find((result) => result.job === job && result.who === "skein") ?? {};
     const others = results.filter((result) => result.job === job && result !== own);
-    const beside = others.map(({ who, value, memory }) => `${who} ${figure(value)}${memory ? ` (${figure(memory)} MiB)` : ""}`);
+    const beside = others.map(
+      ({ who, value, memory }) => `${who} ${figure(value)}${memory ? ` (${figure(memory)} MiB)` : ""}`,
+    );
     return `| ${job} | ${figure(own.value)} | ${figure(own.memory)} | ${beside.join("; ")} |`;
   });
   return ["| Job (ms unless named) | skein | MiB | Beside it |", "|---|--:|--:|---|", ...rows].join("\n");

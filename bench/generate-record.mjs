@@ -6,13 +6,23 @@ export function generateSessions(place, random, { sessions, turns, calls = true 
   const data = (text) => `data ${Buffer.byteLength(text)}\n${text}\n`;
   const file = (path, text) => stream.push(`M 100644 inline ${path}\n${data(text)}`);
   const tip = place.git(["for-each-ref", "--format=from %(objectname)", "refs/skein/state"]);
-  stream.push(`commit refs/skein/state\ncommitter Bench <bench@example.com> 1700000000 +0000\n${data("Generate sessions")}${tip && `${tip}\n`}`);
+  stream.push(
+    `commit refs/skein/state\ncommitter Bench <bench@example.com> 1700000000 +0000\n${data("Generate sessions")}${tip && `${tip}\n`}`,
+  );
   file("skein.yaml", "format: 1\n");
   const ids = Array.from({ length: sessions }, random.id);
   for (const id of ids) {
     const folder = `sessions/${id.slice(0, 2)}/${id}`;
     const created = new Date(Date.now() - random.below(90 * 86_400) * 1000).toISOString();
-    const header = { id, title: random.words(5), tags: [], status: "active", created, worktree: { id: "main", name: "main" }, folder: "." };
+    const header = {
+      id,
+      title: random.words(5),
+      tags: [],
+      status: "active",
+      created,
+      worktree: { id: "main", name: "main" },
+      folder: ".",
+    };
     file(`${folder}/session.md`, formatHeader(header));
     for (let number = 1, parent = null; number <= turns; number++) {
       const entry = generateTurn(random, { parent, started: created }, calls);
@@ -27,9 +37,32 @@ export function generateSessions(place, random, { sessions, turns, calls = true 
 function generateTurn(random, link, calls) {
   const usage = { input: 4000, cached: 3000, output: 200, total: 4200, cost: 0.004 };
   const reply = (text, calls = []) => ({ kind: "reply", reasoning: "", text, calls, ms: 900, usage });
-  const call = { id: `call_${random.id()}`, name: "bash", input: JSON.stringify({ command: `git grep ${random.words(1)}` }) };
-  const work = [reply("", [call]), { kind: "result", call: call.id, name: "bash", status: "ok", output: random.words(80), ms: 12 }];
-  const code = random.below(5) === 0 ? `\n\n\`\`\`js\nconst ${random.words(1)} = () => "${random.words(3)}";\n\`\`\`` : "";
-  const steps = [...(calls ? work : []), reply(`${random.words(30)}.\n\n- \`${random.words(1)}\` ${random.words(8)}${code}`)];
-  return { kind: "turn", id: random.id(), ...link, ended: link.started, status: "completed", agent: "coder", model: "local/scripted", user: random.words(15), steps };
+  const call = {
+    id: `call_${random.id()}`,
+    name: "bash",
+    input: JSON.stringify({ command: `git grep ${random.words(1)}` }),
+  };
+  const work = [
+    reply("", [call]),
+    { kind: "result", call: call.id, name: "bash", status: "ok", output: random.words(80), ms: 12 },
+  ];
+  const code =
+    random.below(5) === 0
+      ? `\n\n\`\`\`js\nconst ${random.words(1)} = () => "${random.words(3)}";\n\`\`\``
+      : "";
+  const steps = [
+    ...(calls ? work : []),
+    reply(`${random.words(30)}.\n\n- \`${random.words(1)}\` ${random.words(8)}${code}`),
+  ];
+  return {
+    kind: "turn",
+    id: random.id(),
+    ...link,
+    ended: link.started,
+    status: "completed",
+    agent: "coder",
+    model: "local/scripted",
+    user: random.words(15),
+    steps,
+  };
 }

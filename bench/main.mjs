@@ -9,19 +9,30 @@ import { formatResults } from "./format-results.mjs";
 const SUITES = ["turns", "workflows", "record", "changes", "interfaces"];
 
 const text = { type: "string" };
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { peers: text, runs: text, seed: text, json: text } });
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { peers: text, runs: text, seed: text, json: text },
+});
 const unknown = positionals.find((name) => !SUITES.includes(name));
 if (unknown) throw new Error(`there is no suite "${unknown}"; the suites are ${SUITES.join(", ")}`);
-if (values.peers && Object.values(networkInterfaces()).flat().some(({ internal }) => !internal)) {
+if (
+  values.peers &&
+  Object.values(networkInterfaces())
+    .flat()
+    .some(({ internal }) => !internal)
+) {
   throw new Error("peers run only where there is no network but loopback; see docs/performance.md");
 }
 
 const seed = Number(values.seed ?? randomInt(2 ** 31));
 const bench = await openBench({ seed, runs: Number(values.runs ?? 7), peersFolder: values.peers });
 try {
-  for (const suite of positionals.length > 0 ? positionals : SUITES) await (await import(`./suites/${suite}.mjs`)).default(bench);
+  for (const suite of positionals.length > 0 ? positionals : SUITES)
+    await (await import(`./suites/${suite}.mjs`)).default(bench);
 } finally {
-  console.log(`\nSeed ${seed}, Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}\n\n${formatResults(bench.results)}`);
+  console.log(
+    `\nSeed ${seed}, Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}\n\n${formatResults(bench.results)}`,
+  );
   if (values.json) writeFileSync(values.json, JSON.stringify(bench.results, null, 2));
   await bench.close();
 }

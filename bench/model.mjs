@@ -15,7 +15,9 @@ export async function startModel() {
   const model = { commands: [], onRequest() {} };
   const reply = (request) => {
     model.onRequest(request);
-    const name = request.tools?.map((tool) => tool.function?.name ?? tool.name).find((name) => Object.hasOwn(SHELL_TOOLS, name));
+    const name = request.tools
+      ?.map((tool) => tool.function?.name ?? tool.name)
+      .find((name) => Object.hasOwn(SHELL_TOOLS, name));
     // Small counts keep every agent from compacting, which would change the job.
     const usage = { input: 1000, output: 10 };
     if (!name || model.commands.length === 0) return { text: ANSWER, usage };
@@ -27,7 +29,8 @@ export async function startModel() {
   async function turn(commands, start) {
     model.commands = [...commands];
     const result = await start();
-    if (model.commands.length > 0 || !result.stdout.includes(ANSWER)) throw new Error(`the turn did not finish:\n${result.stdout}${result.stderr}`);
+    if (model.commands.length > 0 || !result.stdout.includes(ANSWER))
+      throw new Error(`the turn did not finish:\n${result.stdout}${result.stderr}`);
     return result;
   }
   return Object.assign(model, { url, close, turn });

@@ -6,7 +6,11 @@ const PEERS = {
   pi: {
     program: "pi",
     files: (url) => ({
-      ".pi/agent/models.json": JSON.stringify({ providers: { local: { baseUrl: url, api: "openai-completions", apiKey: "dummy", models: [{ id: "scripted" }] } } }),
+      ".pi/agent/models.json": JSON.stringify({
+        providers: {
+          local: { baseUrl: url, api: "openai-completions", apiKey: "dummy", models: [{ id: "scripted" }] },
+        },
+      }),
       ".pi/agent/settings.json": JSON.stringify({ defaultProvider: "local", defaultModel: "scripted" }),
     }),
     env: () => ({ PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" }),
@@ -18,10 +22,21 @@ const PEERS = {
     files: (url) => ({
       ".config/opencode/opencode.json": JSON.stringify({
         model: "local/scripted",
-        provider: { local: { npm: "@ai-sdk/openai-compatible", options: { baseURL: url, apiKey: "dummy" }, models: { scripted: {} } } },
+        provider: {
+          local: {
+            npm: "@ai-sdk/openai-compatible",
+            options: { baseURL: url, apiKey: "dummy" },
+            models: { scripted: {} },
+          },
+        },
       }),
     }),
-    env: () => ({ OPENCODE_DISABLE_AUTOUPDATE: "1", OPENCODE_DISABLE_MODELS_FETCH: "1", OPENCODE_DISABLE_DEFAULT_PLUGINS: "1", npm_config_offline: "true" }),
+    env: () => ({
+      OPENCODE_DISABLE_AUTOUPDATE: "1",
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
+      npm_config_offline: "true",
+    }),
     send: ["run"],
     resume: ["run", "-c"],
   },
@@ -37,7 +52,11 @@ const PEERS = {
   "Claude Code": {
     program: "claude",
     files: () => ({ ".claude/settings.json": JSON.stringify({ permissions: { allow: ["Bash"] } }) }),
-    env: (url) => ({ ANTHROPIC_BASE_URL: url.replace(/\/v1$/, ""), ANTHROPIC_API_KEY: "dummy", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" }),
+    env: (url) => ({
+      ANTHROPIC_BASE_URL: url.replace(/\/v1$/, ""),
+      ANTHROPIC_API_KEY: "dummy",
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    }),
     send: ["-p"],
     resume: ["-c", "-p"],
   },
@@ -47,13 +66,16 @@ const PEERS = {
 export function contenders(bench) {
   const skein = { name: "skein", send: ["chat"], resume: ["chat", "-c"], open: () => bench.place().skein };
   const bin = join(bench.peersFolder ?? "", "node_modules/.bin");
-  const installed = Object.entries(PEERS).filter(([, { program }]) => bench.peersFolder && existsSync(join(bin, program)));
+  const installed = Object.entries(PEERS).filter(
+    ([, { program }]) => bench.peersFolder && existsSync(join(bin, program)),
+  );
   const peers = installed.map(([name, peer]) => ({
     ...peer,
     name,
     open() {
       const place = bench.place();
-      for (const [file, content] of Object.entries(peer.files(bench.model.url))) place.write(join(place.home, file), content);
+      for (const [file, content] of Object.entries(peer.files(bench.model.url)))
+        place.write(join(place.home, file), content);
       // pi needs a newer Node than skein does.
       const PATH = `${join(bench.peersFolder, "node22/bin")}:${place.env.PATH}`;
       const env = { ...place.env, PATH, PWD: place.cwd, ...peer.env(bench.model.url) };

@@ -4,8 +4,15 @@ import { join } from "node:path";
 
 export default async function changes(bench) {
   const { measure, model, random } = bench;
-  for (const [size, count] of [["20 files", 20], ["20,000 files and a 300 MB pack", 20_000]]) {
-    const place = bench.place(Object.fromEntries(Array.from({ length: count }, (_, at) => [`src/${at % 200}/${at}.txt`, `${random.words(300)}\n`])));
+  for (const [size, count] of [
+    ["20 files", 20],
+    ["20,000 files and a 300 MB pack", 20_000],
+  ]) {
+    const place = bench.place(
+      Object.fromEntries(
+        Array.from({ length: count }, (_, at) => [`src/${at % 200}/${at}.txt`, `${random.words(300)}\n`]),
+      ),
+    );
     if (count > 1000) {
       place.write("history.bin", randomBytes(300_000_000));
       place.git(["-c", "core.compression=0", "add", "history.bin"]);
@@ -15,14 +22,19 @@ export default async function changes(bench) {
       place.git(["-c", "core.compression=0", "repack", "-adq", "--window=0"]);
     }
     const timed = (job, sample, options) => measure(`${job}, ${size}`, "skein", sample, options);
-    const edit = (...args) => model.turn([`echo ${random.words(5)} >> src/0/0.txt`], () => place.skein("chat", ...args, random.words(8)));
+    const edit = (...args) =>
+      model.turn([`echo ${random.words(5)} >> src/0/0.txt`], () =>
+        place.skein("chat", ...args, random.words(8)),
+      );
     await timed("One text turn", () => model.turn([], () => place.skein("chat", random.words(8))));
     await timed("Turn that edits a file", () => edit("-c"));
     const latest = async () => (await place.json("session", "list"))[0].id;
     const own = await latest();
     await timed("`blame`", () => place.skein("blame", "src/0/0.txt"));
     await timed("`change diff`", () => place.skein("change", "diff", own));
-    await timed("`session rewind`", () => edit("-s", own).then(() => place.skein("session", "rewind", own, "2")));
+    await timed("`session rewind`", () =>
+      edit("-s", own).then(() => place.skein("session", "rewind", own, "2")),
+    );
     place.git(["checkout", "--quiet", "."]);
     await timed("`chat --isolate` that edits a file", () => edit("--isolate"), { times: 3 });
     const merge = () => edit("--isolate").then(async () => place.skein("change", "merge", await latest()));

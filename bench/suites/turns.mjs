@@ -20,9 +20,19 @@ export default async function turns(bench) {
     bench.record("First request, kB", name, preamble / 1000);
     await measure("One text turn, saved", name, () => turn(send, 0));
     await measure("Turn of 50 shell steps", name, () => turn(send, 50), { warmUp: name === "skein" });
-    await measure("Turn of 500 shell steps (one run)", name, () => turn(send, 500), { times: 1, warmUp: false });
+    await measure("Turn of 500 shell steps (one run)", name, () => turn(send, 500), {
+      times: 1,
+      warmUp: false,
+    });
     await measure("One more turn on those 1,000 messages", name, () => turn(resume, 0));
   }
-  const kilobytes = execFileSync("du", ["-sk", "dist", "schemas", "docs"], { cwd: resolve(import.meta.dirname, "../.."), encoding: "utf8" });
-  bench.record("Installed size, MiB", "skein", kilobytes.match(/^\d+/gm).reduce((sum, size) => sum + size / 1024, 0));
+  const kilobytes = execFileSync("du", ["-sk", "dist", "schemas", "docs"], {
+    cwd: resolve(import.meta.dirname, "../.."),
+    encoding: "utf8",
+  });
+  bench.record(
+    "Installed size, MiB",
+    "skein",
+    kilobytes.match(/^\d+/gm).reduce((sum, size) => sum + size / 1024, 0),
+  );
 }

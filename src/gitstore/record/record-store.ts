@@ -5,6 +5,7 @@ import { UserError } from "../../model/user-error.js";
 import { type Identity, readIdentity } from "../identity.js";
 import { withLock } from "../live/lock.js";
 import type { Repository } from "../repository.js";
+import { noticeOutsideMove } from "../trust/outside-move.js";
 import { collectGarbageIfDue } from "./collect-garbage.js";
 import { moveRef } from "./move-ref.js";
 import { RecordObjects } from "./record-objects.js";
@@ -62,6 +63,7 @@ export class RecordStore {
     return withLock(join(this.#repo.localDir, "record.lock"), async () => {
       for (;;) {
         const view = await this.view();
+        await noticeOutsideMove(this.#repo, view, changeSignalFile(this.#repo));
         const commit = await build(view);
         if (commit === undefined || commit === view.commit) return view;
         if (!(await moveRef(this.#repo, RECORD_REF, view.commit, commit))) continue;

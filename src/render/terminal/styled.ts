@@ -12,7 +12,7 @@ export type Printable = Styled | string | number;
 /** Drops colour codes, and shows other control characters as symbols rather than letting them act. */
 export function printable(text: string): string {
   return text
-    .replace(/\p{Cc}\[[\d;]*m|\r(?=\n|$)/gu, "")
+    .replace(/[^\P{Cc}\t\n\r]\[[\d;]*m|\r(?=\n|$)/gu, "")
     .replace(/[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu, (control) =>
       control < " " ? String.fromCharCode(0x2400 + control.charCodeAt(0)) : "\ufffd",
     );

@@ -21,7 +21,7 @@ export const edit: Tool<{
     },
     required: ["file_path", "old_string", "new_string"],
   },
-  mayChangeFiles: true,
+  mayChangeFiles: "file_path",
   async run({ file_path, old_string, new_string, replace_all }, turn) {
     if (old_string === "") throw new Error("old_string is empty; use write to create a file.");
     if (old_string === new_string) throw new Error("old_string and new_string are the same.");

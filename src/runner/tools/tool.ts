@@ -28,8 +28,8 @@ export interface ToolOutput {
 export interface Tool<Input = Record<string, unknown>> extends ToolDefinition {
   /** What agent files and hooks call it, where `name` had to be changed to suit providers. */
   listedAs?: string;
-  /** The worktree is snapshotted before the first such call of a turn. */
-  mayChangeFiles?: boolean;
+  /** The worktree is snapshotted before the first such call of a turn. `file_path`: it changes that file alone. */
+  mayChangeFiles?: boolean | "file_path";
   /** It runs side by side with the concurrent calls next to it in a reply. */
   concurrent?: boolean;
   /** `input` has been checked against `parameters`. A thrown error becomes a failed result. */

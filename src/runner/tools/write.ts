@@ -11,7 +11,7 @@ export const write: Tool<{ file_path: string; content: string }> = {
     properties: { file_path: { type: "string" }, content: { type: "string" } },
     required: ["file_path", "content"],
   },
-  mayChangeFiles: true,
+  mayChangeFiles: "file_path",
   async run({ file_path, content }, turn) {
     const path = resolveToolPath(turn, file_path);
     const before = readForChange(path, file_path);

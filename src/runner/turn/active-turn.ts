@@ -24,8 +24,8 @@ export interface ActiveTurn {
   readonly signal: AbortSignal;
   /** Journals the event, then shows it. */
   emit(event: EntryEvent): void;
-  /** Await this before anything that may change files; the first call takes the snapshot. */
-  beforeChange(): Promise<void>;
+  /** Await this before anything that may change files; the first call takes the snapshot. `only` is the one file that will. */
+  beforeChange(only?: string): Promise<void>;
 }
 
 /** A stop or a thrown error ends a turn too; the caller of the loop records those. */

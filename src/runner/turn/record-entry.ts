@@ -10,7 +10,7 @@ import type { Redactor } from "../../model/secrets/redactor.js";
 import type { Entry, TurnStatus } from "../../model/session/entry.js";
 import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
 import { messageOf, UserError } from "../../model/user-error.js";
-import type { TurnEnding } from "./active-turn.js";
+import type { ActiveTurn, TurnEnding } from "./active-turn.js";
 import { stoppable } from "./stoppable.js";
 import { trackChanges } from "./track-changes.js";
 
@@ -37,7 +37,7 @@ export interface EntryOutcome {
 interface Work extends Pick<EntryRecorder, "emit"> {
   entry: LiveEntry;
   signal: AbortSignal;
-  beforeChange(): Promise<void>;
+  beforeChange: ActiveTurn["beforeChange"];
 }
 
 /** Where a session's work happens, with the secrets that lie there known. */

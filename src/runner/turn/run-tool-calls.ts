@@ -5,6 +5,7 @@ import { messageOf } from "../../model/user-error.js";
 import { noteNearerInstructions } from "../agents/project-instructions.js";
 import type { RawReply } from "../providers/model.js";
 import { checkArguments } from "../tools/check-arguments.js";
+import { resolveToolPath } from "../tools/file-access.js";
 import type { Tool, ToolOutput } from "../tools/tool.js";
 import type { ActiveTurn } from "./active-turn.js";
 import type { Equipment } from "./equip-turn.js";
@@ -58,7 +59,7 @@ async function runToolCall(
   }
   const { refusal, updatedInput, remarks = [] } = (await hooks?.beforeTool(hooked)) ?? {};
   if (refusal) return { text: refusal, blocked: true, remarks };
-  if (tool.mayChangeFiles) await turn.beforeChange();
+  if (tool.mayChangeFiles) await turn.beforeChange(onlyFile(turn, tool, updatedInput ?? hooked.input));
   turn.signal.throwIfAborted();
 
   const started = Date.now();
@@ -86,6 +87,16 @@ async function runToolCall(
     if (!turn.signal.aborted) remarks.push(messageOf(error));
   }
   return { ...output, ms, remarks };
+}
+
+/** Knowing it spares a second scan of the whole worktree. */
+function onlyFile(turn: ActiveTurn, tool: Tool, { file_path }: Record<string, unknown>): string | undefined {
+  try {
+    return tool.mayChangeFiles === "file_path" ? resolveToolPath(turn, String(file_path)) : undefined;
+  } catch {
+    // The tool itself reports a path that it refuses.
+    return undefined;
+  }
 }
 
 /** System errors name absolute paths, which stay out of the record. */

@@ -47,8 +47,8 @@ test("a lone surrogate from the model is never sent back", async () => {
 });
 
 test("escape sequences from the model do not reach the terminal", async () => {
-  const box = await sandbox({ replies: ["a\u001b]0;title\u0007\u001b[2Jb"] });
-  expect((await box.skein("chat", "hi")).stdout).toBe("a␛]0;title␇␛[2Jb\n");
+  const box = await sandbox({ replies: ["a\u001b]0;title\u0007\u001b[2Jb\n[main 1a2b]"] });
+  expect((await box.skein("chat", "hi")).stdout).toBe("a␛]0;title␇␛[2Jb\n[main 1a2b]\n");
 });
 
 test("an answer cut off by the output limit is shown, flagged and a failure", async () => {
