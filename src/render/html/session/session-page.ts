@@ -78,7 +78,8 @@ interface ChangeSet {
 }
 
 function changeSet({ patch }: SessionReport, { changes, highlighted }: Transcript): ChangeSet {
-  if (patch !== undefined)
+  // With no net change to show, the turns' patches still say what was done.
+  if (patch)
     return { files: parsePatch(patch), net: true, highlighted: patch.length <= HIGHLIGHTED_CHANGE_SET };
   const all = [...changes.values()].flat();
   const files = new Map<string, FileChange>();
