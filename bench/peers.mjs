@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 
+const PLATFORM = `${process.platform}-${process.arch}`;
+
 // How to point each agent at the scripted server and keep it from calling anything else.
 const PEERS = {
   pi: {
-    program: "pi",
+    program: ".bin/pi",
     files: (url) => ({
       ".pi/agent/models.json": JSON.stringify({
         providers: {
@@ -18,7 +20,7 @@ const PEERS = {
     resume: ["-c", "-p"],
   },
   opencode: {
-    program: "opencode",
+    program: `opencode-${PLATFORM}/bin/opencode`,
     files: (url) => ({
       ".config/opencode/opencode.json": JSON.stringify({
         model: "local/scripted",
@@ -41,7 +43,7 @@ const PEERS = {
     resume: ["run", "-c"],
   },
   Codex: {
-    program: "codex",
+    program: ".bin/codex",
     files: (url) => ({
       ".codex/config.toml": `model = "scripted"\nmodel_provider = "local"\ncheck_for_update_on_startup = false\nsandbox_mode = "danger-full-access"\n[analytics]\nenabled = false\n[model_providers.local]\nname = "local"\nbase_url = "${url}"\nenv_key = "LOCAL_KEY"\nwire_api = "responses"\n`,
     }),
@@ -50,7 +52,7 @@ const PEERS = {
     resume: ["exec", "resume", "--last"],
   },
   "Claude Code": {
-    program: "claude",
+    program: `@anthropic-ai/claude-code-${PLATFORM}/claude`,
     files: () => ({ ".claude/settings.json": JSON.stringify({ permissions: { allow: ["Bash"] } }) }),
     env: (url) => ({
       ANTHROPIC_BASE_URL: url.replace(/\/v1$/, ""),
@@ -65,9 +67,9 @@ const PEERS = {
 /** skein and each peer that is installed. `open()` gives one a fresh repository and HOME. */
 export function contenders(bench) {
   const skein = { name: "skein", send: ["chat"], resume: ["chat", "-c"], open: () => bench.place().skein };
-  const bin = join(bench.peersFolder ?? "", "node_modules/.bin");
+  const modules = join(bench.peersFolder ?? "", "node_modules");
   const installed = Object.entries(PEERS).filter(
-    ([, { program }]) => bench.peersFolder && existsSync(join(bin, program)),
+    ([, { program }]) => bench.peersFolder && existsSync(join(modules, program)),
   );
   const peers = installed.map(([name, peer]) => ({
     ...peer,
@@ -79,7 +81,7 @@ export function contenders(bench) {
       // pi needs a newer Node than skein does.
       const PATH = `${join(bench.peersFolder, "node22/bin")}:${place.env.PATH}`;
       const env = { ...place.env, PATH, PWD: place.cwd, ...peer.env(bench.model.url) };
-      return (...args) => place.run([join(bin, peer.program), ...args], { env });
+      return (...args) => place.run([join(modules, peer.program), ...args], { env });
     },
   }));
   return [skein, ...peers];

@@ -1,4 +1,6 @@
 import type { Project } from "../gitstore/project.js";
+import { CappedText } from "../model/capped-text.js";
+import { LIMITS } from "../model/limits.js";
 import { type Printable, toAnsi, toPlain } from "../render/terminal/styled.js";
 import { EXIT, type Io, printWarning } from "./io.js";
 import { ProgressArea } from "./progress-area.js";
@@ -52,7 +54,7 @@ export function processIo(): Io {
       area ??= new ProgressArea(process.stderr);
       area.draw(lines.map((line) => formatFor(process.stderr, line)));
     },
-    readInput: async () => (await import("node:stream/consumers")).text(process.stdin),
+    readInput: () => readInput(io),
     project() {
       const onWarning = (message: string) => printWarning(io, message);
       project ??= import("../gitstore/project.js").then(({ openProject }) =>
@@ -82,4 +84,12 @@ async function ask(question: string, signal: AbortSignal | undefined): Promise<s
   return new Promise<string | undefined>((resolve) => {
     lines.once("line", resolve).once("close", () => resolve(undefined));
   }).finally(() => lines.close());
+}
+
+/** Bounded, however much is piped in; the margin leaves room for typed words before it. */
+async function readInput(io: Io): Promise<string> {
+  const text = new CappedText(LIMITS.message - 4000);
+  for await (const piece of process.stdin.setEncoding("utf8")) text.append(piece);
+  if (text.isCut) printWarning(io, "the input is too long for one message; its middle is left out");
+  return text.toString().replace(/^\ufeff/, "");
 }

@@ -17,7 +17,7 @@ export function parseYamlFile(
   options: ValueOptions = {},
 ): YamlFile {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, {
+  const document = parseDocument(asMeant(text), {
     lineCounter,
     schema: "core",
     uniqueKeys: false,
@@ -40,6 +40,15 @@ export function parseYamlFile(
     throw usageError("invalid-yaml", `${at((isNode(node) && node.range?.[0]) || 0)}: ${message}`, hint);
   });
   return { value, locate: (path) => at(offsetOf(document, path)) };
+}
+
+/** Old line ends, and the no-break spaces that a copy from a web page leaves in indentation and after keys. */
+function asMeant(text: string): string {
+  const lines = text.replace(/\r(?!\n)/g, "\n");
+  if (!lines.includes("\u00a0")) return lines;
+  return lines.replace(/^(?:[ \u00a0]|-(?=[ \u00a0]))*(?:[\w.-]+:[ \u00a0]+)?/gm, (start) =>
+    start.replaceAll("\u00a0", " "),
+  );
 }
 
 /** The file's value if it fits the schema. A key with an empty value counts as left out. */

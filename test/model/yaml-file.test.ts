@@ -9,6 +9,10 @@ test("anchors and merges work, any number of times, and own keys win", () => {
   expect(value(`base: &base { a: 1, b: 2 }\n${uses.join("\n")}`).n299).toEqual({ a: 1, b: 3 });
 });
 
+test("CR line ends and no-break spaces in the layout mean what they look like", () => {
+  expect(value("a:\r\u00a0\u00a0-\u00a0b:\u00a0x\u00a0y\r")).toEqual({ a: [{ b: "x\u00a0y" }] });
+});
+
 test("numbers keep their spelling as keys, and as values where asked", () => {
   expect(value("01: 1.10\nv: 1.10", { numberText: (path) => path[0] === "v" })).toEqual({
     "01": 1.1,

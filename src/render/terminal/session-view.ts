@@ -3,6 +3,7 @@ import { effectiveEntries } from "../../model/session/conversations.js";
 import { type Entry, isForPeople, type Turn, turnsOf } from "../../model/session/entry.js";
 import type { SessionDetails } from "../../model/session/session-details.js";
 import { formatDuration, meterReadings, plural } from "../quantities.js";
+import { markerText } from "./marker-text.js";
 import { LIVENESS } from "./session-list.js";
 import { stepLine } from "./step-line.js";
 import { bold, cyan, dim, joined, type Printable, red, type Styled, styled, yellow } from "./styled.js";
@@ -107,7 +108,6 @@ function otherEntry(
   turnNumbers: ReadonlyMap<string, number>,
   running: boolean,
 ): Styled {
-  const marker = (text: string) => lines([dim(`— ${text} —`)]);
   switch (entry.kind) {
     case "shell": {
       const ending = running
@@ -122,15 +122,10 @@ function otherEntry(
       ]);
     }
     case "switch":
-      return marker(`Switched to agent: ${entry.agent} (${entry.model})`);
     case "reset":
-      return marker("Conversation reset");
     case "compaction":
-      return marker("Compacted the context");
     case "rewind":
-      return marker(
-        turnNumbers.has(entry.to ?? "") ? `Rewound to turn ${turnNumbers.get(entry.to ?? "")}` : "Rewound",
-      );
+      return lines([dim(`— ${markerText(entry, turnNumbers)} —`)]);
     case "run":
       return lines([
         cyan(entry.user.trimEnd().replace(/^/gm, "> ")),

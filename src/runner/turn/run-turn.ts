@@ -38,7 +38,8 @@ export async function chooseSpeaker(
   session: Pick<OwnedSession, "project" | "entries"> & { header?: { agent?: string } },
   choice: Choice,
 ): Promise<Speaker> {
-  const last = lastSpeaker(session);
+  const spoke = lastSpeaker(session);
+  const last = spoke?.kind === "turn" && spoke.imported ? undefined : spoke;
   const agent = await loadAgent(session.project, choice.agent ?? last?.agent ?? session.header?.agent);
   const inherited = agent.name === last?.agent ? last.model : (agent.model ?? last?.model);
   return { agent, model: resolveModel(choice.model ?? inherited) };
