@@ -30,6 +30,8 @@ export async function projectBox(options = {}) {
     if (/^(XDG|GIT|SKEIN)_/.test(name)) vi.stubEnv(name, undefined);
   for (const [name, value] of Object.entries(box.env)) vi.stubEnv(name, value);
   onTestFinished(() => vi.unstubAllEnvs());
+  // Newer versions of git would still be tidying up while the folder is deleted.
+  box.git("config", "--global", "maintenance.auto", "false");
   const warnings = [];
   const open = (cwd = box.root) => openProject(cwd, { onWarning: (message) => warnings.push(message) });
   /** The same helpers, in another checkout. */

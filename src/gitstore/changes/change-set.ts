@@ -1,7 +1,7 @@
 import type { ChangeState } from "../../model/changes/change-status.js";
 import type { SessionHeader, WorktreeRef } from "../../model/session/entry.js";
 import type { Session } from "../../model/session/session.js";
-import { UserError, usageError } from "../../model/user-error.js";
+import { codeOf, UserError, usageError } from "../../model/user-error.js";
 import type { Project } from "../project.js";
 import { findId, idsStartingWith } from "../record/find-id.js";
 import { latestSession } from "../sessions/latest-session.js";
@@ -68,7 +68,16 @@ async function resolveTarget(project: Project, target: string | undefined): Prom
   };
   if (target === undefined) {
     const current = currentWorktree(repo);
-    return current.branch ? { ref: current } : ofSession(await latestSession(project));
+    if (current.branch) return { ref: current };
+    const latest = await latestSession(project).catch((error) => {
+      if (codeOf(error) !== "no-session") throw error;
+      throw usageError(
+        "no-session",
+        "no session has worked in this checkout",
+        "name a session, run or worktree; see `skein session list`",
+      );
+    });
+    return ofSession(latest);
   }
   const removed = listRegistrations(repo)
     .filter(({ ref }) => ref.branch)

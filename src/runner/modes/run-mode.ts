@@ -11,12 +11,14 @@ import { briefingFor } from "../../model/session/briefing.js";
 import { currentConversation } from "../../model/session/conversations.js";
 import { nextLink, type Turn, turnsOf } from "../../model/session/entry.js";
 import { messageOf, UserError } from "../../model/user-error.js";
+import { usesAgent } from "../../model/workflow/workflow.js";
 import { runEventLine } from "../../render/terminal/run-lines.js";
 import { runOutcome } from "../../render/terminal/run-view.js";
 import { toPlain } from "../../render/terminal/styled.js";
 import type { TurnEnding } from "../turn/active-turn.js";
 import { type EntryOutcome, recordEntry, workplaceOf } from "../turn/record-entry.js";
 import { chooseSpeaker, type TurnOptions } from "../turn/run-turn.js";
+import { type LoadedWorkflow, validWorkflow } from "../workflow/load-workflow.js";
 import { startRun } from "../workflow/start-run.js";
 import type { LoadedMode } from "./load-mode.js";
 import { locateDesign } from "./locate-design.js";
@@ -90,7 +92,7 @@ export async function runMode(
       emit({ kind: "step", step: { kind: "reply", reasoning: safe``, text: said, calls: [] } });
       said = safe``;
     };
-    const run = await startRun(project, mode.workflow, {
+    const run = await startRun(project, withReasoning(mode.workflow, reasoning), {
       id: draft.run,
       session: header.id,
       worktree: worktree.id,
@@ -114,6 +116,14 @@ export async function runMode(
     signal.throwIfAborted();
     return endingOf(run);
   });
+}
+
+function withReasoning(loaded: LoadedWorkflow, reasoning: Turn["reasoning"]): LoadedWorkflow {
+  const workflow = validWorkflow(loaded);
+  const nodes = workflow.nodes.map((node) =>
+    usesAgent(node) ? { ...node, thinking: node.thinking ?? reasoning } : node,
+  );
+  return { ...loaded, workflow: { ...workflow, nodes } };
 }
 
 /** The last agent's answer, then how the run stands. */

@@ -2,6 +2,7 @@ import { chmodSync } from "node:fs";
 import { expect, test } from "vitest";
 import { changeStatus } from "../../../src/gitstore/changes/change-status.js";
 import { mergeChange } from "../../../src/gitstore/changes/merge-change.js";
+import { removeWorktree } from "../../../src/gitstore/changes/remove-worktree.js";
 import { abortUpdate, updateChange } from "../../../src/gitstore/changes/update-change.js";
 import { blame } from "../../../src/runner/changes/blame.js";
 import { ISOLATED, numbered, projectBox, setLine } from "../../support/worktrees.js";
@@ -140,4 +141,16 @@ test("an update that stopped at a conflict blocks the merge until it is given up
 
   expect(await abortUpdate(box.project, session.id)).toBe(true);
   expect(session.read("a.txt")).toBe(numbered({ 2: "second line" }));
+});
+
+test("later work on a reused branch name is not taken for an old session's", async () => {
+  const box = await projectBox();
+  const old = await box.chat({ ...ISOLATED, title: "Fix" }, "hi");
+  await removeWorktree(box.project, "fix");
+  const next = await box.chat({ ...ISOLATED, title: "Fix" }, "$ touch x");
+  box.git("merge", "skein/fix");
+
+  await expect(changeStatus(box.project, old.id)).rejects.toMatchObject({ code: "branch-gone" });
+  expect(await changeStatus(box.project, next.id)).toMatchObject({ state: "merged" });
+  expect((await box.header(old)).merged).toBeUndefined();
 });

@@ -33,3 +33,10 @@ test("a person's lines are not claimed, even where they repeat a brace or a line
     null,
   ]);
 });
+
+test("a copy of a line that was committed long ago is not the agent's", () => {
+  const old = { ...patch(1, 1, " above", "+return result;", " below"), stale: true };
+
+  expect(authorsOf(["mine", "return result;", "mine too"], old)).toEqual([null, null, null]);
+  expect(authorsOf(["above", "return result;", "below"], old)).toEqual([null, 1, null]);
+});

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { chmodSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readSession } from "../../../src/gitstore/sessions/read-session.js";
 import { beginWriting } from "../../../src/gitstore/worktrees/writers.js";
@@ -168,4 +168,22 @@ test.each([ISOLATED, {}])("abandoned work comes back whole (%o)", async (where) 
   await reviveChange(box.project, session.id);
   await box.chat(session, "hi");
   expect(["new.txt", "by hand.txt"].map(session.read)).toEqual(["new\n", "mine"]);
+});
+
+test("a turn of file tools is recorded whole, and its rewind keeps a private file private", async () => {
+  const write = (file_path) => ({ name: "write", input: { file_path, content: "new\n" } });
+  const box = await projectBox({
+    files,
+    replies: [{ calls: ["link", "deep/er/*.txt", ".env"].map(write) }, "Done."],
+  });
+  symlinkSync("old.txt", box.path("link"));
+  chmodSync(box.path("old.txt"), 0o600);
+  const session = await box.chat({}, "Write");
+
+  expect((await rewindSession(box.project, session.id, 0)).files).toEqual(["deep/er/*.txt", "old.txt"]);
+  expect([box.read("old.txt"), statSync(box.path("old.txt")).mode & 0o777, box.exists("deep")]).toEqual([
+    "old\n",
+    0o600,
+    false,
+  ]);
 });

@@ -1,5 +1,6 @@
 import { chmodSync } from "node:fs";
 import { expect, test } from "vitest";
+import { BIN } from "../../support/sandbox.js";
 import { ISOLATED, projectBox } from "../../support/worktrees.js";
 
 const URL = "https://forge.example/demo/pull/7";
@@ -15,11 +16,16 @@ case $2 in
 esac
 `;
 
-test("publishing pushes only the branch, and opens then updates one pull request", async () => {
+async function withGh() {
   const box = await projectBox();
   box.write("../bin/gh", FAKE_GH);
   chmodSync(box.path("../bin/gh"), 0o755);
   box.env.PATH = `${box.path("../bin")}:${box.env.PATH}`;
+  return box;
+}
+
+test("publishing pushes only the branch, and opens then updates one pull request", async () => {
+  const box = await withGh();
   const session = await box.chat({ ...ISOLATED, title: "Add a" }, "$ echo a > a");
   const publish = (...args) => box.skein("change", "publish", session.id, ...args);
   expect((await publish()).stderr).toContain("no remote");
@@ -58,4 +64,17 @@ test("publishing pushes only the branch, and opens then updates one pull request
     status: 1,
     stderr: expect.stringContaining("is pushed, but gh failed: not logged in"),
   });
+});
+
+test("a workflow publishes its own work, and gets the address as output", async () => {
+  const box = await withGh();
+  box.git("init", "--quiet", "--bare", "../remote");
+  box.git("remote", "add", "origin", box.path("../remote"));
+  const run = `echo a > a && node '${BIN}' change publish`;
+  box.write("../ship.yaml", JSON.stringify({ worktree: "new", nodes: { ship: { run } } }));
+  const { id, nodes } = await box.json("run", "../ship.yaml");
+
+  expect(nodes.ship).toMatchObject({ status: "succeeded", output: URL });
+  expect(box.git("show", "origin/skein/ship:a")).toBe("a");
+  expect(await box.json("change", "status", id)).toMatchObject({ pullRequest: URL });
 });
