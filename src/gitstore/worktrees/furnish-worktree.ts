@@ -19,7 +19,7 @@ export async function copyIn(
     "-z",
     "--others",
     "--",
-    ...patterns.map((pattern) => `:(glob)${pattern}`),
+    ...patterns.map((pattern) => `:(glob)${pattern.replace(/^\//, "")}`),
   ]);
   const copied = nulSeparated(listed).filter(
     (path) =>
