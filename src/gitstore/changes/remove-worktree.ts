@@ -140,7 +140,7 @@ async function discard({ project: { repo }, ref, worktree, merged }: Branch): Pr
   const elsewhere =
     spent && (await git(repo.root, ["for-each-ref", "--format=%(worktreepath)", `refs/heads/${ref.branch}`]));
   const deleted = spent && (!elsewhere || elsewhere === worktree?.path) ? tip : undefined;
-  rmSync(keptIndexOf(repo, ref.id), { force: true });
+  for (const ending of ["", ".tree"]) rmSync(keptIndexOf(repo, ref.id) + ending, { force: true });
   if (worktree) await discardWorktree(repo, worktree, deleted);
   return tip && !deleted ? (ref.branch ?? null) : null;
 }

@@ -4,7 +4,7 @@ import { CappedText } from "../../model/capped-text.js";
 import { LIMITS } from "../../model/limits.js";
 import type { EntryUpdate } from "../../model/session/live-entry.js";
 import { codeOf, messageOf } from "../../model/user-error.js";
-import { ifPresent } from "../files.js";
+import { ifPresent, readTextIfPresent, writeAtomically } from "../files.js";
 import { git, nulSeparated } from "../git.js";
 import type { Project } from "../project.js";
 import type { Repository } from "../repository.js";
@@ -55,10 +55,11 @@ export function snapshotOf(repo: Repository, worktree: Worktree, shortcut?: Shor
     const env = { ...scratchEnv, GIT_OPTIONAL_LOCKS: "1" };
     const options = { env, settings: SETTINGS };
     const [kept, real] = [keptIndexOf(repo, worktree.id), join(worktree.gitDir, "index")];
+    const [noted, notedTree] = readTextIfPresent(`${kept}.tree`)?.split("\n") ?? [];
     const source = copyNewest([kept, real], index);
+    const copied = source === kept ? identityOf(kept) : undefined;
     // Looking at every file is most of a snapshot's cost.
-    const unbroken =
-      shortcut?.since.index !== undefined && source === kept && identityOf(kept) === shortcut.since.index;
+    const unbroken = copied !== undefined && copied === shortcut?.since.index;
     let status = await readStatus(
       root,
       unbroken ? { env: scratchEnv, settings: SETTINGS, only: shortcut.files } : options,
@@ -80,8 +81,10 @@ export function snapshotOf(repo: Repository, worktree: Worktree, shortcut?: Shor
     );
     const writeTree = () => git(root, [...SETTINGS, "write-tree", "--missing-ok"], { env });
     if (unkept.size === 0) {
-      const tree = await writeTree();
+      const isSame = changed.length === 0 && !rulesChanged && copied !== undefined && copied === noted;
+      const tree = (isSame && notedTree) || (await writeTree());
       const identity = identityOf(index);
+      writeAtomically(`${kept}.tree`, `${identity}\n${tree}`);
       ifPresent(() => renameSync(index, kept));
       return { tree, head: status.head, index: identity };
     }

@@ -97,6 +97,12 @@ async function undoChanges(
 
   const named = paths.length > 0 ? choosePaths(repo, worktree.path, paths, pathsOf(all)) : () => true;
   const chosen = all.filter(({ path }) => named(path));
+  if (worktree.branch && paths.length === 0 && entries.some(resolvedConflicts))
+    throw new UserError(
+      "rewind-past-update",
+      "a later turn resolved the conflicts of an update, and rewinding would commit their markers",
+      `name the files to put back (${command} FILE...), or start again from there with \`skein session fork --at\``,
+    );
   const opaque = new Set(pathsOf(chosen.filter(isOpaque)));
   const before = await takeSnapshot(repo, worktree);
   const { deltas, conflicts } = await replayChanges(
@@ -125,3 +131,5 @@ async function undoChanges(
   );
   return changesSince(project, worktree, before);
 }
+
+const resolvedConflicts = (entry: Entry) => "patch" in entry && /^-<{7} HEAD\r?$/m.test(entry.patch ?? "");

@@ -45,6 +45,9 @@ test("parallel sessions are forked, merged, brought through a conflict, and blam
     files: [FILE],
   });
   await box.json("chat", "-s", second.session, `$ grep -v '^[<=>]' '${FILE}' > .tmp; mv .tmp '${FILE}'`);
+  expect((await box.skein("session", "rewind", second.session, "1")).stderr).toContain(
+    "would commit their markers",
+  );
   expect((await box.skein("change", "merge", second.session, "-m", "Keep both")).status).toBe(0);
   expect(box.read(FILE)).toBe(numbered({ 2: "second was here\nfirst was here", 11: "first again" }));
   expect(box.git("log", "--format=%s %(trailers:key=Skein-Session,valueonly)", "-1")).toBe(

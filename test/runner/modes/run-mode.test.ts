@@ -6,7 +6,7 @@ import { removeWorktree } from "../../../src/gitstore/changes/remove-worktree.js
 import { writeDefinitions } from "../../../src/gitstore/desk/write-definitions.js";
 import { blame } from "../../../src/runner/changes/blame.js";
 import { sendMessage } from "../../../src/runner/turn/send-message.js";
-import { call } from "../../support/sandbox.js";
+import { call, eventually } from "../../support/sandbox.js";
 import { projectBox } from "../../support/worktrees.js";
 
 /** Runs the command whose key the last message holds; `DESIGN` in it is the folder that the message names. */
@@ -117,4 +117,21 @@ test("a project's own workflow replaces a mode's, and may wait at a gate", async
   );
   const { session, status } = await sendMessage(box.project, "Go", { mode: "feature" });
   expect([status, (await box.chat(session)).read("asked")]).toEqual(["blocked", "Go"]);
+});
+
+test("a check that keeps failing fails the refactor, and a stop is recorded as one", async () => {
+  const box = await projectBox({ replies: modelThat({ "Wait for me": "touch begun; sleep 60" }) });
+  await box.settings("check: 'false'");
+  const { session, status } = await sendMessage(box.project, "Tidy up", { mode: "refactor" });
+  expect(status).toBe("failed");
+
+  const [stopper, { exists }] = [new AbortController(), await box.chat(session)];
+  const sending = sendMessage(box.project, "Wait for me", {
+    session,
+    mode: "refactor",
+    signal: stopper.signal,
+  });
+  await eventually(() => expect(exists("begun")).toBe(true));
+  stopper.abort();
+  expect(await sending).toMatchObject({ status: "interrupted", entry: { files: ["begun"] } });
 });
