@@ -1,0 +1,62 @@
+import { resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { SOURCES, type Source } from "../../model/import/source-line.js";
+import { usageError } from "../../model/user-error.js";
+import { plural } from "../../render/quantities.js";
+import { dim, styled } from "../../render/terminal/styled.js";
+import { transcriptFolder } from "../../runner/import/find-transcripts.js";
+import { type ImportResult, importTranscripts } from "../../runner/import/import-transcripts.js";
+import { EXIT, type Io, printJson, printWarning } from "../io.js";
+import { asUserError, reportError } from "../report-error.js";
+
+export const example = `skein import --from claude
+skein import ~/Downloads/rollout.jsonl`;
+
+const LINES_NAMED = 5;
+
+export function define(command: Command, io: Io): void {
+  command
+    .argument("[files...]", "transcripts, as the tool wrote them")
+    .addOption(new Option("--from <tool>", "find this project's sessions of that tool").choices(SOURCES))
+    .option("--json", "print the results as JSON")
+    .action(async (names: string[], { from, json }: { from?: Source; json?: boolean }) => {
+      if (names.length === 0 && !from)
+        throw usageError("nothing-to-import", "there is nothing to import", "name files, or add --from claude|codex|pi");
+      const results = await importTranscripts(await io.project(), {
+        files: names.map((name) => resolve(io.cwd, name)),
+        // With files, --from only says what they are, which their content says too.
+        from: names.length === 0 ? from : undefined,
+        signal: io.signal,
+        onResult(result) {
+          if (result.status === "failed") reportError(io, result.error);
+          else if (!json) print(io, result);
+        },
+      });
+      if (json) printJson(io, results.map(asJson));
+      if (io.signal.aborted) io.exitCode = EXIT.stopped;
+      else if (from && results.length === 0) io.err(`${transcriptFolder(from)} has no session of this project.\n`);
+    });
+}
+
+function asJson(result: ImportResult) {
+  if (result.status !== "failed") return result;
+  const { code, message, hint } = asUserError(result.error);
+  return { ...result, error: { code, message, hint } };
+}
+
+function print(io: Io, result: Exclude<ImportResult, { status: "failed" }>): void {
+  const { file, unreadable } = result;
+  if ("session" in result) {
+    const added = result.status === "unchanged" ? "" : `, ${plural(result.turns, "turn")}`;
+    io.out(styled`${result.session}  ${result.title}  ${dim(`(${result.status}${added})`)}\n`);
+    if (result.status === "unchanged") return;
+  } else {
+    const why = result.status === "empty" ? "it holds no message" : "its session was deleted; name the file to import it again";
+    io.out(`Skipped ${file}: ${why}\n`);
+  }
+  const skipped = Object.entries(result.skipped).map(([what, count]) => `${what} (${count})`);
+  if (skipped.length > 0) io.err(dim(`  left out: ${skipped.join(", ")}\n`));
+  if (unreadable.length === 0) return;
+  const lines = unreadable.slice(0, LINES_NAMED).join(", ") + (unreadable.length > LINES_NAMED ? ", …" : "");
+  printWarning(io, `${file}: skipped ${plural(unreadable.length, "unreadable line")} (${lines})`);
+}

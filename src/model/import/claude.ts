@@ -1,0 +1,84 @@
+import {
+  blocksOf, callOf, contentOf, type Dialect, type Item, type Json, joinField, objectOf, type SourceLine, textOf, usageItem,
+} from "./source-line.js";
+
+const tagged = (text: string, tag: string) => new RegExp(`<${tag}>([\\s\\S]*?)</${tag}>`).exec(text)?.[1] ?? "";
+
+export const CLAUDE: Dialect = {
+  source: "claude",
+  agent: "claude-code",
+  recognises: (line) => typeof line.sessionId === "string" || (typeof line.uuid === "string" && "message" in line),
+  reader() {
+    let keepFrom: string | undefined;
+    let command = "";
+    let named = false;
+
+    function readUser(line: Json): SourceLine {
+      const blocks = blocksOf(objectOf(line.message).content);
+      const items = blocks.filter(({ type }) => type === "tool_result").map(resultOf);
+      const content = contentOf(blocks.filter(({ text }) => !/^\s*<(system-reminder|ide_\w+)>/.test(textOf(text))));
+      const { text } = content;
+      if (line.isCompactSummary) items.push({ kind: "summary", text, keepFrom });
+      else if (line.isMeta || text.startsWith("<local-command-")) return { items, skipped: "text that the tool added" };
+      else if (text.startsWith("[Request interrupted by user")) items.push({ kind: "cut", status: "interrupted" });
+      else if (text.startsWith("<bash-input>")) command = tagged(text, "bash-input");
+      else if (text.startsWith("<bash-stdout>"))
+        items.push({ kind: "shell", command, output: tagged(text, "bash-stdout") + tagged(text, "bash-stderr"), exitCode: 0 });
+      else if (/^<command-(name|message)>/.test(text))
+        items.push({ kind: "prompt", command: true, text: `${tagged(text, "command-name")} ${tagged(text, "command-args")}`.trim() });
+      else if (text.trim() || content.images?.length) items.push({ kind: "prompt", ...content });
+      return { items };
+    }
+
+    function read(line: Json): SourceLine {
+      if (line.isSidechain) return { skipped: "a subagent's work" };
+      if (line.type === "user") return readUser(line);
+      if (line.type === "assistant") return readAssistant(line);
+      if (line.type === "custom-title") {
+        named = true;
+        return { title: textOf(line.customTitle) };
+      }
+      if (line.type === "summary" || line.type === "ai-title") return named ? {} : { title: textOf(line.summary ?? line.aiTitle) };
+      const attachment = objectOf(line.attachment);
+      // A message typed while the agent was working.
+      if (attachment.type === "queued_command") return { items: [{ kind: "note", text: contentOf(blocksOf(attachment.prompt)).text }] };
+      if (line.subtype !== "compact_boundary") return { skipped: `"${textOf(line.type)}"` };
+      keepFrom = textOf(objectOf(objectOf(line.compactMetadata).preservedSegment).headUuid);
+      return { parent: textOf(line.logicalParentUuid) };
+    }
+
+    return (line) => ({
+      key: textOf(line.uuid),
+      parent: line.parentUuid === null ? null : textOf(line.parentUuid),
+      // A forked transcript starts with lines of the session that it came from, so the last id counts.
+      session: textOf(line.sessionId),
+      cwd: textOf(line.cwd),
+      ...read(line),
+    });
+  },
+};
+
+function resultOf(block: Json): Item {
+  const status = block.is_error ? "error" : "ok";
+  return { kind: "result", call: textOf(block.tool_use_id), status, ...contentOf(blocksOf(block.content)) };
+}
+
+function readAssistant(line: Json): SourceLine {
+  const message = objectOf(line.message);
+  const blocks = blocksOf(message.content);
+  const text = joinField(blocks, "text");
+  if (line.isApiErrorMessage) return { items: [{ kind: "cut", status: "failed", error: text }] };
+  if (message.model === "<synthetic>") return { skipped: "text that the tool added" };
+  const reply: Item = {
+    kind: "reply",
+    id: textOf(message.id ?? line.uuid),
+    model: `anthropic/${textOf(message.model)}`,
+    reasoning: joinField(blocks, "thinking"),
+    text,
+    calls: blocks.filter(({ type }) => type === "tool_use").map(({ id, name, input }) => callOf(id, name, input)),
+  };
+  const used = objectOf(message.usage);
+  return {
+    items: [reply, usageItem(used.input_tokens, used.cache_read_input_tokens, used.cache_creation_input_tokens, used.output_tokens)],
+  };
+}

@@ -1,0 +1,90 @@
+import {
+  blocksOf, callOf, contentOf, countOf, type Dialect, type Item, type Json, joinField, objectOf, type SourceLine, textOf, usageItem,
+} from "./source-line.js";
+
+const INJECTED =
+  /^\s*(<\/?(environment_context|user_instructions|turn_aborted|skill|subagent_notification|image)\b|# AGENTS\.md instructions)/;
+
+type Piece = Partial<Extract<Item, { kind: "reply" }>>;
+
+export const CODEX: Dialect = {
+  source: "codex",
+  agent: "codex",
+  recognises: ({ type, payload }) => payload !== undefined && /^(session_meta|response_item|turn_context)$/.test(textOf(type)),
+  reader() {
+    let [session, provider, model, spent] = ["", "openai", "", ""];
+    // Items carry no reply id: a reply runs until something else happens.
+    let replies = 0;
+    let summarising = false;
+    const piece = (fields: Piece): SourceLine => ({
+      items: [{ kind: "reply", id: String(replies), model: `${provider}/${model}`, ...fields }],
+    });
+    const other = (item: Item): SourceLine => {
+      replies++;
+      return { items: [item] };
+    };
+
+    function readItem(item: Json): SourceLine {
+      const blocks = blocksOf(item.content);
+      switch (item.type) {
+        case "message": {
+          if (item.role === "assistant") return piece({ text: joinField(blocks, "text") });
+          const content = contentOf(blocks.filter(({ text }) => !INJECTED.test(textOf(text))));
+          const typed = item.role === "user" && (content.text.trim() || content.images?.length);
+          return typed ? other({ kind: "prompt", ...content }) : { skipped: "text that the tool added" };
+        }
+        case "reasoning":
+          return piece({ reasoning: joinField([...blocksOf(item.summary), ...blocks], "text") });
+        case "function_call":
+          return piece({ calls: [callOf(item.call_id, item.name, item.arguments)] });
+        case "custom_tool_call":
+          return piece({ calls: [callOf(item.call_id, item.name, { input: item.input })] });
+        case "local_shell_call":
+          return piece({ calls: [callOf(item.call_id, "shell", item.action)] });
+        case "function_call_output":
+        case "custom_tool_call_output": {
+          const content = contentOf(blocksOf(objectOf(item.output).content ?? item.output));
+          const exit = /^(?:Process exited with code|Exit code:) (-?\d+)/m.exec(content.text.slice(0, 200))?.[1] ?? "0";
+          return other({ kind: "result", call: textOf(item.call_id), status: exit === "0" ? "ok" : "error", ...content });
+        }
+        default:
+          return { skipped: `"${textOf(item.type)}"` };
+      }
+    }
+
+    function readEvent(event: Json): SourceLine {
+      if (event.type === "turn_aborted") return other({ kind: "cut", status: "interrupted" });
+      const info = objectOf(event.info);
+      const [total, last] = [JSON.stringify(info.total_token_usage), objectOf(info.last_token_usage)];
+      // A count is repeated whenever the rate limits are.
+      if (!last.input_tokens || total === spent) return { skipped: '"event_msg"' };
+      spent = total;
+      const [cached, written] = [countOf(last.cached_input_tokens), countOf(last.cache_write_input_tokens)];
+      if (summarising) return {};
+      return other(usageItem(countOf(last.input_tokens) - cached - written, cached, written, last.output_tokens));
+    }
+
+    return (line) => {
+      const payload = objectOf(line.payload);
+      switch (line.type) {
+        case "session_meta":
+          session ||= textOf(payload.id);
+          provider = textOf(payload.model_provider) || provider;
+          return { session, cwd: textOf(payload.cwd) };
+        case "turn_context":
+          model = textOf(payload.model);
+          return {};
+        case "response_item":
+          // The `compacted` line that follows repeats it.
+          summarising = objectOf(line.metadata).compaction_output === true;
+          return summarising ? {} : readItem(payload);
+        case "event_msg":
+          return readEvent(payload);
+        case "compacted":
+          return payload.message ? other({ kind: "summary", text: textOf(payload.message) }) : { skipped: "an encrypted summary" };
+        default:
+          return { skipped: `"${textOf(line.type)}"` };
+      }
+    };
+  },
+};

@@ -1,0 +1,73 @@
+import {
+  blocksOf, callOf, contentOf, type Dialect, type Item, type Json, joinField, objectOf, type SourceLine, textOf, usageItem,
+} from "./source-line.js";
+
+export const PI: Dialect = {
+  source: "pi",
+  agent: "pi",
+  recognises: (line) => (line.type === "session" && "cwd" in line) || (line.type === "message" && "message" in line),
+  reader() {
+    let lines = 0;
+    return (line) => {
+      if (line.type === "session") return { session: textOf(line.id), cwd: textOf(line.cwd) };
+      const parent = line.parentId === null ? null : textOf(line.parentId);
+      return { key: textOf(line.id), parent, ...read(line, String(++lines)) };
+    };
+  },
+};
+
+function read(line: Json, id: string): SourceLine {
+  switch (line.type) {
+    case "message":
+      return readMessage(objectOf(line.message), id);
+    case "session_info":
+      return { title: textOf(line.name) };
+    case "compaction":
+      return { items: [{ kind: "summary", text: textOf(line.summary), keepFrom: textOf(line.firstKeptEntryId) }] };
+    case "branch_summary":
+      return { items: [{ kind: "prompt", text: `A summary of the branch that I left:\n\n${textOf(line.summary)}` }] };
+    case "custom_message":
+      return { items: [{ kind: "note", text: contentOf(blocksOf(line.content)).text }] };
+    default:
+      return { skipped: `"${textOf(line.type)}"` };
+  }
+}
+
+function readMessage(message: Json, id: string): SourceLine {
+  const blocks = blocksOf(message.content);
+  switch (message.role) {
+    case "user":
+      return { items: [{ kind: "prompt", ...contentOf(blocks) }] };
+    case "assistant":
+      return { items: readAssistant(message, blocks, id) };
+    case "toolResult": {
+      const status = message.isError ? "error" : "ok";
+      return { items: [{ kind: "result", call: textOf(message.toolCallId), status, ...contentOf(blocks) }] };
+    }
+    case "bashExecution": {
+      const exitCode = Number.isInteger(message.exitCode) ? Number(message.exitCode) : undefined;
+      const [command, output] = [textOf(message.command), textOf(message.output)];
+      return { items: [{ kind: "shell", command, output, exitCode, private: Boolean(message.excludeFromContext) }] };
+    }
+    default:
+      return { skipped: `"${textOf(message.role)}"` };
+  }
+}
+
+function readAssistant(message: Json, blocks: readonly Json[], id: string): Item[] {
+  const used = objectOf(message.usage);
+  const items: Item[] = [
+    {
+      kind: "reply",
+      id,
+      model: `${textOf(message.provider)}/${textOf(message.model)}`,
+      reasoning: joinField(blocks, "thinking"),
+      text: joinField(blocks, "text"),
+      calls: blocks.filter(({ type }) => type === "toolCall").map((call) => callOf(call.id, call.name, call.arguments)),
+    },
+    usageItem(used.input, used.cacheRead, used.cacheWrite, used.output, objectOf(used.cost).total),
+  ];
+  if (message.stopReason === "aborted") items.push({ kind: "cut", status: "interrupted" });
+  if (message.stopReason === "error") items.push({ kind: "cut", status: "failed", error: textOf(message.errorMessage) });
+  return items;
+}
