@@ -21,7 +21,11 @@ export function define(command: Command, io: Io): void {
     .option("--json", "print the results as JSON")
     .action(async (names: string[], { from, json }: { from?: Source; json?: boolean }) => {
       if (names.length === 0 && !from)
-        throw usageError("nothing-to-import", "there is nothing to import", "name files, or add --from claude|codex|pi");
+        throw usageError(
+          "nothing-to-import",
+          "there is nothing to import",
+          "name files, or add --from claude|codex|pi",
+        );
       const results = await importTranscripts(await io.project(), {
         files: names.map((name) => resolve(io.cwd, name)),
         // With files, --from only says what they are, which their content says too.
@@ -34,7 +38,8 @@ export function define(command: Command, io: Io): void {
       });
       if (json) printJson(io, results.map(asJson));
       if (io.signal.aborted) io.exitCode = EXIT.stopped;
-      else if (from && results.length === 0) io.err(`${transcriptFolder(from)} has no session of this project.\n`);
+      else if (from && results.length === 0)
+        io.err(`${transcriptFolder(from)} has no session of this project.\n`);
     });
 }
 
@@ -51,7 +56,10 @@ function print(io: Io, result: Exclude<ImportResult, { status: "failed" }>): voi
     io.out(styled`${result.session}  ${result.title}  ${dim(`(${result.status}${added})`)}\n`);
     if (result.status === "unchanged") return;
   } else {
-    const why = result.status === "empty" ? "it holds no message" : "its session was deleted; name the file to import it again";
+    const why =
+      result.status === "empty"
+        ? "it holds no message"
+        : "its session was deleted; name the file to import it again";
     io.out(`Skipped ${file}: ${why}\n`);
   }
   const skipped = Object.entries(result.skipped).map(([what, count]) => `${what} (${count})`);

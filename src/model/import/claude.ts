@@ -1,13 +1,25 @@
 import {
-  blocksOf, callOf, contentOf, type Dialect, type Item, type Json, joinField, objectOf, type SourceLine, textOf, usageItem,
+  blocksOf,
+  callOf,
+  contentOf,
+  type Dialect,
+  type Item,
+  type Json,
+  joinField,
+  objectOf,
+  type SourceLine,
+  textOf,
+  usageItem,
 } from "./source-line.js";
 
-const tagged = (text: string, tag: string) => new RegExp(`<${tag}>([\\s\\S]*?)</${tag}>`).exec(text)?.[1] ?? "";
+const tagged = (text: string, tag: string) =>
+  new RegExp(`<${tag}>([\\s\\S]*?)</${tag}>`).exec(text)?.[1] ?? "";
 
 export const CLAUDE: Dialect = {
   source: "claude",
   agent: "claude-code",
-  recognises: (line) => typeof line.sessionId === "string" || (typeof line.uuid === "string" && "message" in line),
+  recognises: (line) =>
+    typeof line.sessionId === "string" || (typeof line.uuid === "string" && "message" in line),
   reader() {
     let keepFrom: string | undefined;
     let command = "";
@@ -16,16 +28,29 @@ export const CLAUDE: Dialect = {
     function readUser(line: Json): SourceLine {
       const blocks = blocksOf(objectOf(line.message).content);
       const items = blocks.filter(({ type }) => type === "tool_result").map(resultOf);
-      const content = contentOf(blocks.filter(({ text }) => !/^\s*<(system-reminder|ide_\w+)>/.test(textOf(text))));
+      const content = contentOf(
+        blocks.filter(({ text }) => !/^\s*<(system-reminder|ide_\w+)>/.test(textOf(text))),
+      );
       const { text } = content;
       if (line.isCompactSummary) items.push({ kind: "summary", text, keepFrom });
-      else if (line.isMeta || text.startsWith("<local-command-")) return { items, skipped: "text that the tool added" };
-      else if (text.startsWith("[Request interrupted by user")) items.push({ kind: "cut", status: "interrupted" });
+      else if (line.isMeta || text.startsWith("<local-command-"))
+        return { items, skipped: "text that the tool added" };
+      else if (text.startsWith("[Request interrupted by user"))
+        items.push({ kind: "cut", status: "interrupted" });
       else if (text.startsWith("<bash-input>")) command = tagged(text, "bash-input");
       else if (text.startsWith("<bash-stdout>"))
-        items.push({ kind: "shell", command, output: tagged(text, "bash-stdout") + tagged(text, "bash-stderr"), exitCode: 0 });
+        items.push({
+          kind: "shell",
+          command,
+          output: tagged(text, "bash-stdout") + tagged(text, "bash-stderr"),
+          exitCode: 0,
+        });
       else if (/^<command-(name|message)>/.test(text))
-        items.push({ kind: "prompt", command: true, text: `${tagged(text, "command-name")} ${tagged(text, "command-args")}`.trim() });
+        items.push({
+          kind: "prompt",
+          command: true,
+          text: `${tagged(text, "command-name")} ${tagged(text, "command-args")}`.trim(),
+        });
       else if (text.trim() || content.images?.length) items.push({ kind: "prompt", ...content });
       return { items };
     }
@@ -38,10 +63,12 @@ export const CLAUDE: Dialect = {
         named = true;
         return { title: textOf(line.customTitle) };
       }
-      if (line.type === "summary" || line.type === "ai-title") return named ? {} : { title: textOf(line.summary ?? line.aiTitle) };
+      if (line.type === "summary" || line.type === "ai-title")
+        return named ? {} : { title: textOf(line.summary ?? line.aiTitle) };
       const attachment = objectOf(line.attachment);
       // A message typed while the agent was working.
-      if (attachment.type === "queued_command") return { items: [{ kind: "note", text: contentOf(blocksOf(attachment.prompt)).text }] };
+      if (attachment.type === "queued_command")
+        return { items: [{ kind: "note", text: contentOf(blocksOf(attachment.prompt)).text }] };
       if (line.subtype !== "compact_boundary") return { skipped: `"${textOf(line.type)}"` };
       keepFrom = textOf(objectOf(objectOf(line.compactMetadata).preservedSegment).headUuid);
       return { parent: textOf(line.logicalParentUuid) };
@@ -75,10 +102,20 @@ function readAssistant(line: Json): SourceLine {
     model: `anthropic/${textOf(message.model)}`,
     reasoning: joinField(blocks, "thinking"),
     text,
-    calls: blocks.filter(({ type }) => type === "tool_use").map(({ id, name, input }) => callOf(id, name, input)),
+    calls: blocks
+      .filter(({ type }) => type === "tool_use")
+      .map(({ id, name, input }) => callOf(id, name, input)),
   };
   const used = objectOf(message.usage);
   return {
-    items: [reply, usageItem(used.input_tokens, used.cache_read_input_tokens, used.cache_creation_input_tokens, used.output_tokens)],
+    items: [
+      reply,
+      usageItem(
+        used.input_tokens,
+        used.cache_read_input_tokens,
+        used.cache_creation_input_tokens,
+        used.output_tokens,
+      ),
+    ],
   };
 }

@@ -1,5 +1,16 @@
 import {
-  blocksOf, callOf, contentOf, countOf, type Dialect, type Item, type Json, joinField, objectOf, type SourceLine, textOf, usageItem,
+  blocksOf,
+  callOf,
+  contentOf,
+  countOf,
+  type Dialect,
+  type Item,
+  type Json,
+  joinField,
+  objectOf,
+  type SourceLine,
+  textOf,
+  usageItem,
 } from "./source-line.js";
 
 const INJECTED =
@@ -10,7 +21,8 @@ type Piece = Partial<Extract<Item, { kind: "reply" }>>;
 export const CODEX: Dialect = {
   source: "codex",
   agent: "codex",
-  recognises: ({ type, payload }) => payload !== undefined && /^(session_meta|response_item|turn_context)$/.test(textOf(type)),
+  recognises: ({ type, payload }) =>
+    payload !== undefined && /^(session_meta|response_item|turn_context)$/.test(textOf(type)),
   reader() {
     let [session, provider, model, spent] = ["", "openai", "", ""];
     // Items carry no reply id: a reply runs until something else happens.
@@ -44,8 +56,14 @@ export const CODEX: Dialect = {
         case "function_call_output":
         case "custom_tool_call_output": {
           const content = contentOf(blocksOf(objectOf(item.output).content ?? item.output));
-          const exit = /^(?:Process exited with code|Exit code:) (-?\d+)/m.exec(content.text.slice(0, 200))?.[1] ?? "0";
-          return other({ kind: "result", call: textOf(item.call_id), status: exit === "0" ? "ok" : "error", ...content });
+          const exit =
+            /^(?:Process exited with code|Exit code:) (-?\d+)/m.exec(content.text.slice(0, 200))?.[1] ?? "0";
+          return other({
+            kind: "result",
+            call: textOf(item.call_id),
+            status: exit === "0" ? "ok" : "error",
+            ...content,
+          });
         }
         default:
           return { skipped: `"${textOf(item.type)}"` };
@@ -61,7 +79,9 @@ export const CODEX: Dialect = {
       spent = total;
       const [cached, written] = [countOf(last.cached_input_tokens), countOf(last.cache_write_input_tokens)];
       if (summarising) return {};
-      return other(usageItem(countOf(last.input_tokens) - cached - written, cached, written, last.output_tokens));
+      return other(
+        usageItem(countOf(last.input_tokens) - cached - written, cached, written, last.output_tokens),
+      );
     }
 
     return (line) => {
@@ -81,7 +101,9 @@ export const CODEX: Dialect = {
         case "event_msg":
           return readEvent(payload);
         case "compacted":
-          return payload.message ? other({ kind: "summary", text: textOf(payload.message) }) : { skipped: "an encrypted summary" };
+          return payload.message
+            ? other({ kind: "summary", text: textOf(payload.message) })
+            : { skipped: "an encrypted summary" };
         default:
           return { skipped: `"${textOf(line.type)}"` };
       }

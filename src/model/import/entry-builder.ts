@@ -63,12 +63,24 @@ export class EntryBuilder {
       const { command, output, exitCode } = item;
       const texts = { command: this.#clean(command), output: this.#clean(output, LIMITS.toolOutput) };
       const status = exitCode === undefined ? "interrupted" : "completed";
-      this.#push({ kind: "shell", ...this.#link(), status, private: item.private ?? false, exitCode, ...texts });
+      this.#push({
+        kind: "shell",
+        ...this.#link(),
+        status,
+        private: item.private ?? false,
+        exitCode,
+        ...texts,
+      });
     } else if (item.kind === "usage") {
       if (this.#reply && item.usage.total > 0) this.#reply.step.usage = item.usage;
     } else if (item.kind === "note") {
-      if (item.text.trim()) this.#openTurn().steps.push({ kind: "note", source: "import", text: this.#clean(item.text) });
-    } else if (this.#turn) Object.assign(this.#turn, { status: item.status, error: item.error ? this.#clean(item.error) : undefined });
+      if (item.text.trim())
+        this.#openTurn().steps.push({ kind: "note", source: "import", text: this.#clean(item.text) });
+    } else if (this.#turn)
+      Object.assign(this.#turn, {
+        status: item.status,
+        error: item.error ? this.#clean(item.error) : undefined,
+      });
   }
 
   get #turn(): Turn | undefined {
@@ -88,7 +100,8 @@ export class EntryBuilder {
   #images(found: readonly string[] = []): Image[] {
     return found.flatMap((base64) => {
       const bytes = Buffer.from(base64, "base64");
-      const image = bytes.length <= IMAGE_BYTES && this.#size < 2 * TURN_CHARACTERS ? imageOf(bytes) : undefined;
+      const image =
+        bytes.length <= IMAGE_BYTES && this.#size < 2 * TURN_CHARACTERS ? imageOf(bytes) : undefined;
       if (image) this.#size += base64.length;
       else this.#skip("an image that is too large or of an unknown kind");
       return image ?? [];
@@ -108,7 +121,8 @@ export class EntryBuilder {
       parent: this.entries.at(-1)?.id ?? null,
       started: time,
     });
-    if (from?.entry !== this.#here?.entry) this.entries.push({ kind: "rewind", ...next("rewind"), to: from?.entry ?? null });
+    if (from?.entry !== this.#here?.entry)
+      this.entries.push({ kind: "rewind", ...next("rewind"), to: from?.entry ?? null });
     return next("entry");
   }
 
@@ -120,7 +134,10 @@ export class EntryBuilder {
 
   #startTurn({ text, images }: Pick<Of<"prompt">, "text" | "images">): Turn {
     this.#size = 0;
-    const attachments = this.#images(images).map((image, index) => ({ path: safe`image ${index + 1}`, image }));
+    const attachments = this.#images(images).map((image, index) => ({
+      path: safe`image ${index + 1}`,
+      image,
+    }));
     const turn: Turn = {
       kind: "turn",
       ...this.#link(),
@@ -164,7 +181,8 @@ export class EntryBuilder {
   #call({ id, name, input }: RawCall): ToolCall {
     const json = this.#redactor.redactJson(input);
     this.#size += Math.min(json.length, LIMITS.message);
-    const fitted = json.length > LIMITS.message ? JSON.stringify({ input: capText(json, LIMITS.message) }) : json;
+    const fitted =
+      json.length > LIMITS.message ? JSON.stringify({ input: capText(json, LIMITS.message) }) : json;
     return { id: this.#name(id), name: this.#name(name) || "unknown", input: fitted as Redacted };
   }
 
@@ -178,15 +196,26 @@ export class EntryBuilder {
     }
     const images = this.#images(found);
     const output = this.#clean(text, LIMITS.toolOutput);
-    turn.steps.push({ kind: "result", call: call.id, name: call.name, status, output, ...(images.length > 0 && { images }) });
+    turn.steps.push({
+      kind: "result",
+      call: call.id,
+      name: call.name,
+      status,
+      output,
+      ...(images.length > 0 && { images }),
+    });
     turn.ended = this.#line.time;
     this.#moveTo(this.#reply.at);
   }
 
   #addSummary(item: Of<"summary">): void {
-    const summary = { text: this.#clean(item.text), keepFrom: this.#places.get(item.keepFrom ?? "") ?? undefined };
+    const summary = {
+      text: this.#clean(item.text),
+      keepFrom: this.#places.get(item.keepFrom ?? "") ?? undefined,
+    };
     const turn = this.#turn;
-    if (turn?.status === "interrupted" && turn.id === this.#line.from?.entry) turn.steps.push({ kind: "summary", ...summary });
+    if (turn?.status === "interrupted" && turn.id === this.#line.from?.entry)
+      turn.steps.push({ kind: "summary", ...summary });
     else this.#push({ kind: "compaction", ...this.#link(), ...summary });
   }
 }

@@ -1,11 +1,22 @@
 import {
-  blocksOf, callOf, contentOf, type Dialect, type Item, type Json, joinField, objectOf, type SourceLine, textOf, usageItem,
+  blocksOf,
+  callOf,
+  contentOf,
+  type Dialect,
+  type Item,
+  type Json,
+  joinField,
+  objectOf,
+  type SourceLine,
+  textOf,
+  usageItem,
 } from "./source-line.js";
 
 export const PI: Dialect = {
   source: "pi",
   agent: "pi",
-  recognises: (line) => (line.type === "session" && "cwd" in line) || (line.type === "message" && "message" in line),
+  recognises: (line) =>
+    (line.type === "session" && "cwd" in line) || (line.type === "message" && "message" in line),
   reader() {
     let lines = 0;
     return (line) => {
@@ -23,9 +34,13 @@ function read(line: Json, id: string): SourceLine {
     case "session_info":
       return { title: textOf(line.name) };
     case "compaction":
-      return { items: [{ kind: "summary", text: textOf(line.summary), keepFrom: textOf(line.firstKeptEntryId) }] };
+      return {
+        items: [{ kind: "summary", text: textOf(line.summary), keepFrom: textOf(line.firstKeptEntryId) }],
+      };
     case "branch_summary":
-      return { items: [{ kind: "prompt", text: `A summary of the branch that I left:\n\n${textOf(line.summary)}` }] };
+      return {
+        items: [{ kind: "prompt", text: `A summary of the branch that I left:\n\n${textOf(line.summary)}` }],
+      };
     case "custom_message":
       return { items: [{ kind: "note", text: contentOf(blocksOf(line.content)).text }] };
     default:
@@ -47,7 +62,9 @@ function readMessage(message: Json, id: string): SourceLine {
     case "bashExecution": {
       const exitCode = Number.isInteger(message.exitCode) ? Number(message.exitCode) : undefined;
       const [command, output] = [textOf(message.command), textOf(message.output)];
-      return { items: [{ kind: "shell", command, output, exitCode, private: Boolean(message.excludeFromContext) }] };
+      return {
+        items: [{ kind: "shell", command, output, exitCode, private: Boolean(message.excludeFromContext) }],
+      };
     }
     default:
       return { skipped: `"${textOf(message.role)}"` };
@@ -63,11 +80,14 @@ function readAssistant(message: Json, blocks: readonly Json[], id: string): Item
       model: `${textOf(message.provider)}/${textOf(message.model)}`,
       reasoning: joinField(blocks, "thinking"),
       text: joinField(blocks, "text"),
-      calls: blocks.filter(({ type }) => type === "toolCall").map((call) => callOf(call.id, call.name, call.arguments)),
+      calls: blocks
+        .filter(({ type }) => type === "toolCall")
+        .map((call) => callOf(call.id, call.name, call.arguments)),
     },
     usageItem(used.input, used.cacheRead, used.cacheWrite, used.output, objectOf(used.cost).total),
   ];
   if (message.stopReason === "aborted") items.push({ kind: "cut", status: "interrupted" });
-  if (message.stopReason === "error") items.push({ kind: "cut", status: "failed", error: textOf(message.errorMessage) });
+  if (message.stopReason === "error")
+    items.push({ kind: "cut", status: "failed", error: textOf(message.errorMessage) });
   return items;
 }

@@ -57,7 +57,8 @@ export interface Dialect {
 
 // These formats change without notice, so a field of the wrong type reads as an empty one.
 
-export const objectOf = (value: unknown): Json => (typeof value === "object" && value !== null ? (value as Json) : {});
+export const objectOf = (value: unknown): Json =>
+  typeof value === "object" && value !== null ? (value as Json) : {};
 export const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
 export const countOf = (value: unknown): number => (Number.isFinite(value) ? Math.max(0, Number(value)) : 0);
 
@@ -77,16 +78,28 @@ export function joinField(blocks: readonly Json[], field: string): string {
 export function contentOf(blocks: readonly Json[]): Content {
   const images = blocks
     .filter(({ type }) => type === "image" || type === "input_image")
-    .map((block) => textOf(block.data ?? objectOf(block.source).data ?? block.image_url).replace(/^data:.*?,/, ""));
+    .map((block) =>
+      textOf(block.data ?? objectOf(block.source).data ?? block.image_url).replace(/^data:.*?,/, ""),
+    );
   return { text: joinField(blocks, "text"), images };
 }
 
 export function callOf(id: unknown, name: unknown, input: unknown): RawCall {
-  return { id: textOf(id), name: textOf(name), input: typeof input === "string" ? input : JSON.stringify(input ?? {}) };
+  return {
+    id: textOf(id),
+    name: textOf(name),
+    input: typeof input === "string" ? input : JSON.stringify(input ?? {}),
+  };
 }
 
 /** For tools that count cached tokens apart from the rest of the prompt. */
-export function usageItem(fresh: unknown, read: unknown, written: unknown, out: unknown, cost?: unknown): Item {
+export function usageItem(
+  fresh: unknown,
+  read: unknown,
+  written: unknown,
+  out: unknown,
+  cost?: unknown,
+): Item {
   const [cached, cacheWrite, output] = [countOf(read), countOf(written), countOf(out)];
   const input = countOf(fresh) + cached + cacheWrite;
   const optional = { ...(cacheWrite && { cacheWrite }), ...(countOf(cost) && { cost: countOf(cost) }) };

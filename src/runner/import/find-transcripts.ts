@@ -26,10 +26,14 @@ export function findTranscripts(source: Source, checkouts: readonly string[]): s
   const folders =
     source === "codex"
       ? ["sessions", "archived_sessions"]
-      : listIfPresent(top).filter((name) => checkouts.some((path) => letters(name).startsWith(letters(path))));
+      : listIfPresent(top).filter((name) =>
+          checkouts.some((path) => letters(name).startsWith(letters(path))),
+        );
   return folders
     .flatMap((folder) => {
-      const names = ifPresent(() => readdirSync(join(top, folder), { recursive: source === "codex", encoding: "utf8" }));
+      const names = ifPresent(() =>
+        readdirSync(join(top, folder), { recursive: source === "codex", encoding: "utf8" }),
+      );
       return (names ?? []).filter((name) => name.endsWith(".jsonl")).map((name) => join(top, folder, name));
     })
     .sort();

@@ -40,7 +40,12 @@ export interface ImportOptions {
 export async function importTranscripts(project: Project, options: ImportOptions): Promise<ImportResult[]> {
   const { files = [], from, signal } = options;
   const checkouts = listWorktrees(project.repo).sort((a, b) => b.path.length - a.path.length);
-  const found = from ? findTranscripts(from, checkouts.map(({ path }) => path)) : [];
+  const found = from
+    ? findTranscripts(
+        from,
+        checkouts.map(({ path }) => path),
+      )
+    : [];
   const redactor = await project.redactor();
   await joinWorkspace(project.repo);
   const results: ImportResult[] = [];
@@ -76,7 +81,12 @@ function placeOf(checkouts: readonly Worktree[], cwd = ""): Place | undefined {
 }
 
 /** A transcript whose session was deleted, or has since gone its own way here, gets the next id in its series. */
-async function store(project: Project, transcript: Transcript, place: Place | undefined, named: boolean): Promise<Outcome> {
+async function store(
+  project: Project,
+  transcript: Transcript,
+  place: Place | undefined,
+  named: boolean,
+): Promise<Outcome> {
   const { source, entries } = transcript;
   if (!entries[0]) return { status: "empty" };
   const key = transcript.key ?? entries[0].id;
@@ -86,15 +96,22 @@ async function store(project: Project, transcript: Transcript, place: Place | un
     const id = derivedId(source, key, copy);
     const stored = await readStoredSession(project, view, id);
     const { added, diverged } = unstoredEntries(stored?.entries ?? [], entries);
-    if (stored && added.length === 0) return { status: "unchanged", session: id, title: stored.header.title, turns: 0 };
+    if (stored && added.length === 0)
+      return { status: "unchanged", session: id, title: stored.header.title, turns: 0 };
     const tombstone = await view.find(`deleted/${recordPath("sessions", id)}.yaml`);
     deleted = tombstone !== undefined || (deleted && !stored);
     if (tombstone || diverged) continue;
     if (deleted && !named) return { status: "deleted" };
-    const header = stored?.header ?? (await headerOf(project, transcript, { ...(place ?? { folder: "." }), id }, key));
+    const header =
+      stored?.header ?? (await headerOf(project, transcript, { ...(place ?? { folder: "." }), id }, key));
     const subject = safe`Import "${oneLine(header.title, 40)}" from ${alreadyRedacted(source)}`;
     await withSession(project, stored ? id : header, (session) => session.append(added, subject));
-    return { status: stored ? "updated" : "imported", session: id, title: header.title, turns: turnsOf(added).length };
+    return {
+      status: stored ? "updated" : "imported",
+      session: id,
+      title: header.title,
+      turns: turnsOf(added).length,
+    };
   }
 }
 
@@ -104,8 +121,16 @@ async function headerOf(
   start: Place & { id: string },
   key: string,
 ): Promise<SessionHeader> {
-  const origin = { kind: "import", tool: source, key: oneLine((await project.redactor()).redact(key), 100) } as const;
+  const origin = {
+    kind: "import",
+    tool: source,
+    key: oneLine((await project.redactor()).redact(key), 100),
+  } as const;
   const opening = turnsOf(entries)[0]?.user ?? "Shell session";
-  const header = await newSessionHeader(project, opening, { ...start, title: title?.trim() || undefined, origin });
+  const header = await newSessionHeader(project, opening, {
+    ...start,
+    title: title?.trim() || undefined,
+    origin,
+  });
   return { ...header, created: entries[0]?.started ?? header.created };
 }

@@ -13,7 +13,8 @@ const sample = (tool) => readFileSync(fixture(tool), "utf8");
 const firstLines = (tool, count) => `${sample(tool).split("\n").slice(0, count).join("\n")}\n`;
 const read = (file) => readTranscript(file, new Redactor(() => "salt"));
 const piLine = (id, parentId, message) => `${JSON.stringify({ type: "message", id, parentId, message })}\n`;
-const said = (entries) => contextOf(entries).map((message) => message.text ?? message.reply?.text ?? message.result.output);
+const said = (entries) =>
+  contextOf(entries).map((message) => message.text ?? message.reply?.text ?? message.result.output);
 
 test.each(TOOLS)("%s: replies, parallel calls, usage and a compaction all carry over", async (tool) => {
   const { source, entries, unreadable } = await read(fixture(tool));
@@ -39,21 +40,40 @@ test.each(TOOLS)("%s: replies, parallel calls, usage and a compaction all carry 
 test.each(TOOLS)("%s: an import is redacted, searchable, repeatable and can be continued", async (tool) => {
   const box = await sandbox({ replies: ["Carried on."] });
   const secret = `ghp_${"a1B2c3".repeat(6)}`;
-  box.write("../t.jsonl", sample(tool).replaceAll(/npm test|tea: 3|Why does|Café prices|is wrong/g, `$& ${secret}`));
+  box.write(
+    "../t.jsonl",
+    sample(tool).replaceAll(/npm test|tea: 3|Why does|Café prices|is wrong/g, `$& ${secret}`),
+  );
   const [{ session, status }] = await box.json("import", "../t.jsonl");
   const tip = box.git("rev-parse", "skein/state");
-  expect([status, await box.json("import", "../t.jsonl")]).toMatchObject(["imported", [{ session, status: "unchanged" }]]);
+  expect([status, await box.json("import", "../t.jsonl")]).toMatchObject([
+    "imported",
+    [{ session, status: "unchanged" }],
+  ]);
   expect(box.git("rev-parse", "skein/state")).toBe(tip);
   expect(box.allObjects()).not.toContain(secret);
   expect((await box.skein("session", "search", "Fixed")).stdout).toContain(session);
   expect(await box.json("chat", "-s", session, "Go on")).toMatchObject({ text: "Carried on." });
-  expect(box.server.requests[0].messages.slice(-3).map(({ content }) => content)).toEqual(["Fix it", "Fixed.", "Go on"]);
+  expect(box.server.requests[0].messages.slice(-3).map(({ content }) => content)).toEqual([
+    "Fix it",
+    "Fixed.",
+    "Go on",
+  ]);
 });
 
 test("a branch becomes a rewind, and a private command stays private", async () => {
   const box = await sandbox();
-  const shell = { role: "bashExecution", command: "cat notes", output: "mine", exitCode: 0, excludeFromContext: true };
-  box.write("t.jsonl", sample("pi") + piLine("f1", "e6", { role: "user", content: "Instead" }) + piLine("f2", "f1", shell));
+  const shell = {
+    role: "bashExecution",
+    command: "cat notes",
+    output: "mine",
+    exitCode: 0,
+    excludeFromContext: true,
+  };
+  box.write(
+    "t.jsonl",
+    sample("pi") + piLine("f1", "e6", { role: "user", content: "Instead" }) + piLine("f2", "f1", shell),
+  );
   const { entries } = await read(box.path("t.jsonl"));
   expect(entries.map(({ kind }) => kind)).toEqual(["turn", "compaction", "turn", "rewind", "turn", "shell"]);
   expect(said(entries).slice(-2)).toEqual(["The price is wrong.", "Instead"]);
@@ -85,7 +105,9 @@ test("damaged lines and foreign files are reported and hold up nothing else", as
   box.write("t.jsonl", `\ufeff${lines.join("\r\n")}null\r\n{"type":"user","message":7}`);
   const { status, stdout, stderr } = await box.skein("import", "README.md", "missing.jsonl", "t.jsonl");
   expect([status, stdout]).toEqual([1, expect.stringContaining("Café prices  (imported, 2 turns)")]);
-  expect(stderr).toMatch(/README\.md is not a transcript.*missing\.jsonl.*left out:.*1 unreadable line \(3\)/s);
+  expect(stderr).toMatch(
+    /README\.md is not a transcript.*missing\.jsonl.*left out:.*1 unreadable line \(3\)/s,
+  );
 });
 
 test("--from finds this project's sessions, and no neighbour's", async () => {
@@ -96,7 +118,8 @@ test("--from finds this project's sessions, and no neighbour's", async () => {
     box.write(`${box.home}/.codex/sessions/2026/03/01/rollout-${cwd.length}.jsonl`, text("codex"));
     box.write(`${box.home}/.pi/agent/sessions/-${cwd.replaceAll("/", "-")}--/1.jsonl`, text("pi"));
   }
-  for (const source of TOOLS) expect(await box.json("import", "--from", source)).toMatchObject([{ source, status: "imported" }]);
+  for (const source of TOOLS)
+    expect(await box.json("import", "--from", source)).toMatchObject([{ source, status: "imported" }]);
   expect(box.git("grep", "-h", "^folder:", "skein/state")).toBe("folder: app\nfolder: app\nfolder: app");
   expect(box.allObjects()).not.toContain(box.base);
 });
