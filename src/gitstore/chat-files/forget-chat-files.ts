@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { readSave } from "../../model/chat-file/chat-state.js";
 import { asDraft, joinDrafts, splitChatText } from "../../model/chat-file/chat-text.js";
 import { deskGuard } from "../desk/desk-folder.js";
 import { readTextIfPresent, writeAtomically } from "../files.js";
@@ -21,10 +22,12 @@ export async function forgetChatFiles({ repo }: Project, sessions: readonly stri
     const state = readChatState(repo, name);
     const text = splitChatText(readTextIfPresent(path)?.replaceAll("\r\n", "\n") ?? "", state?.token);
     if (!mentionsOne(state?.settings?.session ?? text.head)) continue;
+    // The file may still end with a message that was sent, such as the command that deleted the session.
+    const save = state && readSave(state, text, { view: "", draft: "" });
     const unsent = [
       state?.returned ?? "",
       ...(state?.queue ?? []).map((message) => message.text),
-      text.draft,
+      save?.accepted?.text ?? save?.draft ?? text.draft,
     ];
     const draft = asDraft(unsent.reduce(joinDrafts));
     forgetChat(repo, name);

@@ -123,3 +123,14 @@ test("--from finds this project's sessions, and no neighbour's", async () => {
   expect(box.git("grep", "-h", "^folder:", "skein/state")).toBe("folder: app\nfolder: app\nfolder: app");
   expect(box.allObjects()).not.toContain(box.base);
 });
+
+test("a deleted session comes back only when its file is named, under another id", async () => {
+  const box = await sandbox();
+  const file = `${box.home}/.codex/sessions/rollout.jsonl`;
+  box.write(file, sample("codex").replaceAll("/project", box.root));
+  const [{ session }] = await box.json("import", "--from", "codex");
+  await box.skein("session", "delete", session, "--yes");
+  expect(await box.json("import", "--from", "codex")).toMatchObject([{ status: "deleted" }]);
+  const [again] = await box.json("import", file);
+  expect([again.status, again.session === session]).toEqual(["imported", false]);
+});

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { eventually, sandbox } from "../../support/sandbox.js";
+import { call, eventually, sandbox } from "../../support/sandbox.js";
 import { chatFile, startWatcher } from "../../support/watcher.js";
 
 const GATED = `worktree: current
@@ -81,4 +81,37 @@ test("the site stays current, and the desk comes back after git clean", async ()
   await eventually(() => expect(box.read(".skein/workflows/ship.yaml")).toBe(GATED));
   await chatFile(box).send("Still there?");
   await chatFile(box).settles("An answer.");
+});
+
+test("a hook's question shows in the chat file and status.md, and the answer skips the queue", async () => {
+  const box = await sandbox({ replies: [call("bash", { command: "touch ran" }), "Done."] });
+  const command = `echo '{"hookSpecificOutput":{"permissionDecision":"ask"}}'`;
+  box.write(
+    `${box.home}/.config/skein/hooks.json`,
+    JSON.stringify({ hooks: { PreToolUse: [{ hooks: [{ command }] }] } }),
+  );
+  await startWatcher(box, "--no-report");
+  const chat = chatFile(box);
+  await chat.send("go");
+  await chat.shows("**Waiting for you:**");
+  await statusShows(box, /touch ran.*`\/session answer \w+ allow`/s);
+  expect(box.exists("ran")).toBe(false);
+  await chat.send("/allow");
+  await chat.settles("Done.");
+  expect(box.exists("ran")).toBe(true);
+});
+
+test("a deleted session leaves the desk, but for text that was never sent", async () => {
+  const box = await sandbox({ replies: () => "An answer." });
+  await startWatcher(box, "--no-report");
+  const [plain, drafted] = [chatFile(box), chatFile(box, "drafted.md")];
+  for (const chat of [plain, drafted]) {
+    await chat.send("A question");
+    await chat.settles("An answer.");
+  }
+  drafted.type("unsent\n");
+  await box.skein("session", "delete", /session: (\w+)/.exec(drafted.read())[1], "--yes");
+  plain.type("/delete --yes\n/send\n");
+  await eventually(() => expect(readdirSync(box.path(".skein/chat"))).toEqual(["drafted.md"]));
+  expect([drafted.read(), readdirSync(box.path(".git/skein/chats"))]).toEqual(["unsent\n", []]);
 });
