@@ -185,7 +185,9 @@ export class Chat {
   }
 
   async #write(): Promise<void> {
-    if (!this.#state || this.problem || this.#gone) return;
+    if (!this.#state || this.#gone) return;
+    // It may have passed, as a full disk does.
+    if (this.problem) return this.noticeSave();
     const transcript = await this.#transcript();
     if (this.#gone) return;
     const { settings, head, token, queue, returned } = this.#state;
