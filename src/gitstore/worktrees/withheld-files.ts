@@ -15,7 +15,7 @@ const REASONS = {
   secret: "holds a secret",
   large: `is over ${FILE_LIMITS.bytes / 1e6} MB`,
   nested: "is a repository of its own",
-  misnamed: "has a name that is not UTF-8",
+  misnamed: "has a name that is not UTF-8, and needs `git add`",
 } as const;
 
 /** A file that is committed only when a person names it. */
@@ -58,11 +58,12 @@ export async function withheldFiles(
     kind,
     added,
     deleted,
+    unstaged,
   }: FileStatus): Promise<Withheld["reason"] | undefined> {
     if (kind === "nested") return "nested";
     if (added && copied.has(path)) return "copied";
     const stats = ifPresent(() => lstatSync(join(worktree.path, path)));
-    if (!stats && path.includes("\ufffd")) return "misnamed";
+    if (!stats && unstaged && path.includes("\ufffd")) return "misnamed";
     if (deleted || !stats?.isFile()) return undefined;
     if (stats.size > FILE_LIMITS.bytes) return added ? "large" : undefined;
     const content = readFileSync(join(worktree.path, path));
