@@ -12,6 +12,7 @@ import { SETTINGS_FILE } from "../record/record-store.js";
 import { RecordView } from "../record/record-view.js";
 import type { Repository } from "../repository.js";
 import { eachLine, eraseObjects, objectIds, objectsIn } from "./erase-objects.js";
+import { inBatches } from "./in-batches.js";
 import { purgeFolder } from "./pending-purges.js";
 
 const GC_WAIT_MS = 120_000;
@@ -29,8 +30,9 @@ export async function eraseDeadRecords(project: Project): Promise<void> {
     const dead = await unreachableObjects(repo);
     const ofType = (wanted: string) => [...dead].flatMap(([oid, type]) => (type === wanted ? oid : []));
     const [records, others]: [string[], string[]] = [[], []];
-    for (const commit of ofType("commit"))
-      ((await isRecord(project, commit)) ? records : others).push(commit);
+    await inBatches(ofType("commit"), async (commit) =>
+      ((await isRecord(project, commit)) ? records : others).push(commit),
+    );
     // Once the commits are gone, only this list could tell a second attempt which objects were theirs.
     const listFile = join(purgeFolder(repo), "objects");
     const doomed = new Set([

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
-import type { SessionHeader } from "../../model/session/entry.js";
+import type { Entry, SessionHeader } from "../../model/session/entry.js";
 import { formatHeader } from "../../model/session/format-entry.js";
 import { parseEntry, parseHeader } from "../../model/session/parse-entry.js";
 import { derivedSessionId, entryIdOf } from "../../model/sync/entry-names.js";
@@ -8,6 +8,7 @@ import { mergeHeader } from "../../model/sync/merge-header.js";
 import { folderOf, headerFile, nameOf, type Unit } from "../../model/sync/unit.js";
 import { checkWorktreeRef } from "../../model/sync/worktree-ref.js";
 import type { TreeEntry } from "../record/record-objects.js";
+import { sessionCache } from "../sessions/read-session.js";
 import { filesUnder } from "./compare-trees.js";
 import { messageFor } from "./copy-changes.js";
 import { utf8Text } from "./fetched-record.js";
@@ -76,6 +77,7 @@ async function mergeHeaderFile(
     const header = parseHeader(path, utf8Text(bytes));
     if (header.id !== unit.id) throw new Error("its id is not that of its folder");
     checkWorktreeRef(header.worktree);
+    if (header.design) checkWorktreeRef(header.design.worktree);
     return header;
   });
   if (!shared) {
@@ -98,19 +100,24 @@ async function mergeHeaderFile(
 
 async function newEntries(merge: Merge, unit: Unit, ours: Listing, theirs: Listing) {
   const accepted: [string, TreeEntry][] = [];
+  const parsed = new Map<string, Entry>();
   for (const [path, file] of theirs) {
     const own = ours.get(path);
     if (path === headerFile(unit) || own?.oid === file.oid) continue;
-    const isSound = await merge.fetched.accept(path, file, (bytes) => {
+    const entry = await merge.fetched.accept(path, file, (bytes) => {
       if (!entryIdOf(path)) throw new Error("a session holds no such file");
       if (own) throw new Error("it differs from the entry here, and entries never change");
       const { entry, complete } = parseEntry(path, utf8Text(bytes));
       if (!complete) throw new Error("it is cut short");
       if (entry.id !== entryIdOf(path)) throw new Error("its id is not the one in its name");
-      return true;
+      return entry;
     });
-    if (isSound) accepted.push([path, file]);
+    if (!entry) continue;
+    accepted.push([path, file]);
+    parsed.set(file.oid, entry);
   }
+  // What was just checked need never be parsed again.
+  if (!merge.isPreview) sessionCache(merge.project, unit.id).add(parsed);
   return accepted;
 }
 

@@ -17,6 +17,7 @@ export class Merge {
   readonly base: Base;
   /** Grows by what arrives. */
   readonly shared: Set<string>;
+  isPreview = false;
 
   readonly changes: Changes = { made: [], copies: [] };
   readonly report: Pick<SyncReport, "pulled" | "forks" | "warnings"> = {

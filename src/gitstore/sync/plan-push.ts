@@ -4,15 +4,19 @@ import type { SyncItem, SyncProblem } from "../../model/sync/sync-report.js";
 import { formatTombstone, parseTombstone } from "../../model/sync/tombstone.js";
 import { folderOf, headerFile, kindOf, nameOf, tombstonePath, type Unit } from "../../model/sync/unit.js";
 import { isDefinitionPath } from "../desk/definition-path.js";
+import type { Project } from "../project.js";
 import { SETTINGS_FILE } from "../record/record-store.js";
 import { type Base, baseOf } from "./agreement.js";
 import { definitionsOf, filesUnder, unitsThatDiffer } from "./compare-trees.js";
 import { type Copy, DEFAULT_SETTINGS } from "./copy-changes.js";
 import type { Files } from "./history.js";
+import { inBatches } from "./in-batches.js";
 import { readTombstone } from "./merge-deletion.js";
 import { isArtifact } from "./merge-run.js";
 import { frontMatterOf } from "./merge-session.js";
 import type { Pulled } from "./pull-record.js";
+
+const HOLDS_SECRET = "holds the value of a secret in your environment or .env files";
 
 export interface PushPlan {
   copies: Copy[];
@@ -32,13 +36,13 @@ export async function planPush(pulled: Pulled, shared: ReadonlySet<string>): Pro
   await planDefinitions(pulled, base, plan);
   const differing = await Promise.all([unitsThatDiffer(view, remote), unitsThatDiffer(remote, view)]);
   const units = new Map(differing.flatMap(({ units }) => units).map((unit) => [folderOf(unit), unit]));
-  for (const [folder, unit] of units) {
-    if (merge.deferred.has(unit.id)) continue;
+  await inBatches([...units], async ([folder, unit]) => {
+    if (merge.deferred.has(unit.id)) return;
     if (await view.find(tombstonePath(unit))) await planDeletion(pulled, unit, plan);
     else if (shared.has(unit.id)) await planUnit(pulled, base, unit, plan);
     else if ((await remote.find(folder)) && (await view.find(folder)))
       plan.warnings.push(`${nameOf(unit)} has changes that stay here; \`skein sync ${unit.id}\` shares them`);
-  }
+  });
   return plan;
 }
 
@@ -50,6 +54,13 @@ async function planDefinitions({ merge, view }: Pulled, base: Base, plan: PushPl
     if (own?.oid === before) continue;
     // A record's first commit brings these along.
     if (path === SETTINGS_FILE && !before && (await view.readText(path)) === DEFAULT_SETTINGS) continue;
+    if (own && (await holdsKnownSecret(merge.project, await view.objects.blob(own.oid)))) {
+      plan.held.push({
+        message: `${path} was not sent: it ${HOLDS_SECRET}`,
+        hint: "take it out of the file",
+      });
+      continue;
+    }
     files.set(path, own ?? null);
     plan.items.push({ kind: "definition", id: path, change: own ? (before ? "updated" : "new") : "deleted" });
   }
@@ -82,15 +93,13 @@ async function planUnit({ merge, view }: Pulled, base: Base, unit: Unit, plan: P
   if (ours.size === 0) return;
   const files: Files = new Map();
   const item: SyncItem = { kind: kindOf(unit), id: unit.id, change: theirs.size > 0 ? "updated" : "new" };
-  const { knownValues } = await merge.project.redactor();
   for (const [path, file] of ours) {
     const mayChange = isArtifact(path) || (path === headerFile(unit) && unit.collection === "sessions");
     if (mayChange ? file.oid === (await base(path)) : theirs.has(path)) continue;
     const bytes = await view.objects.blob(file.oid);
-    // It was recorded before skein knew it for a secret.
-    if ([...knownValues].some((value) => bytes.includes(value))) {
+    if (await holdsKnownSecret(merge.project, bytes)) {
       plan.held.push({
-        message: `${nameOf(unit)} was not sent: ${path} holds the value of a secret in your environment or .env files`,
+        message: `${nameOf(unit)} was not sent: ${path} ${HOLDS_SECRET}`,
         hint: `remove it with \`skein session delete --purge ${unit.id}\`, or change the secret`,
       });
       return;
@@ -103,6 +112,11 @@ async function planUnit({ merge, view }: Pulled, base: Base, unit: Unit, plan: P
   if (files.size === 0) return;
   plan.copies.push({ unit, files });
   plan.items.push(item);
+}
+
+/** A value can be recorded before skein knows it for a secret. */
+async function holdsKnownSecret(project: Project, bytes: Buffer): Promise<boolean> {
+  return [...(await project.redactor()).knownValues].some((value) => bytes.includes(value));
 }
 
 function describeEntry(item: SyncItem, path: string, text: string): void {

@@ -8,6 +8,7 @@ import { agreedBase, settlePending } from "./agreement.js";
 import { unitsThatDiffer } from "./compare-trees.js";
 import { copyChanges } from "./copy-changes.js";
 import { FetchedRecord } from "./fetched-record.js";
+import { inBatches } from "./in-batches.js";
 import { Merge } from "./merge.js";
 import { mergeDefinitions } from "./merge-definitions.js";
 import { mergeDeletion } from "./merge-deletion.js";
@@ -17,8 +18,6 @@ import { schedulePurge } from "./pending-purges.js";
 import { addShared, type SyncState, updateSyncState } from "./sync-state.js";
 
 const TOP_LEVEL = [SETTINGS_FILE, "agents", "workflows", "sessions", "runs", TOMBSTONES];
-/** Reads that overlap are much faster; this many keeps memory small. */
-const UNITS_AT_ONCE = 16;
 
 export interface Pulled {
   merge: Merge;
@@ -40,6 +39,7 @@ export async function pullRecord(
     await record.advance(async (local) => {
       pulled?.merge.release();
       const merge = new Merge(project, local, new FetchedRecord(project, remote, local), base, state.shared);
+      merge.isPreview = preview;
       pulled = { merge, view: local };
       await planMerge(merge, state.remote?.name ?? "remote");
       const commit = await copyChanges(project, remote, local, merge.changes);
@@ -75,12 +75,7 @@ async function planMerge(merge: Merge, remoteName: string): Promise<void> {
     .map(({ name }) => name)
     .filter((name) => !TOP_LEVEL.includes(name));
   for (const path of [...unknown, ...strays]) fetched.refuse(path, "a record holds no such file");
-  for (let start = 0; start < units.length; start += UNITS_AT_ONCE) {
-    const outcomes = await Promise.allSettled(
-      units.slice(start, start + UNITS_AT_ONCE).map((unit) => mergeUnit(merge, unit)),
-    );
-    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
-  }
+  await inBatches(units, (unit) => mergeUnit(merge, unit));
   for (const reason of fetched.refused.values())
     merge.report.warnings.push(`left out from the remote: ${reason}`);
 }

@@ -27,10 +27,11 @@ const lines = (text: string) => text.split("\n").filter(Boolean);
 export async function resolveRemote(repo: Repository, named?: string, chosen?: Remote): Promise<Remote> {
   const names = lines(await git(repo.root, ["remote"]));
   const name = named ?? chosen?.name;
+  const naming = `\`skein sync --remote ${names.length === 1 ? names[0] : "NAME"}\` (with --pull it only reads)`;
   const choices =
     names.length > 0
-      ? `choose one with \`skein sync --remote NAME\` (add --pull only to read); this clone has ${names.join(", ")}`
-      : "add one with `git remote add NAME URL`, then run `skein sync --remote NAME`";
+      ? `this clone has ${names.join(", ")}; choose with ${naming}`
+      : `add one with \`git remote add NAME URL\`, then run ${naming}`;
   if (name === undefined) throw usageError("no-remote", "no remote is chosen for the record", choices);
   if (!names.includes(name) || name.startsWith("-"))
     throw usageError("unknown-remote", `this clone has no remote named "${name}"`, choices);
@@ -96,7 +97,7 @@ export async function fetchRemote(project: Project, remote: Remote): Promise<Rec
     "--prune",
   ];
   args.push("--refmap=", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-filter");
-  // Private commits are not even named to the remote.
+  // Private commits are not even named to the remote. These are patterns because the refs may not exist.
   const known = [`${FETCHED}/*`, "refs/skein/agree[d]", `refs/remotes/${remote.name}/*`];
   args.push("--no-auto-maintenance", ...known.map((glob) => `--negotiation-tip=${glob}`));
   // A pattern, unlike a name, may match nothing.

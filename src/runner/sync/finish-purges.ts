@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { draftsFolder } from "../../gitstore/annotation-drafts.js";
 import { cacheFolder } from "../../gitstore/cache.js";
+import { forgetChatFiles } from "../../gitstore/chat-files/forget-chat-files.js";
 import type { Project } from "../../gitstore/project.js";
 import type { Repository } from "../../gitstore/repository.js";
 import { artifactsFolder } from "../../gitstore/runs/artifacts.js";
@@ -16,7 +17,9 @@ const keptUnder = (repo: Repository, id: string) => [
   draftsFolder(repo, id),
   rawValuesFolder(repo, id),
   artifactsFolder(id),
-  ...[`unread/${id}`, `allowed/${id}`, `outside/${id}.json`].map((path) => join(repo.localDir, path)),
+  ...[`unread/${id}`, `allowed/${id}`, `outside/${id}.json`, `hook-transcripts/${id}.jsonl`].map((path) =>
+    join(repo.localDir, path),
+  ),
 ];
 
 /** Removes what this clone shows or keeps of deleted sessions and runs outside the record. */
@@ -24,6 +27,7 @@ export async function removeTraces(project: Project, ids: readonly string[]): Pr
   if (ids.length === 0) return;
   for (const path of ids.flatMap((id) => keptUnder(project.repo, id)))
     rmSync(path, { recursive: true, force: true });
+  await forgetChatFiles(project, ids);
   await purgeFromReports(project, ids);
 }
 

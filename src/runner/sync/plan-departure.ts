@@ -32,10 +32,21 @@ export async function planDeparture(
 ): Promise<PlannedDeparture> {
   const units = all || ids.length > 0 || pulled.merge.shared.size > 0 ? await listUnits(project) : [];
   const named = all ? units : await Promise.all(ids.map((prefix) => findUnit(project, prefix)));
-  const before = withDescendants(pulled.merge.shared, units);
-  const shared = withDescendants([...before, ...named.map(({ id }) => id)], units);
-  const plan = await planPush(pulled, shared);
   const byId = new Map(units.map((unit) => [unit.id, unit]));
+  // A deleted session shares no more children.
+  const before = withDescendants(
+    [...pulled.merge.shared].filter((id) => byId.has(id)),
+    units,
+  );
+  for (const id of pulled.merge.shared) before.add(id);
+  const shared = new Set([
+    ...before,
+    ...withDescendants(
+      named.map(({ id }) => id),
+      units,
+    ),
+  ]);
+  const plan = await planPush(pulled, shared);
   for (const item of plan.items) item.title = byId.get(item.id)?.title;
   const sharesMore = shared.size > before.size;
   if (!code) return { shared, sharesMore, plan, code: [] };

@@ -2,9 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { syncDesk } from "../../gitstore/desk/sync-desk.js";
 import type { Project } from "../../gitstore/project.js";
 import type { RecordView } from "../../gitstore/record/record-view.js";
+import type { Repository } from "../../gitstore/repository.js";
 import { markUnread } from "../../gitstore/sessions/unread.js";
 import { settlePending } from "../../gitstore/sync/agreement.js";
 import { pushCode } from "../../gitstore/sync/code-refs.js";
+import { isAncestor } from "../../gitstore/sync/history.js";
 import { type Pulled, pullRecord } from "../../gitstore/sync/pull-record.js";
 import { pushRecord, withoutPurges } from "../../gitstore/sync/push-record.js";
 import {
@@ -24,7 +26,7 @@ import {
 import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
 import type { Departure, SyncReport } from "../../model/sync/sync-report.js";
 import { COLLECTIONS, folderOf, nameOf } from "../../model/sync/unit.js";
-import { type UserError, usageError } from "../../model/user-error.js";
+import { UserError, usageError } from "../../model/user-error.js";
 import { finishPurges, removeTraces } from "./finish-purges.js";
 import { planDeparture, type Sharing } from "./plan-departure.js";
 
@@ -58,11 +60,16 @@ export async function syncRecord(project: Project, options: SyncOptions = {}): P
     await settlePending(project, "local", (await record.view()).commit);
     const report: SyncReport = {
       status: options.dryRun ? "previewed" : "synced",
-      ...{ remote: remote.name, url: pushUrl(remote) },
+      remote: remote.name,
+      url: pushUrl(remote),
       ...{ pulled: [], pushed: [], code: [], forks: [], conflicts: [], warnings: [], held: [] },
     };
     try {
       await exchange(project, remote, options, report);
+    } catch (error) {
+      // What the pull did must still be told: turns may have moved to a fork.
+      if (!(error instanceof UserError) || report.pulled.length === 0) throw error;
+      Object.assign(report, { pushed: [], code: [] }).held.push({ message: error.message, hint: error.hint });
     } finally {
       for (const ref of await finishPurges(project))
         report.warnings.push(`${ref} still holds the record from before a purge`);
@@ -147,7 +154,7 @@ async function pull(
     await settlePending(project, "remote", fetched.commit);
     state = readSyncState(repo);
   } else {
-    state = await stateForNewRemote(state, remote, fetched);
+    state = await stateForNewRemote(repo, state, remote, fetched);
     if (!dryRun) updateSyncState(repo, state);
   }
   const pulled = await pullRecord(project, fetched, state, dryRun);
@@ -167,12 +174,18 @@ async function pull(
 }
 
 /** Sharing with one remote is not sharing with another: only what the new one already has stays shared. */
-async function stateForNewRemote(before: SyncState, remote: Remote, fetched: RecordView): Promise<SyncState> {
+async function stateForNewRemote(
+  repo: Repository,
+  before: SyncState,
+  remote: Remote,
+  fetched: RecordView,
+): Promise<SyncState> {
   const shared: string[] = [];
   for (const id of before.shared) {
     for (const collection of COLLECTIONS)
       if (await fetched.find(folderOf({ collection, id }))) shared.push(id);
   }
-  // The agreement counts only if the new remote's history continues it.
-  return { remote, shared, agreed: before.agreed, pending: undefined };
+  const continues =
+    before.agreed && fetched.commit && (await isAncestor(repo, before.agreed.tip, fetched.commit));
+  return { remote, shared, agreed: continues ? before.agreed : undefined, pending: undefined };
 }

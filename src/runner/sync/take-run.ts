@@ -35,12 +35,8 @@ export async function takeRun(project: Project, prefix: string, { force = false 
   }
   // A failure here must not use up the lease.
   await bringWorktree(project, run, header.worktree);
-  for (const [slice, worktree] of state.worktrees) {
-    const merges = [...state.nodes.values()].filter(
-      ({ node }) => node.kind === "merge" && node.slice === slice,
-    );
-    if (!merges.some(({ status }) => status === "succeeded")) await bringWorktree(project, run, worktree);
-  }
+  // Merged slices too: a revision or rerun goes back into them.
+  for (const worktree of state.worktrees.values()) await bringWorktree(project, run, worktree);
   await refreshArtifacts(project, header.id);
   if (chosen && readSyncState(repo).shared.includes(header.id))
     await acquireLease(project, await resolveRemote(repo, undefined, chosen), run, force);
