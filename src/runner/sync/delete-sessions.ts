@@ -68,8 +68,8 @@ function relatives(doomed: readonly Kin[], listed: readonly ListedUnit[]): Remai
   const parents = new Set(doomed.map(({ parent }) => parent));
   const originals = new Set(listed.flatMap(({ id, forkOf }) => (ids.has(id) ? forkOf : [])));
   const holding = ({ id, parent = "" }: ListedUnit) => {
-    if (forks.has(id)) return "a copy of its turns, as a fork";
-    if (originals.has(id)) return "the turns from before it was forked";
+    if (forks.has(id)) return "the title, turns or briefing that it got as a fork";
+    if (originals.has(id)) return "what the fork started from";
     if (parents.has(id)) return "the task that it was given, and its answer";
     return ids.has(parent) ? "the inputs that it gave" : undefined;
   };

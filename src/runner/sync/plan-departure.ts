@@ -52,11 +52,8 @@ export async function planDeparture(
   if (!code) return { shared, sharesMore, plan, code: [] };
 
   const sharedUnits = units.filter(({ id }) => shared.has(id));
-  // A fork's branch starts with its original's commits, and its transcript already has those turns.
-  const nameable = new Set(sharedUnits.map(({ id }) => id));
-  for (const id of nameable) nameable.add(byId.get(id)?.forkOf ?? id);
   const worktrees = await worktreesOf(project, sharedUnits);
-  const { pushes, held } = await planCode(project, remote, worktrees, (id) => nameable.has(id));
+  const { pushes, held } = await planCode(project, remote, worktrees, (id) => shared.has(id) && byId.has(id));
   plan.held.push(...held);
   return { shared, sharesMore, plan, code: pushes };
 }
