@@ -70,6 +70,8 @@ export async function playScenario({ seed, length, http }) {
     const full = [...args, "--json"];
     const { status, stdout, stderr } = await (kill ? clone.killed(full, kill) : clone.skein(...full));
     if (status === null) return undefined;
+    // The pull that comes first may bring the news that the session to share is gone.
+    if (deleted.has(args[1]) && stderr.includes("was deleted")) return undefined;
     expect(status, `skein ${args.join(" ")}: ${stderr}`).toBe(0);
     return JSON.parse(stdout);
   }
@@ -169,5 +171,4 @@ export async function playScenario({ seed, length, http }) {
         expect(repo.allObjects(), `${text} is purged`).not.toContain(text);
     }
   }
-  return { acknowledged: acknowledged.length, onRemote: onRemote.size, deleted: deleted.size };
 }

@@ -1,11 +1,12 @@
 import type { Project } from "../../gitstore/project.js";
 import { readRun } from "../../gitstore/runs/read-run.js";
 import { type CodePush, planCode } from "../../gitstore/sync/code-refs.js";
-import { findUnit, type ListedUnit, listUnits } from "../../gitstore/sync/list-units.js";
+import { findUnit, type ListedUnit, listDeletedUnits, listUnits } from "../../gitstore/sync/list-units.js";
 import { type PushPlan, planPush } from "../../gitstore/sync/plan-push.js";
 import type { Pulled } from "../../gitstore/sync/pull-record.js";
 import type { Remote } from "../../gitstore/sync/remote.js";
-import { withDescendants } from "../../model/sync/unit.js";
+import { nameOf, type Unit, withDescendants } from "../../model/sync/unit.js";
+import { usageError } from "../../model/user-error.js";
 
 export interface Sharing {
   /** Sessions or runs, by id or prefix, to share from now on with their children. */
@@ -31,7 +32,7 @@ export async function planDeparture(
   { ids = [], all, code }: Sharing,
 ): Promise<PlannedDeparture> {
   const units = all || ids.length > 0 || pulled.merge.shared.size > 0 ? await listUnits(project) : [];
-  const named = all ? units : await Promise.all(ids.map((prefix) => findUnit(project, prefix)));
+  const named = all ? units : await findToShare(project, ids);
   const byId = new Map(units.map((unit) => [unit.id, unit]));
   // A deleted session shares no more children.
   const before = withDescendants(
@@ -56,6 +57,14 @@ export async function planDeparture(
   const { pushes, held } = await planCode(project, remote, worktrees, (id) => shared.has(id) && byId.has(id));
   plan.held.push(...held);
   return { shared, sharesMore, plan, code: pushes };
+}
+
+async function findToShare(project: Project, prefixes: readonly string[]): Promise<Unit[]> {
+  const gone = prefixes.length > 0 ? await listDeletedUnits(project) : [];
+  const units = await Promise.all(prefixes.map((prefix) => findUnit(project, prefix, gone)));
+  const deleted = units.find((unit) => gone.some(({ id }) => id === unit.id));
+  if (!deleted) return units;
+  throw usageError("deleted", `${nameOf(deleted)} was deleted, here or in another clone`, "sync without it");
 }
 
 async function worktreesOf(project: Project, units: readonly ListedUnit[]): Promise<Set<string>> {
