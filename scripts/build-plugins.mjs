@@ -40,6 +40,8 @@ const STAND_INS = [
     files: /node_modules\/isomorphic-git\/index\.js$/,
     module: "isomorphic-git",
     names: "pako, crypto, CompressionStream",
+    // Loaded for their side effects otherwise, though writing objects calls none of them.
+    unused: /^import \w+ from '(async-lock|clean-git-ref|crc-32|pako|ignore|diff3)';$/gm,
   },
   {
     files: /node_modules\/openai\/(client|internal\/headers|internal\/utils\/log)\.mjs$/,
@@ -52,10 +54,10 @@ const STAND_INS = [
 export const standIns = {
   name: "stand-ins",
   setup(plugin) {
-    for (const { files, module, names } of STAND_INS) {
+    for (const { files, module, names, unused } of STAND_INS) {
       const from = JSON.stringify(resolve(`scripts/stand-ins/${module}.mjs`));
       plugin.onLoad({ filter: files }, ({ path }) => ({
-        contents: `import { ${names} } from ${from};\n${readFileSync(path, "utf8").replace("import pako from 'pako';", "")}`,
+        contents: `import { ${names} } from ${from};\n${readFileSync(path, "utf8").replace(unused ?? /^/, "")}`,
       }));
     }
   },

@@ -16,7 +16,8 @@ async function until(isDone) {
   }
 }
 
-const memoryOf = (pid) => Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)], { encoding: "utf8" })) / 1024;
+const memoryOf = (pid) =>
+  Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)], { encoding: "utf8" })) / 1024;
 
 /** From `act` until the model has the request. */
 async function timeToRequest(model, act) {
@@ -29,7 +30,10 @@ async function timeToRequest(model, act) {
 }
 
 export default async function interfaces(bench) {
-  for (const [size, turns] of [["2 messages", 1], ["1,000 messages", 500]]) {
+  for (const [size, turns] of [
+    ["2 messages", 1],
+    ["1,000 messages", 500],
+  ]) {
     const place = bench.place();
     const [id] = generateSessions(place, bench.random, { sessions: 1, turns, calls: false });
     await chatFile(bench, place, id, size);
@@ -40,7 +44,11 @@ export default async function interfaces(bench) {
 
 async function chatFile({ measure, model, random }, place, id, size) {
   const path = resolve(place.cwd, (await place.json("session", "edit", id)).path);
-  const watcher = spawn(SKEIN[0], [SKEIN[1], "watch", "--json"], { cwd: place.cwd, env: place.env, stdio: ["ignore", "pipe", "inherit"] });
+  const watcher = spawn(SKEIN[0], [SKEIN[1], "watch", "--json"], {
+    cwd: place.cwd,
+    env: place.env,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
   let events = "";
   watcher.stdout.on("data", (chunk) => {
     events += chunk;
@@ -62,7 +70,12 @@ async function chatFile({ measure, model, random }, place, id, size) {
 }
 
 async function terminalChat({ measure, model, random }, place, id, size) {
-  const tmux = (...args) => execFileSync("tmux", ["-u", "-S", join(place.base, "tmux"), "-f", "/dev/null", ...args], { cwd: place.cwd, env: place.env, encoding: "utf8" });
+  const tmux = (...args) =>
+    execFileSync("tmux", ["-u", "-S", join(place.base, "tmux"), "-f", "/dev/null", ...args], {
+      cwd: place.cwd,
+      env: place.env,
+      encoding: "utf8",
+    });
   const isReady = () => tmux("capture-pane", "-p").includes("❯ Message,");
   tmux("new-session", "-d", "-x", "100", "-y", "40", "cat");
   try {
@@ -99,6 +112,13 @@ async function library({ record, random }, place, id, size) {
     }
     console.log(times.slice(1).sort((a, b) => a - b)[3]);`;
   const messages = Array.from({ length: 8 }, () => random.words(8));
-  const { stdout, memory } = await place.run([process.execPath, "--input-type=module", "-e", program, id, ...messages]);
+  const { stdout, memory } = await place.run([
+    process.execPath,
+    "--input-type=module",
+    "-e",
+    program,
+    id,
+    ...messages,
+  ]);
   record(`Library, one turn saved, ${size}`, "skein", Number(stdout), memory);
 }

@@ -1,9 +1,11 @@
 import type { Project } from "../gitstore/project.js";
+import { findRepository } from "../gitstore/repository.js";
 import { CappedText } from "../model/capped-text.js";
 import { LIMITS } from "../model/limits.js";
 import { type Printable, toAnsi, toPlain } from "../render/terminal/styled.js";
 import { EXIT, type Io, printWarning } from "./io.js";
 import { ProgressArea } from "./progress-area.js";
+import { slowJobNotice } from "./slow-job-notice.js";
 
 const isCapable = (stream: NodeJS.WriteStream) => stream.isTTY && process.env.TERM !== "dumb";
 
@@ -12,7 +14,10 @@ function formatFor(stream: NodeJS.WriteStream, text: Printable): string {
 }
 
 /** The Io of a command typed in a shell. */
-export function processIo(): Io {
+export function processIo(needsProject: boolean): Io {
+  // Git looks for the repository while the command's code loads.
+  const found = needsProject ? findRepository(process.cwd()) : undefined;
+  found?.catch(() => {});
   let stopper: AbortController | undefined;
   let project: Promise<Project> | undefined;
   let area: ProgressArea | undefined;
@@ -56,9 +61,12 @@ export function processIo(): Io {
     },
     readInput: () => readInput(io),
     project() {
-      const onWarning = (message: string) => printWarning(io, message);
-      project ??= import("../gitstore/project.js").then(({ openProject }) =>
-        openProject(io.cwd, { onWarning }),
+      const options = {
+        onWarning: (message: string) => printWarning(io, message),
+        onProgress: slowJobNotice(io),
+      };
+      project ??= Promise.all([found ?? findRepository(io.cwd), import("../gitstore/project.js")]).then(
+        ([repo, { openRepository }]) => openRepository(repo, options),
       );
       return project;
     },

@@ -4,6 +4,7 @@ import { EXIT, type Io } from "./io.js";
 
 const SYSTEM_HINTS: Record<string, string> = {
   ENOSPC: "the disk is full: free some space and try again",
+  EFBIG: "a file could not grow: free some space or raise the limit on file size, and try again",
   EDQUOT: "your disk quota is used up: free some space and try again",
   EROFS: "the file system is read-only: use a copy that you can write to",
   EACCES: "you lack permission there: check the owner and mode of that path",

@@ -11,15 +11,21 @@ export interface Project {
   redactor(): Promise<Redactor>;
   /** Reports a problem that does not stop the operation. */
   warn(message: string): void;
+  /** Says what a job that may take long is doing, and with no text that it is over. */
+  progress(doing?: string): void;
 }
 
 export interface ProjectOptions {
   onWarning?: (message: string) => void;
+  onProgress?: (doing?: string) => void;
 }
 
 /** Refuses a record it cannot read, then commits whatever a dead process left in its journal. */
 export async function openProject(cwd: string, options: ProjectOptions = {}): Promise<Project> {
-  const repo = await findRepository(cwd);
+  return openRepository(await findRepository(cwd), options);
+}
+
+export async function openRepository(repo: Repository, options: ProjectOptions): Promise<Project> {
   let redactor: Promise<Redactor> | undefined;
   const project: Project = {
     repo,
@@ -28,6 +34,7 @@ export async function openProject(cwd: string, options: ProjectOptions = {}): Pr
       redactor ??= import("./secrets.js").then(({ createRedactor }) => createRedactor(repo));
       return redactor;
     },
+    progress: options.onProgress ?? (() => {}),
     warn: options.onWarning ?? ((message) => process.emitWarning(message)),
   };
   await project.record.view();

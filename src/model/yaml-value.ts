@@ -38,6 +38,9 @@ export function yamlValue(root: unknown, options: ValueOptions, fail: Fail): unk
         fail(node, `aliases expand this file past ${EXPANDED_LIMIT} characters`, "nest fewer aliases");
       return target.value;
     }
+    // It would be read as a tag, and `! grep x` would mean its opposite.
+    if (isNode(node) && node.tag?.startsWith("!"))
+      fail(node, "YAML would drop the ! that starts this value", "put the whole value in quotes");
     const anchor = isNode(node) ? node.anchor : undefined;
     const before = size;
     if (anchor) anchors.set(anchor, null);

@@ -24,6 +24,7 @@ test.each([
   ['1: a\n"1": b', 'f.yaml:2:1: duplicate key "1"'],
   ["a:\n\tb: 1", "f.yaml:2:1: Tabs"],
   ["a: &x [*x]", "f.yaml:1:8: *x is used inside"],
+  ["run: ! grep x", "drop the !"],
   ["a: *nope", "f.yaml:1:4: no anchor"],
   [
     Array.from({ length: 30 }, (_, n) => `k${n}: &k${n} [${n ? `*k${n - 1}, *k${n - 1}` : 0}]`).join("\n"),

@@ -1,9 +1,9 @@
-import { writeBlob, writeCommit, writeTree } from "isomorphic-git";
+import { type PromiseFsClient, writeBlob, writeCommit, writeTree } from "isomorphic-git";
 import { LIMITS } from "../../model/limits.js";
 import type { Redacted } from "../../model/secrets/redacted.js";
 import { UserError } from "../../model/user-error.js";
 import type { Identity } from "../identity.js";
-import { atomicObjectFs as fs } from "./atomic-object-fs.js";
+import { ObjectBatch } from "./object-batch.js";
 import { FILE, FOLDER, type RecordObjects, type TreeEntry } from "./record-objects.js";
 import type { RecordView } from "./record-view.js";
 
@@ -30,9 +30,30 @@ export async function writeChange(
   change: Change,
   identity: Identity,
 ): Promise<string | undefined> {
+  const batch = new ObjectBatch();
+  try {
+    const commit = await writeObjects({ fs: batch.fs, gitdir }, base, change, identity);
+    await batch.finish();
+    return commit;
+  } finally {
+    batch.discard();
+  }
+}
+
+interface Target {
+  fs: PromiseFsClient;
+  gitdir: string;
+}
+
+async function writeObjects(
+  target: Target,
+  base: RecordView,
+  change: Change,
+  identity: Identity,
+): Promise<string | undefined> {
   const tree =
-    (await patchTree(gitdir, base.objects, base.tree, [...change.files])) ??
-    (await writeTree({ fs, gitdir, tree: [] }));
+    (await patchTree(target, base.objects, base.tree, [...change.files])) ??
+    (await writeTree({ ...target, tree: [] }));
   if (tree === base.tree) return undefined;
   const now = new Date();
   const committer = {
@@ -48,12 +69,12 @@ export async function writeChange(
     author: change.author ?? committer,
     committer,
   };
-  return writeCommit({ fs, gitdir, commit });
+  return writeCommit({ ...target, commit });
 }
 
 /** Undefined when the folder ends up empty. */
 async function patchTree(
-  gitdir: string,
+  target: Target,
   objects: RecordObjects,
   oid: string | undefined,
   changes: readonly [string, FileChange][],
@@ -67,12 +88,12 @@ async function patchTree(
       if (!nested.has(name)) nested.set(name, []);
       nested.get(name)?.push([rest.join("/"), change]);
     } else if (change === null) entries.delete(name);
-    else entries.set(name, { ...(await store(gitdir, name, change)), name });
+    else entries.set(name, { ...(await store(target, name, change)), name });
   }
   for (const [name, inner] of nested) {
     const existing = entries.get(name);
     const folder = await patchTree(
-      gitdir,
+      target,
       objects,
       existing?.mode === FOLDER ? existing.oid : undefined,
       inner,
@@ -88,13 +109,13 @@ async function patchTree(
     oid,
     type: mode === FOLDER ? ("tree" as const) : ("blob" as const),
   }));
-  const written = await writeTree({ fs, gitdir, tree });
+  const written = await writeTree({ ...target, tree });
   objects.rememberTree(written, sorted);
   return written;
 }
 
 async function store(
-  gitdir: string,
+  target: Target,
   name: string,
   change: NonNullable<FileChange>,
 ): Promise<Pick<TreeEntry, "mode" | "oid">> {
@@ -104,5 +125,5 @@ async function store(
     const message = `${name} is ${blob.length} bytes, and no file in the record may pass ${LIMITS.blobBytes}`;
     throw new UserError("file-too-large", message, "keep large files outside the record");
   }
-  return { mode: FILE, oid: await writeBlob({ fs, gitdir, blob }) };
+  return { mode: FILE, oid: await writeBlob({ ...target, blob }) };
 }

@@ -20,10 +20,12 @@ export async function listSessions(project: Project): Promise<SessionSummary[]> 
   const current = new Map<string, SessionSummary[]>();
   const summaries: SessionSummary[] = [];
   let known: Map<string, SessionSummary> | undefined;
-  for (const shard of await view.list("sessions")) {
+  const shards = await view.list("sessions");
+  for (const [index, shard] of shards.entries()) {
     let rows = cached.get(shard.oid);
     if (rows) current.set(shard.oid, rows);
     else {
+      project.progress(`Reading sessions: ${Math.floor((100 * index) / shards.length)}%`);
       known ??= new Map([...cached.values()].flat().map((summary) => [summary.tree, summary]));
       const folders = await view.list(`sessions/${shard.name}`);
       const read = await Promise.all(
@@ -35,6 +37,7 @@ export async function listSessions(project: Project): Promise<SessionSummary[]> 
     }
     summaries.push(...rows);
   }
+  project.progress();
   // Appending is far cheaper than rewriting, until outdated shards pile up.
   if (cached.size > 1.25 * current.size) cache.replace(current);
   else cache.add(new Map([...current].filter(([oid]) => !cached.has(oid))));

@@ -31,7 +31,8 @@ export async function searchSessions(project: Project, query: readonly string[])
   const view = await project.record.view();
   const hits: SearchHit[] = [];
   // One shard's text is in memory at a time.
-  for (const [shard, summaries] of shards) {
+  for (const [index, [shard, summaries]] of [...shards].entries()) {
+    project.progress(`Searching: ${Math.floor((100 * index) / shards.size)}%`);
     const passages = await shardPassages(project, view, shard, summaries);
     for (const summary of summaries) {
       const { id: session, title, tags } = summary.header;
@@ -58,6 +59,7 @@ export async function searchSessions(project: Project, query: readonly string[])
       );
     }
   }
+  project.progress();
   return hits.sort((a, b) => Number(a.updated < b.updated) - Number(a.updated > b.updated));
 }
 
