@@ -37,7 +37,7 @@ export function earlierResults(state: NodeState): string {
   return paragraphs(...results);
 }
 
-/** An agent's first message. `fill` works out `${{ }}`. */
+/** An agent's first message. The task leads, because the first line names the turn's commits. `fill` works out `${{ }}`. */
 export function taskPrompt(
   node: WorkflowNode,
   spec: string,
@@ -47,16 +47,13 @@ export function taskPrompt(
   const inputs = Object.entries(node.inputs ?? {}).map(
     ([name, value]) => `## ${name}\n\n${quoted(fill(value))}`,
   );
-  const context = paragraphs(
-    section("The whole job, of which you do one step", fill(spec)),
+  return paragraphs(
+    fill(node.prompt ?? DEFAULT_PROMPTS[node.kind] ?? "").trim(),
+    fill(node.instructions ?? "").trim(),
+    section("The whole job, of which the above is your step", fill(spec)),
     section("Results of earlier steps", results),
     section("Inputs", paragraphs(...inputs)),
   );
-  const task = paragraphs(
-    fill(node.prompt ?? DEFAULT_PROMPTS[node.kind] ?? "").trim(),
-    fill(node.instructions ?? "").trim(),
-  );
-  return context ? paragraphs(context, section("Your step", task)) : task;
 }
 
 const DEFAULT_PROMPTS: Partial<Record<WorkflowNode["kind"], string>> = {
@@ -70,9 +67,11 @@ export function revisionRequest(objections: readonly Objection[]): string {
   const findings = objections.map(
     ({ node, findings }) => `## From ${node}\n\n${quoted(capText(findings, room))}`,
   );
-  const lead =
-    "The work of this step was checked and sent back. Deal with every finding, or say why one is wrong; the checks then run again.";
-  return section("Findings", paragraphs(lead, ...findings));
+  return paragraphs(
+    `Deal with the findings of ${objections.map(({ node }) => node).join(", ")}.`,
+    "They checked the work of this step and sent it back. Fix every finding, or say why it is wrong; the checks then run again.",
+    ...findings,
+  );
 }
 
 export function answerFormat(schema: object): string {

@@ -3,7 +3,7 @@ import { UserError } from "../user-error.js";
 import { isOneExpression, referencesIn } from "./expressions.js";
 import { upstreamTest } from "./graph.js";
 import { isRecord, RUN_FIELDS } from "./values.js";
-import { type Report, templatesOf, type Workflow, type WorkflowNode, type YamlPath } from "./workflow.js";
+import { type Reporter, templatesOf, type Workflow, type WorkflowNode, type YamlPath } from "./workflow.js";
 
 const invalid = (message: string, hint: string) => new UserError("expression", message, hint);
 
@@ -18,7 +18,7 @@ function notAmong(name: string | undefined, names: readonly string[], what: stri
 }
 
 /** Finds every misspelling that can be found before a run. The nodes must be sorted. */
-export function checkExpressions(workflow: Workflow, error: Report): void {
+export function checkExpressions(workflow: Workflow, { error, warning }: Reporter): void {
   const byId = new Map(workflow.nodes.map((node) => [node.id, node]));
   const inputNames = workflow.inputs.map(({ name }) => name);
   const isUpstream = upstreamTest(workflow.nodes);
@@ -46,6 +46,13 @@ export function checkExpressions(workflow: Workflow, error: Report): void {
           `add ${source.id} to its \`needs\``,
         );
       assertAmong(fields[0], ["output", "status"], `field of nodes.${source.id}`);
+      const skippedFirst = node.join !== "settled" && node.needs.includes(source.id);
+      if (path[2] === "if" && fields[0] === "status" && skippedFirst && /==\s*'failed'/.test(node.if ?? ""))
+        warning(
+          path,
+          `if ${source.id} fails, ${node.id} is skipped before its \`if\` is read`,
+          "add `join: settled`",
+        );
       if (fields[0] === "output" && source.foreach === undefined) checkFields(source, fields.slice(1));
     }
   }

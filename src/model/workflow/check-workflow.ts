@@ -1,11 +1,10 @@
 import { didYouMean } from "../did-you-mean.js";
-import { validate, type WorkflowFile } from "../generated/workflow.js";
+import type { WorkflowFile } from "../generated/workflow.js";
 import { messageOf, UserError, usageError } from "../user-error.js";
-import { schemaProblems } from "../validation.js";
 import { parseYamlFile, type YamlFile } from "../yaml-file.js";
 import { checkGraph } from "./check-graph.js";
+import { checkCutProse, checkShape } from "./check-shape.js";
 import { readWorkflow } from "./read-workflow.js";
-import { isRecord } from "./values.js";
 import {
   WORKFLOW_LIMITS as LIMITS,
   type Problem,
@@ -60,6 +59,7 @@ export async function checkWorkflow(source: WorkflowSource): Promise<WorkflowChe
     const workflow = readWorkflow(source.name, file, report.error);
     result.title = workflow.title;
     result.state = workflow.state;
+    checkCutProse(source.text, file, report.error);
     await checkMeaning(workflow, file, source, report);
     if (counts.error === 0) result.workflow = workflow;
   } catch (error) {
@@ -89,42 +89,6 @@ function asProblem(file: string, { message, hint }: UserError): Problem {
     : [];
   const text = place ? message.slice(file.length + place.length) : message;
   return { severity: "error", at: file + (position ?? ":1:1"), message: text, hint };
-}
-
-function checkShape(yaml: YamlFile, error: Report): WorkflowFile | undefined {
-  const value = tidy(yaml.value ?? {}, []);
-  const nodes = isRecord(value) ? value.nodes : undefined;
-  if (Array.isArray(nodes))
-    error(["nodes"], "nodes is a list", "write each node as `ID:` with its keys indented below");
-  else if (isRecord(nodes) && Object.keys(nodes).length > LIMITS.nodes)
-    error(["nodes"], `a workflow may have ${LIMITS.nodes} nodes`, "split it, or use `foreach`");
-  else if (validate(value)) return value;
-  else
-    for (const { path, message, hint } of schemaProblems(validate))
-      error(path, message, (message.startsWith("unknown key") && hintForKey(path)) || hint);
-  return undefined;
-}
-
-/** Words from other workflow tools, and keys put in the wrong place. */
-function hintForKey(path: readonly string[]): string | undefined {
-  const key = path.at(-1) ?? "";
-  if (/^depends([-_]?on)?$/i.test(key)) return 'did you mean "needs"?';
-  if (path.length === 1 && /^(jobs|steps|tasks)$/.test(key)) return 'did you mean "nodes"?';
-  if (path.length === 1 && /^(budget|concurrency|timeout|retries|agents|thinking|model|env)$/.test(key))
-    return "it belongs under `policy`";
-  return undefined;
-}
-
-/** A key with an empty value counts as left out, except where the key is itself a name or the value is data. */
-function tidy(value: unknown, path: readonly string[]): unknown {
-  const holdsData = ["params", "output", "foreach", "default"].includes(
-    path[path[0] === "policy" ? 1 : 2] ?? "",
-  );
-  if (!isRecord(value) || holdsData) return value;
-  const names = path.length === 1 && ["inputs", "slices", "nodes"].includes(path[0] ?? "");
-  const empty = names ? {} : path.length > 1 && path[path[0] === "policy" ? 1 : 2] === "env" ? "" : null;
-  const entries = Object.entries(value).map(([key, item]) => [key, tidy(item ?? empty, [...path, key])]);
-  return Object.fromEntries(entries.filter(([, item]) => item !== null));
 }
 
 async function checkMeaning(
@@ -182,7 +146,7 @@ async function checkMeaning(
   const sorted = checkGraph(workflow, report);
   if (!sorted) return;
   workflow.nodes = sorted;
-  if (usesExpressions(workflow)) (await import("./check-expressions.js")).checkExpressions(workflow, error);
+  if (usesExpressions(workflow)) (await import("./check-expressions.js")).checkExpressions(workflow, report);
 }
 
 async function readPrompt(
@@ -194,7 +158,7 @@ async function readPrompt(
     const text = await source.readPrompt?.(path);
     if (!text?.trim())
       error(`the prompt file ${path} is missing or empty`, "its path is relative to the workflow's folder");
-    return text?.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
+    return text?.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
   } catch (cause) {
     if (!(cause instanceof UserError)) throw cause;
     error(cause.message, cause.hint);

@@ -38,15 +38,23 @@ function parse(source: string): Expr {
       if (token.type === TokenType.STRING) token.value = token.lexeme.slice(1, -1).replaceAll("''", "'");
     expression = new Parser(tokens, CONTEXTS, []).parse();
   } catch (error) {
-    const name = /named-value: '(.*)'/.exec(messageOf(error))?.[1];
-    const hint = name
-      ? (didYouMean(name, CONTEXTS) ?? `an expression can read ${CONTEXTS.join(", ")}`)
-      : "put text in single quotes, and write an id that starts with a digit as nodes['1']";
-    throw invalid(`"${source.trim()}" is not a valid expression: ${messageOf(error)}`, hint);
+    const message = messageOf(error);
+    throw invalid(`"${source.trim()}" is not a valid expression: ${message}`, hintFor(message));
   }
   if (!expression)
     throw invalid("an expression is empty", "write ${{ '${{' }} for the characters themselves");
   return expression;
+}
+
+/** Most of these come from habits of GitHub Actions. */
+function hintFor(parserMessage: string): string {
+  if (/function: '(always|success|failure|cancelled)'/i.test(parserMessage))
+    return "to run whatever happened, set `join: settled`; then `if: nodes.ID.status == 'failed'` picks out a failure";
+  const name = /named-value: '(.*)'/.exec(parserMessage)?.[1];
+  if (!name) return "put text in single quotes, and write an id that starts with a digit as nodes['1']";
+  if (/^(needs|steps|jobs)$/.test(name)) return "write nodes.ID.output or nodes.ID.status";
+  if (/^(env|secrets|vars)$/.test(name)) return "a command reads skein's environment itself, as $NAME";
+  return didYouMean(name, CONTEXTS) ?? `an expression can read ${CONTEXTS.join(", ")}`;
 }
 
 /** Literal text and expressions, in order. */
@@ -159,12 +167,20 @@ class StrictEvaluator extends Evaluator {
     if (context !== "nodes")
       return follow(this.#scope[context as "params" | "item" | "index" | "run"], names, context);
     const value = this.#scope.node(name, field === "status" ? field : "output");
-    return follow(value, names.slice(2), `nodes.${name}.${field}`);
+    return follow(value, names.slice(2), `nodes.${name}.${field}`, this.#scope.schemaOf?.(name));
   }
 }
 
-/** An undefined key is `*`. Text that holds JSON has fields too, and every field of null is null. */
-function follow(start: unknown, keys: readonly (string | undefined)[], subject: string): unknown {
+/**
+ * An undefined key is `*`. Text that holds JSON has fields too, and every field of null is null.
+ * So is a missing field that the schema names: it was left out, not misspelt.
+ */
+function follow(
+  start: unknown,
+  keys: readonly (string | undefined)[],
+  subject: string,
+  schema?: unknown,
+): unknown {
   if (keys.length === 0 || start === null || start === undefined) return start ?? null;
   const [key, ...rest] = keys;
   const value = typeof start === "string" ? parseJson(start) : start;
@@ -173,14 +189,19 @@ function follow(start: unknown, keys: readonly (string | undefined)[], subject: 
       `${subject} has no field "${key ?? "*"}": it is not a JSON object or list`,
       "print JSON from that node, or give it an `output` schema",
     );
-  if (key === undefined) return Object.values(value).map((item) => follow(item, rest, `${subject}.*`));
-  if (Object.hasOwn(value, key)) return follow(Reflect.get(value, key), rest, `${subject}.${key}`);
+  const inner = Array.isArray(value) ? fieldOf(schema, "items") : fieldOf(fieldOf(schema, "properties"), key);
+  if (key === undefined) return Object.values(value).map((item) => follow(item, rest, `${subject}.*`, inner));
+  if (Object.hasOwn(value, key)) return follow(Reflect.get(value, key), rest, `${subject}.${key}`, inner);
+  if (inner !== undefined && !Array.isArray(value)) return null;
   const fields = Object.keys(value);
   const hint = Array.isArray(value)
     ? `it is a list of ${value.length}`
     : (didYouMean(key, fields) ?? `its fields are ${fields.slice(0, 20).join(", ") || "none"}`);
   throw invalid(`${subject} has no field "${key}"`, hint);
 }
+
+const fieldOf = (value: unknown, key = "") =>
+  isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined;
 
 function evaluateParts(template: string, scope: Scope, how: "read" | "isTrue"): unknown[] {
   return parseTemplate(template).map((part) => {

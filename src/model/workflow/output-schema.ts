@@ -18,11 +18,15 @@ const ajv = new Ajv({
 /** Throws if the schema is not one. */
 export function outputCheck(schema: object): OutputCheck {
   const validate = ajv.compile(schema);
+  // JSON Schema lets any text pass `properties` or `items`, but whoever writes those alone means JSON.
+  const { type, properties, required, items } = schema as Record<string, unknown>;
+  const takesText =
+    type === undefined ? !(properties || required || items) : [type].flat().includes("string");
   return (answer) => {
-    const value = jsonIn(answer);
-    if (validate(value === undefined ? answer.trim() : value))
-      return { value: value === undefined ? answer.trim() : value };
-    if (value === undefined) return { problem: "it is not JSON" };
+    const json = jsonIn(answer);
+    if (json !== undefined && validate(json)) return { value: json };
+    if (takesText && validate(answer.trim())) return { value: answer.trim() };
+    if (!takesText && json === undefined) return { problem: "it is not JSON" };
     return { problem: ajv.errorsText(validate.errors?.slice(0, 10), { dataVar: "output", separator: "; " }) };
   };
 }
@@ -30,6 +34,8 @@ export function outputCheck(schema: object): OutputCheck {
 /** Models like to put a sentence before their JSON, or a fence around it. */
 function jsonIn(answer: string): unknown {
   const fenced = answer.split(/^\s*```\w*[ \t]*$/m).filter((_part, index) => index % 2 === 1);
-  const braced = answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1);
-  return [answer, ...fenced.reverse(), braced].map(parseJson).find((value) => value !== undefined);
+  const between = (open: string, close: string) =>
+    answer.slice(answer.indexOf(open), answer.lastIndexOf(close) + 1);
+  const bracketed = [between("{", "}"), between("[", "]")].sort((a, b) => b.length - a.length);
+  return [answer, ...fenced.reverse(), ...bracketed].map(parseJson).find((value) => value !== undefined);
 }

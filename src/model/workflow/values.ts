@@ -2,6 +2,8 @@
 export interface Scope {
   input(name: string): unknown;
   node(id: string, field: "output" | "status"): unknown;
+  /** The JSON Schema of a node's output, if it has one. */
+  schemaOf?(id: string): unknown;
   run: Record<(typeof RUN_FIELDS)[number], string>;
   params: Readonly<Record<string, unknown>>;
   item?: unknown;

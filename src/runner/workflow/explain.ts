@@ -1,7 +1,7 @@
 import { configFolder, dataFolder } from "../../gitstore/user-folders.js";
 import type { Redacted } from "../../model/secrets/redacted.js";
-import { messageOf, UserError } from "../../model/user-error.js";
-import type { ActiveRun } from "./active-run.js";
+import { codeOf, messageOf, UserError } from "../../model/user-error.js";
+import type { ActiveRun, Ending } from "./active-run.js";
 
 /** An error and its hint as the record keeps them: with no secret, and no folder of this machine. */
 export function explain({ owned, redactor }: ActiveRun, error: unknown): Redacted {
@@ -12,4 +12,18 @@ export function explain({ owned, redactor }: ActiveRun, error: unknown): Redacte
       .replaceAll(dataFolder(), "$XDG_DATA_HOME/skein")
       .replaceAll(`${owned.project.repo.root}/`, ""),
   );
+}
+
+/** No retry mends these, but another agent of the pool may not have them. */
+const UNAVAILABLE =
+  /^(provider-(key|quota|model)|no-model|unknown-(provider|agent)|agent-disabled|untrusted)$/;
+
+export function endingFor(active: ActiveRun, error: unknown): Ending {
+  const fault = codeOf(error);
+  const retryAfterMs =
+    error instanceof Error && "retryAfterMs" in error && typeof error.retryAfterMs === "number"
+      ? error.retryAfterMs
+      : undefined;
+  const outcome = UNAVAILABLE.test(fault ?? "") ? "unavailable" : "failed";
+  return { outcome, fault, retryAfterMs, reason: explain(active, error) };
 }

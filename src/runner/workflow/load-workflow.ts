@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, posix, resolve } from "node:path";
 import { DESK, deskFolder } from "../../gitstore/desk/desk-folder.js";
 import { assertTakenIn, type Desk, syncDesk } from "../../gitstore/desk/sync-desk.js";
@@ -54,7 +54,10 @@ async function loadStored(project: Project, given: string): Promise<LoadedWorkfl
   assertTakenIn(desk, workflowPath(name), `workflows/${name}.yml`);
   const names = await workflowNames(desk.view);
   if (names.includes(name)) return checkStoredWorkflow(project, desk.view, name, desk);
+  const here = join(project.repo.root, project.repo.folder);
+  const file = [`${name}.yaml`, `${name}.yml`].find((file) => existsSync(resolve(here, file)));
   const hint =
+    (file && `for the file, give its whole name: ${file}`) ??
     didYouMean(name, names) ??
     (names.length > 0 ? "see `skein workflow list`" : "write one with `skein workflow new NAME`");
   throw usageError(
@@ -113,7 +116,7 @@ function readBounded(path: string, file: string): string | undefined {
   const bytes = readFileSync(path);
   if (!isUtf8(bytes) || bytes.includes(0))
     throw usageError("not-utf8", `${file} is not UTF-8 text`, "save it as UTF-8");
-  return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
+  return new TextDecoder().decode(bytes);
 }
 
 async function check(project: Project, source: WorkflowSource): Promise<LoadedWorkflow> {

@@ -2,16 +2,12 @@ import { forRecord, saveRawValue } from "../../gitstore/runs/raw-values.js";
 import type { AttemptEnded, Outcome } from "../../model/run/run.js";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
 import { sumUsage } from "../../model/session/entry.js";
-import { codeOf } from "../../model/user-error.js";
 import { formatDuration } from "../../render/quantities.js";
 import type { ActiveAttempt, Ending } from "./active-run.js";
-import { explain } from "./explain.js";
+import { endingFor } from "./explain.js";
 import { runCommandNode } from "./nodes/command.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-/** No retry mends these, but another agent of the pool may not have them. */
-const UNAVAILABLE =
-  /^(provider-(key|quota|model)|no-model|unknown-(provider|agent)|agent-disabled|untrusted)$/;
 const STOP_REASONS: Partial<Record<Outcome, string>> = {
   interrupted: "stopped before it ended",
   cancelled: "the run was cancelled",
@@ -65,16 +61,6 @@ async function execute(active: ActiveAttempt): Promise<Ending | undefined> {
     case "approval":
       return (await import("./nodes/gate.js")).openGate(active);
   }
-}
-
-function endingFor(active: ActiveAttempt, error: unknown): Ending {
-  const fault = codeOf(error);
-  const retryAfterMs =
-    error instanceof Error && "retryAfterMs" in error && typeof error.retryAfterMs === "number"
-      ? error.retryAfterMs
-      : undefined;
-  const outcome = UNAVAILABLE.test(fault ?? "") ? "unavailable" : "failed";
-  return { outcome, fault, retryAfterMs, reason: explain(active, error) };
 }
 
 function withOutput(

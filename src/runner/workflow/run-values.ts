@@ -3,6 +3,7 @@ import { artifactsFolder } from "../../gitstore/runs/artifacts.js";
 import { readRawValue } from "../../gitstore/runs/raw-values.js";
 import type { Worktree } from "../../gitstore/worktrees/worktree.js";
 import { RUN_LIMITS } from "../../model/run/limits.js";
+import { REVIEW_SCHEMA } from "../../model/run/review.js";
 import type { Attempt, NodeState, Run } from "../../model/run/run.js";
 import { outputOf, recordedOutput } from "../../model/run/run-queries.js";
 import { UserError } from "../../model/user-error.js";
@@ -143,6 +144,11 @@ export class RunValues {
           `the input ${name}`,
           "start a new run",
         );
+      },
+      schemaOf: (id) => {
+        const { kind, output, foreach } = this.#run.state.node(id).node;
+        const schema = kind === "review" ? REVIEW_SCHEMA : output;
+        return foreach === undefined ? schema : { items: schema };
       },
       node: (id, field) =>
         field === "status" ? this.#run.state.node(id).status : outputOf(this.#run.state.node(id), output),

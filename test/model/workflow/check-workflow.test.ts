@@ -83,6 +83,12 @@ test.each([
     "f.yaml:2:16 error: nodes wait on each other: a -> c -> b -> a",
   ],
   ["a: { run: x, needs: a }", "a -> a"],
+  ["a: { command: x }", 'did you mean "run"?'],
+  ["a: echo", "write its keys below it"],
+  ["a:\n  run: [ -f x ]", "quote a value that starts with ["],
+  ["a:\n  prompt: Fix issue #12 today", 'f.yaml:3:5 error: YAML would drop "#12"'],
+  ["a: { run: x, if: always() }", "join: settled"],
+  ["a: { run: x, if: needs.b.result }", "nodes.ID.status"],
   ["a:", "node a has nothing to do"],
   ["- id: a", "nodes is a list"],
   ["a/b: { run: x }", "cannot be a node's id"],
@@ -131,6 +137,24 @@ test("warnings leave a workflow able to run", async () => {
     /warning: no root worktree.*\n.*warning: b waits for a but will not see its files/,
   );
   expect((await check(text)).workflow).toBeDefined();
+});
+
+test("a condition on a failure that can never be read gets a warning", async () => {
+  const nodes = (join) =>
+    `a: { run: x }\nb: { needs: a, run: x, join: ${join}, if: nodes.a.status == 'failed' }`;
+
+  expect(await problems(withNodes(nodes("all")))).toMatch(/warning: if a fails, b is skipped.*join: settled/);
+  expect(await problems(withNodes(nodes("settled")))).toBe("");
+});
+
+test("a # in quotes, in a block or before a space is what it looks like", async () => {
+  const nodes = 'a:\n  prompt: "Fix #1"\nb:\n  prompt: |\n    title: Fix #2\nc:\n  prompt: Fix it # as in #3';
+
+  expect((await check(withNodes(nodes))).workflow.nodes.map(({ prompt }) => prompt)).toEqual([
+    "Fix #1",
+    "title: Fix #2\n",
+    "Fix it",
+  ]);
 });
 
 test("a chain of 10,000 written backwards, each reading the first, is valid", async () => {

@@ -39,6 +39,15 @@ test.each([
   expect(() => evaluate(`\${{ ${expression} }}`, scope)).toThrow(message);
 });
 
+test("a field that the schema names may be left out, and a misspelt one still may not", () => {
+  const schemaOf = () => ({ properties: { note: {}, list: { items: { properties: { file: {} } } } } });
+  const read = (path) => evaluate(`\${{ nodes.json.output.${path} }}`, { ...scope, schemaOf });
+
+  expect(["note", "list.*.file", "list[0].file"].map(read)).toEqual([null, [null, null], null]);
+  expect(() => read("list.*.flie")).toThrow('has no field "flie"');
+  expect(() => read("list[5]")).toThrow('has no field "5"');
+});
+
 test("a command that prints false makes a condition false", () => {
   const conditions = [
     "nodes.no.output",

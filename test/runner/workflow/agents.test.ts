@@ -29,7 +29,10 @@ test("an agent node is a session that sees the spec, its needs' outputs and its 
   const [attempt] = run.nodes.work.attempts;
 
   expect(lastMessage(box.server.requests[0])).toMatch(
-    /Ship login.*## facts \(succeeded\)\n\n```\n42 tests\n```.*!Write the notes\n\nBe terse\.$/s,
+    /^!Write the notes\n\nBe terse\.\n.*Ship login.*## facts \(succeeded\)\n\n```\n42 tests\n```$/s,
+  );
+  expect(box.git("log", "--format=%s", "skein/state").split("\n")).toContain(
+    'Turn 1 of "flow: work": !Write the notes',
   );
   expect(run.nodes.work.output).toBe("Done.");
   expect(attempt).toMatchObject({
@@ -60,6 +63,16 @@ test("an agent is asked again until its answer fits", async () => {
 
   expect([nodes.a.output, nodes.b.output]).toEqual([{ n: 3 }, "3"]);
   expect(lastMessage(box.server.requests[2])).toContain("output/n must be integer");
+});
+
+test("an attempt that ends in an error keeps its log", async () => {
+  const box = await workflowBox(
+    { nodes: { a: { prompt: "Go" } } },
+    { replies: [write("a.txt", ""), { status: 400, error: "no" }] },
+  );
+  const { id } = await box.run(box.file);
+
+  expect((await box.json("run", "logs", id))[0]).toMatchObject({ status: "failed", log: "› write a.txt\n" });
 });
 
 test("all findings go back in one turn, stderr included, and everything downstream runs again", async () => {

@@ -8,12 +8,12 @@ import { alreadyRedacted, MARKER, safe } from "../../../model/secrets/redacted.j
 import { describeCall } from "../../../model/session/describe-call.js";
 import { sumUsage, type Usage, usagesOf } from "../../../model/session/entry.js";
 import type { EntryEvent } from "../../../model/session/live-entry.js";
-import { UserError } from "../../../model/user-error.js";
+
 import { budgetReason, isSpent } from "../../../model/workflow/amounts.js";
 import { chooseSpeaker } from "../../turn/run-turn.js";
 import { type SendOptions, sendMessage } from "../../turn/send-message.js";
 import type { ActiveAttempt, Ending } from "../active-run.js";
-import { explain } from "../explain.js";
+import { endingFor, explain } from "../explain.js";
 import { workingFolder } from "../places.js";
 
 const CORRECTIONS = 3;
@@ -28,7 +28,7 @@ export interface Conversation {
   schema?: object;
 }
 
-/** One attempt's turns with the agent whose turn it is in the pool. A provider's error is thrown. */
+/** One attempt's turns with the agent whose turn it is in the pool.  */
 export async function converse(active: ActiveAttempt, conversation: Conversation): Promise<Ending> {
   const { owned, attempt, state, unit, values, signal } = active;
   const { project, run } = owned;
@@ -99,7 +99,7 @@ export async function converse(active: ActiveAttempt, conversation: Conversation
     if (status === "interrupted")
       return { ...ending, outcome: "interrupted", reason: safe`its session was stopped` };
     if (status === "blocked") return { ...ending, outcome: "blocked", reason: explain(active, error) };
-    if (error) throw error;
+    if (error) return { ...ending, ...endingFor(active, error) };
     const checked = check?.(text) ?? { value: text };
     // The real value behind a marker is not known here, so no command may be given this answer.
     if ("value" in checked)
@@ -109,12 +109,10 @@ export async function converse(active: ActiveAttempt, conversation: Conversation
         value: checked.value,
         withheld: text.search(MARKER) >= 0 || undefined,
       };
-    if (corrections === CORRECTIONS)
-      throw new UserError(
-        "invalid-output",
-        `the answer still does not fit after ${CORRECTIONS} corrections: ${checked.problem}`,
-        `see \`skein session show ${id}\``,
-      );
+    if (corrections === CORRECTIONS) {
+      const why = `the answer still does not fit after ${CORRECTIONS} corrections: ${checked.problem}`;
+      return { ...ending, outcome: "failed", fault: "invalid-output", reason: active.redactor.redact(why) };
+    }
     message = `That answer cannot be used: ${checked.problem}. Answer again with only the JSON that was asked for.`;
     session = id;
   }

@@ -17,7 +17,7 @@ nodes:
   fix:
     needs: [failures]
     if: nodes.failures.output != ''
-    prompt: Find the cause of these failures and fix it.
+    prompt: Find the cause of the test failures below and fix it.
   verify:
     needs: [fix]
     run: bash -c "$TEST"

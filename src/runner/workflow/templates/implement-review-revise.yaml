@@ -11,7 +11,8 @@ policy: { timeout: 30m }
 
 nodes:
   implement:
-    prompt: Implement this, with tests. `${{ inputs.test }}` must pass.
+    prompt: ${{ inputs.task }}
+    instructions: Implement this, with tests. `${{ inputs.test }}` must pass.
   test:
     needs: [implement]
     env: { TEST: "${{ inputs.test }}" }

@@ -1,6 +1,6 @@
 title: My workflow
 state: draft # draft, ready or archived; any valid workflow can run
-spec: ${{ inputs.task }} # what the whole job is for; every agent node sees it
+spec: "Make this change, and keep it small: ${{ inputs.task }}" # what the whole job is for; every agent node sees it
 worktree: new # new, current, a worktree's name, or { from: REF, base: REF }
 
 inputs:
@@ -12,7 +12,7 @@ policy: { concurrency: 4, timeout: 30m, retries: 0 }
 # A node starts as soon as all that it needs has succeeded.
 nodes:
   work:
-    prompt: Do the job described above. # `prompt` or `promptFile` makes an agent node
+    prompt: ${{ inputs.task }} # `prompt` or `promptFile` makes an agent node
   check:
     needs: [work]
     run: git diff --check "$SKEIN_START" # `run` makes a command node; put your tests here

@@ -18,7 +18,9 @@ nodes:
     needs: [tasks]
     foreach: ${{ nodes.tasks.output }}
     prompt: |
-      Do this task and no other: ${{ item }}
+      ${{ item }}
+
+      Do that task and no other.
       Make `${{ inputs.test }}` pass, then tick the task in ${{ inputs.list }}.
       Below it, note in one line anything that later tasks need to know.
   test:
