@@ -1,8 +1,14 @@
 import type { Command } from "commander";
-import type { Verdict } from "../../model/run/run.js";
+import type { Attempt, Verdict } from "../../model/run/run.js";
 import { decideGate, isOwnedHere } from "../../runner/workflow/steer-run.js";
 import { EXIT, type Io, printWarning } from "../io.js";
 import { type FollowOptions, followRun, withFollowOptions } from "./follow-run.js";
+
+/** By this command, or by another that came to the same verdict a moment sooner. */
+const isDecidedSince =
+  (time: string, gate: string | undefined) =>
+  ({ node, end }: Attempt) =>
+    end?.decision !== undefined && end.at >= time && node === (gate ?? node);
 
 /** `run approve` and `run reject` differ only in their verdict. */
 export function defineDecision(command: Command, io: Io, verdict: Verdict): void {
@@ -22,7 +28,7 @@ export function defineDecision(command: Command, io: Io, verdict: Verdict): void
           `Recorded as ${verdict}. Another clone owns this run: \`skein sync\` sends it the decision.\n`,
         );
         io.exitCode = EXIT.done;
-      } else if (!run.state.attempts.some(({ end }) => end?.decision && end.decision.at >= began)) {
+      } else if (!run.state.attempts.some(isDecidedSince(began, node))) {
         printWarning(io, "the files changed after the gate asked, so it is not approved and asks again");
         io.exitCode = EXIT.waiting;
       }

@@ -23,8 +23,9 @@ export const REVIEW_SCHEMA = {
       },
     },
   },
-  // A no without a reason gives a revision nothing to act on.
-  anyOf: [{ properties: { verdict: { const: "pass" } } }, { properties: { findings: { minItems: 1 } } }],
+  // A no without a reason gives a revision nothing to act on. The correction must ask for one, never for a yes.
+  if: { properties: { verdict: { const: "pass" } } },
+  else: { properties: { findings: { minItems: 1 } } },
 };
 
 export const REVIEW_FORMAT = `You cannot change files. When you are done, answer with only JSON of this form:

@@ -53,11 +53,23 @@ function tidy(value: unknown, path: readonly string[]): unknown {
   const holdsData = ["params", "output", "foreach", "default"].includes(
     path[path[0] === "policy" ? 1 : 2] ?? "",
   );
+  if (typeof value === "string") return asMeant(value, path);
   if (!isRecord(value) || holdsData) return value;
   const names = path.length === 1 && ["inputs", "slices", "nodes"].includes(path[0] ?? "");
   const empty = names ? {} : path.length > 1 && path[path[0] === "policy" ? 1 : 2] === "env" ? "" : null;
   const entries = Object.entries(value).map(([key, item]) => [key, tidy(item ?? empty, [...path, key])]);
   return Object.fromEntries(entries.filter(([, item]) => item !== null));
+}
+
+const COUNTS =
+  /^(policy\/(concurrency|retries)|slices\/[^/]+\/order|nodes\/[^/]+\/(retries|parallel|revise\/max))$/;
+const SWITCHES = /^(inputs\/[^/]+\/required|nodes\/[^/]+\/(disabled|gate))$/;
+
+/** A count in quotes, or a switch written as yes or no. */
+function asMeant(text: string, path: readonly string[]): unknown {
+  if (/^-?\d+(\.\d+)?$/.test(text)) return COUNTS.test(path.join("/")) ? Number(text) : text;
+  const [word, yes] = /^(?:(true|yes|on)|false|no|off)$/i.exec(text) ?? [];
+  return word && SWITCHES.test(path.join("/")) ? yes !== undefined : text;
 }
 
 const PROSE_KEYS = ["title", "spec", "prompt", "instructions", "message"] as const;

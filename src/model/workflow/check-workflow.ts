@@ -34,8 +34,6 @@ export interface WorkflowCheck {
   problems: Problem[];
 }
 
-const NUMBER_KEYS = ["output", "order", "retries", "concurrency", "parallel"];
-
 /** Thrown to stop checking a file that has more errors than anyone would read. */
 class Enough extends Error {}
 
@@ -76,10 +74,9 @@ function parse({ file, text }: WorkflowSource): YamlFile {
       `a workflow may hold ${LIMITS.text} characters, and this has ${text.length}`,
       "split it, or use `foreach`",
     );
-  // `env: { VERSION: 1.10 }` means the text 1.10; only counts and a schema's numbers stay numbers.
+  // `env: { VERSION: 1.10 }` means the text 1.10; a schema's numbers stay numbers.
   return parseYamlFile(file, text, 1, {
-    numberText: (path) =>
-      !NUMBER_KEYS.includes(path[path[0] === "policy" ? 1 : 2] ?? "") && path[3] !== "max",
+    numberText: (path) => path[2] !== "output" || path[0] !== "nodes",
   });
 }
 

@@ -27,7 +27,8 @@ export function outputCheck(schema: object): OutputCheck {
     if (json !== undefined && validate(json)) return { value: json };
     if (takesText && validate(answer.trim())) return { value: answer.trim() };
     if (!takesText && json === undefined) return { problem: "it is not JSON" };
-    return { problem: ajv.errorsText(validate.errors?.slice(0, 10), { dataVar: "output", separator: "; " }) };
+    const errors = validate.errors?.filter(({ keyword }) => keyword !== "if");
+    return { problem: ajv.errorsText(errors?.slice(0, 10), { dataVar: "output", separator: "; " }) };
   };
 }
 

@@ -115,7 +115,10 @@ function nextSteps({ state, header }: Run, paths: WorktreePaths): string[] {
   });
   switch (state.status) {
     case "succeeded":
-      return worktree.branch ? [`The work is on ${worktree.branch}: skein change diff ${id}`] : [];
+      if (!worktree.branch) return [];
+      return state.heads[worktree.id] === header.start
+        ? [`It committed nothing in the worktree ${worktree.name}.`]
+        : [`The work is on ${worktree.branch}: skein change diff ${id}`];
     case "failed":
       return [
         ...having("failed")

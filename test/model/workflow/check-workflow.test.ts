@@ -37,6 +37,16 @@ nodes:
   ]);
 });
 
+test("counts in quotes and yes or no are read as counts and switches, and only there", async () => {
+  const nodes =
+    'a: { prompt: "2", retries: "2", disabled: yes }\nb: { kind: review, gate: no, env: { gate: no } }';
+
+  expect((await check(withNodes(nodes))).workflow.nodes).toMatchObject([
+    { prompt: "2", retries: 2, disabled: true },
+    { gate: false, env: { gate: "no" } },
+  ]);
+});
+
 test("policy gives the defaults, and an isolated slice gets a merge node after its last nodes", async () => {
   const { workflow } = await check(`worktree: new
 policy: { retries: 2, agents: coder, thinking: low }
@@ -83,6 +93,8 @@ test.each([
     "f.yaml:2:16 error: nodes wait on each other: a -> c -> b -> a",
   ],
   ["a: { run: x, needs: a }", "a -> a"],
+  ["a:\n  run: ! grep -q TODO src", /^f.yaml:3:\d+ error: YAML would drop the !/],
+  ["a:\n  run: x\n  if: ! true", "YAML would drop the !"],
   ["a: { command: x }", 'did you mean "run"?'],
   ["a: echo", "write its keys below it"],
   ["a:\n  run: [ -f x ]", "quote a value that starts with ["],

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { expect, test } from "vitest";
 import { call, eventually } from "../../support/sandbox.js";
 import { lastMessage, outcomes, workflowBox } from "../../support/workflows.js";
@@ -112,6 +113,36 @@ test("all findings go back in one turn, stderr included, and everything downstre
     ["rejected", "succeeded"],
     ["superseded", "succeeded"],
   ]);
+});
+
+test("a review that says fail without findings is asked for them, not for another verdict", async () => {
+  const box = await workflowBox(
+    { nodes: { look: { kind: "review" } } },
+    { replies: ['{"verdict": "fail", "findings": []}', verdict("too slow")] },
+  );
+
+  expect((await box.run(box.file)).statuses).toEqual({ look: "failed" });
+  expect(lastMessage(box.server.requests[1])).toContain(
+    "used: output/findings must NOT have fewer than 1 items. ",
+  );
+});
+
+test("the verdict of an outside agent that changed files does not count", async () => {
+  const steps = [{ write: ["README.md", "mended\n"] }, { say: verdict() }];
+  const box = await workflowBox(
+    { nodes: { look: { kind: "review" } } },
+    { replies: [JSON.stringify(steps)] },
+  );
+  const agent = resolve(import.meta.dirname, "../../../fixtures/scripted-server/acp-agent.mjs");
+  box.configure({
+    model: "outside",
+    providers: { outside: { acp: [process.execPath, agent, box.server.url] } },
+  });
+
+  expect((await box.run(box.file)).nodes.look).toMatchObject({
+    status: "failed",
+    reason: expect.stringContaining("changed README.md during a review"),
+  });
 });
 
 test("context: fresh starts a new session, and exhausted: ask puts the findings to a person", async () => {

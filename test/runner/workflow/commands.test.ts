@@ -272,6 +272,8 @@ test("what is wrong with a request is said before anything runs", async () => {
   );
   expect(await error(box.file, "-i", "tiket=1")).toContain('did you mean "ticket"?');
   expect(await error(box.file, "-i", "ticket=1")).toContain("2 error: flow does not say which worktree");
+  expect(await error(box.file, "ticket=1")).toContain("give each input as --input NAME=VALUE");
+  expect(await error("status", "kxqz")).toContain("skein run show kxqz");
   expect(await error("missing.yaml")).toContain("2 error: there is no workflow named");
   expect([box.exists("ran"), box.git("for-each-ref", "refs/skein")]).toEqual([false, ""]);
 });

@@ -97,6 +97,17 @@ test("a gate waits for the writers in its worktree, and its living owner acts on
   expect((await running.done).status).toBe(0);
 });
 
+test("two approvals at once both succeed, and what follows runs once", async () => {
+  const box = await workflowBox({ nodes: { ...SHIP, ship: { needs: "gate", run: "echo x >> shipped" } } });
+  const { id } = await box.run(box.file);
+  const results = await Promise.all([1, 2].map(() => box.skein("run", "approve", id, "gate")));
+  // One that starts after the other has decided finds no open gate.
+  const inTime = results.filter(({ stderr }) => !stderr.includes("is not waiting for a decision"));
+
+  expect(new Set(inTime.map(({ status }) => status))).toEqual(new Set([0]));
+  expect(box.read("shipped")).toBe("x\n");
+});
+
 test("a gate that nobody decides in time fails", async () => {
   const box = await workflowBox({ nodes: { ...SHIP, gate: { kind: "approval", timeout: "1ms" } } });
   const { nodes, statuses } = await box.run(box.file);

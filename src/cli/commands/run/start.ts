@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Project } from "../../../gitstore/project.js";
 import { findWorktreeByName } from "../../../gitstore/worktrees/worktree.js";
+import { isId } from "../../../model/ids.js";
 import { usageError } from "../../../model/user-error.js";
 import { resolveInputs } from "../../../model/workflow/inputs.js";
 import { problemLines } from "../../../render/terminal/workflow-problems.js";
@@ -27,6 +28,7 @@ skein run ./ci.yaml --worktree current`;
 export function define(command: Command, io: Io): void {
   command
     .argument("<workflow>", "a workflow's name, or a YAML file")
+    .allowExcessArguments()
     .option("-i, --input <name=value>", "set an input (repeatable)", collect)
     .option("--worktree <name>", "work in new, current or a named worktree")
     .option("--from <ref>", "work in a new worktree that starts here")
@@ -36,6 +38,7 @@ export function define(command: Command, io: Io): void {
     .option("--session <id>", "tell this session how the run went")
     .option("--dry-run", "print the order and the filled-in prompts, and run nothing");
   withFollowOptions(command).action(async (target: string, options: Options) => {
+    refuseMoreWords(command.args);
     const project = await io.project();
     const inputs = Object.fromEntries(options.input?.map(splitInput) ?? []);
     const loaded = await loadWorkflow(project, target);
@@ -57,6 +60,15 @@ export function define(command: Command, io: Io): void {
     );
     if (session) await (await import("../../../runner/workflow/note-run.js")).noteRunInSession(project, run);
   });
+}
+
+/** `skein run WORD …` lands here for any word that is not a verb of `run`. */
+function refuseMoreWords([target, extra]: readonly string[]): void {
+  if (extra === undefined) return;
+  const hint = isId(extra.padEnd(12, "k"))
+    ? `to see a run, write \`skein run show ${extra}\`; \`skein run --help\` lists the other verbs`
+    : "give each input as --input NAME=VALUE";
+  throw usageError("extra-argument", `"${extra}" cannot follow \`skein run ${target}\``, hint);
 }
 
 function splitInput(pair: string): [string, string] {

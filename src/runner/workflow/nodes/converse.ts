@@ -2,6 +2,7 @@ import { readSession } from "../../../gitstore/sessions/read-session.js";
 import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
 import { capText } from "../../../model/capped-text.js";
 import { newId } from "../../../model/ids.js";
+import { nameFiles } from "../../../model/name-files.js";
 import { RUN_LIMITS } from "../../../model/run/limits.js";
 import { attemptLabel } from "../../../model/run/run-queries.js";
 import { alreadyRedacted, MARKER, safe } from "../../../model/secrets/redacted.js";
@@ -100,6 +101,11 @@ export async function converse(active: ActiveAttempt, conversation: Conversation
       return { ...ending, outcome: "interrupted", reason: safe`its session was stopped` };
     if (status === "blocked") return { ...ending, outcome: "blocked", reason: explain(active, error) };
     if (error) return { ...ending, ...endingFor(active, error) };
+    // An outside agent has tools of its own, so only its files show whether it kept to reading.
+    if (tools && model.runTurn && entry.kind === "turn" && entry.files?.length && !entry.overlapped) {
+      const why = `${model.ref} changed ${nameFiles(entry.files)} during a review, so its verdict does not count`;
+      return { ...ending, outcome: "failed", fault: "bad-node", reason: active.redactor.redact(why) };
+    }
     const checked = check?.(text) ?? { value: text };
     // The real value behind a marker is not known here, so no command may be given this answer.
     if ("value" in checked)
