@@ -12,10 +12,7 @@ export interface LooseFile {
 export function parseLooseFrontMatter(file: string, source: string): LooseFile {
   const text = source.replace(/\r\n?/g, "\n").trimStart();
   const end = text.startsWith("---") ? Math.max(0, text.search(/\n---[ \t]*(\n|$)/)) : 0;
-  const parsed = parseFrontMatter(
-    file,
-    quoteProse(text.slice(0, end).replaceAll("\u00a0", " ")) + text.slice(end),
-  );
+  const parsed = parseFrontMatter(file, quoteProse(text.slice(0, end)) + text.slice(end));
   const value = parsed.yaml.value ?? {};
   if (typeof value !== "object" || Array.isArray(value))
     throw usageError(
@@ -39,7 +36,7 @@ export function parseLooseFrontMatter(file: string, source: string): LooseFile {
 
 /** Prose runs on to the next key; the lines of an example conversation only look like keys. */
 const PROSE =
-  /^(description|argument-hint|when_to_use|compatibility):[ \t]*([^\s|>].*(?:\n(?!#|(?!user:|assistant:)[a-z][\w-]*:).*)*)/gm;
+  /^(description|argument-hint|when_to_use|compatibility):[ \t\u00a0]*([^\s|>].*(?:\n(?!#|(?!user:|assistant:)[a-z][\w-]*:).*)*)/gm;
 
 function quoteProse(yaml: string): string {
   return yaml.replace(PROSE, (whole, key: string, value: string) => {

@@ -1,5 +1,5 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname } from "node:path";
 import { listIfPresent } from "../files.js";
 import type { Project } from "../project.js";
 import { isProjectTrusted } from "../trust/trust-store.js";
@@ -35,33 +35,32 @@ function findFiles(
   const seen = new Set<string>();
   return placesOf(project, kind).flatMap(({ path: folder, ofProject }) => {
     const inert = ofProject && !isProjectTrusted(project);
+    const shown = shortPath(project.repo.root, folder);
     return search(folder, 0).flatMap((path) => {
-      const key = `${inert} ${existsSync(path) ? realpathSync(path) : path}`;
+      const key = `${inert} ${existsSync(path) ? realpathSync.native(path) : path}`;
       if (seen.has(key)) return [];
       seen.add(key);
-      const source = shortPath(project.repo.root, path);
-      return { path, ofProject, inert, source, name: nameOf(relative(folder, path)) };
+      const inFolder = path.slice(folder.length + 1);
+      return { path, ofProject, inert, source: `${shown}/${inFolder}`, name: nameOf(inFolder) };
     });
   });
 }
 
-function childrenOf(folder: string, depth: number): string[] {
-  if (depth === DEEPEST || !existsSync(folder) || !statSync(folder).isDirectory()) return [];
-  return listIfPresent(folder)
-    .filter((name) => !/^\.|^node_modules$/.test(name))
-    .sort()
-    .map((name) => join(folder, name));
+function namesIn(folder: string, depth: number): string[] {
+  // A link that leads in a circle does not exist.
+  const names = depth < DEEPEST && existsSync(folder) ? listIfPresent(folder) : [];
+  return names.filter((name) => !/^\.|^node_modules$/.test(name)).sort();
 }
 
 function markdownIn(folder: string, depth: number): string[] {
-  return childrenOf(folder, depth).flatMap((path) => {
-    if (/^readme\.md$/i.test(basename(path))) return [];
-    return path.endsWith(".md") ? path : markdownIn(path, depth + 1);
+  return namesIn(folder, depth).flatMap((name) => {
+    if (/^readme\.md$/i.test(name)) return [];
+    return name.endsWith(".md") ? `${folder}/${name}` : markdownIn(`${folder}/${name}`, depth + 1);
   });
 }
 
 function skillsIn(folder: string, depth: number): string[] {
-  const children = childrenOf(folder, depth);
-  const skill = depth > 0 && children.find((path) => /^skill\.md$/i.test(basename(path)));
-  return skill ? [skill] : children.flatMap((path) => skillsIn(path, depth + 1));
+  const names = namesIn(folder, depth);
+  const skill = depth > 0 && names.find((name) => /^skill\.md$/i.test(name));
+  return skill ? [`${folder}/${skill}`] : names.flatMap((name) => skillsIn(`${folder}/${name}`, depth + 1));
 }

@@ -1,14 +1,13 @@
 import { commandFiles, skillFiles } from "../../gitstore/extensions/find-files.js";
 import type { Project } from "../../gitstore/project.js";
-import { parseCommand } from "../../model/skills/parse-skill.js";
 import { untrusted } from "../../model/trust-item.js";
 import { type LoadedSkill, loadSkills } from "./load-skills.js";
 import { skillText } from "./skill-text.js";
 
 /** The slash commands that trusted skills and command files add. */
 export function listCustomCommands(project: Project): LoadedSkill[] {
-  const skills = loadSkills(project, skillFiles(project)).filter(({ forPerson }) => forPerson);
-  const commands = loadSkills(project, commandFiles(project), parseCommand);
+  const skills = loadSkills(project, "skills").loaded.filter(({ forPerson }) => forPerson);
+  const commands = loadSkills(project, "commands").loaded;
   return [...skills, ...commands.filter((command) => !skills.some(({ name }) => name === command.name))];
 }
 

@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { shortPath } from "../../gitstore/extensions/places.js";
+import { readExtensionFile } from "../../gitstore/extensions/read-file.js";
 import type { Project } from "../../gitstore/project.js";
 import { CappedText } from "../../model/capped-text.js";
 import { LIMITS } from "../../model/limits.js";
+import { parseLooseFrontMatter } from "../../model/loose-front-matter.js";
 import { fillTemplate } from "../../model/skills/fill-template.js";
 import { runCommand } from "../shell/run-command.js";
 import type { LoadedSkill } from "./load-skills.js";
@@ -30,7 +32,8 @@ export async function skillText(
   let text = /^skill\.md$/i.test(basename(skill.path))
     ? `Paths in this skill are relative to ${folder}.\n\n`
     : "";
-  for (const part of fillTemplate(skill.body, typed)) {
+  const { body } = parseLooseFrontMatter(skill.source, readExtensionFile(skill));
+  for (const part of fillTemplate(body.trim(), typed)) {
     if (typeof part === "string") text += part.replaceAll("${CLAUDE_SKILL_DIR}", () => folder);
     else if (!setting.runsCommands) text += `the output of \`${part.command}\``;
     else {

@@ -1,4 +1,3 @@
-import { skillFiles } from "../../gitstore/extensions/find-files.js";
 import type { Project } from "../../gitstore/project.js";
 import { loadSkills } from "../skills/load-skills.js";
 import { skillText } from "../skills/skill-text.js";
@@ -9,8 +8,8 @@ export function skillTool(
   project: Project,
   runsCommands: boolean,
 ): { tools: Tool[]; inert: { kind: "skill" }[] } {
-  const files = skillFiles(project);
-  const skills = loadSkills(project, files).filter(({ forModel }) => forModel);
+  const { loaded, inert } = loadSkills(project, "skills");
+  const skills = loaded.filter(({ forModel }) => forModel);
   const listed = skills.map(({ name, description }) => `\n- ${name}: ${description}`).join("");
   const tool: Tool<{ skill: string; args?: string }> = {
     name: "skill",
@@ -31,6 +30,6 @@ export function skillTool(
   };
   return {
     tools: skills.length > 0 ? [tool] : [],
-    inert: files.filter(({ inert }) => inert).map(() => ({ kind: "skill" })),
+    inert: inert.map(() => ({ kind: "skill" })),
   };
 }
