@@ -12,12 +12,14 @@ export interface Place {
   ofProject: boolean;
 }
 
+export const claudeFolder = () => process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
+
 /**
  * The files or folders of this kind that exist, the one that wins first. The project's are those of the
  * checkout that skein was started in: a new worktree lacks the untracked ones, and its agent could edit them.
  */
 export function placesOf({ repo }: Project, kind: ExtensionKind): Place[] {
-  const claude = process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
+  const claude = claudeFolder();
   const skein = configFolder();
   const places: Record<ExtensionKind, [project: string[], user: string[]]> = {
     agents: [[".claude/agents"], [`${skein}/agents`, `${claude}/agents`]],

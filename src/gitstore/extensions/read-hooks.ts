@@ -1,13 +1,11 @@
-import { isAbsolute } from "node:path";
-import { parse } from "shell-quote";
 import { type Hook, parseHookSettings } from "../../model/hooks/hook-settings.js";
 import type { TrustItem } from "../../model/trust-item.js";
 import { UserError } from "../../model/user-error.js";
 import type { Project } from "../project.js";
-import { digestOf, isProjectTrusted, isTrusted } from "../trust/trust-store.js";
+import { isProjectTrusted } from "../trust/trust-store.js";
+import { checkProjectHook } from "./hook-trust.js";
 import { placesOf, shortPath } from "./places.js";
 import { readExtensionFile } from "./read-file.js";
-import { scriptOf } from "./script-of.js";
 
 export interface HookSettings {
   hooks: Hook[];
@@ -47,29 +45,9 @@ export function readHookSettings(project: Project): HookSettings {
 }
 
 function addProjectHook(project: Project, hook: Hook, { hooks, inert }: HookSettings): void {
-  const { root } = project.repo;
-  const { event, matcher, command, source } = hook;
-  const detail = `${event}${matcher ? `(${matcher})` : ""}: ${command}`;
-  const script = scriptOf(root, wordsOf(root, command));
-  const digest = digestOf(detail, script?.text);
-  if (!isTrusted(project, digest)) inert.push({ kind: "hook", source, detail, digest });
-  else if (!script || isAbsolute(script.word) || !command.includes(script.word)) hooks.push(hook);
-  else {
-    const start = command.lastIndexOf(" ", command.indexOf(script.word)) + 1;
-    hooks.push({
-      ...hook,
-      command: `${command.slice(0, start)}"$CLAUDE_PROJECT_DIR"/${command.slice(start)}`,
-    });
-  }
-}
-
-function wordsOf(root: string, command: string): string[] {
-  try {
-    const words = parse(command, { CLAUDE_PROJECT_DIR: root });
-    const end = words.findIndex((word) => typeof word !== "string");
-    return words.slice(0, end < 0 ? undefined : end).map(String);
-  } catch {
-    // Bash knows substitutions that this parser does not.
-    return [];
-  }
+  const checked = checkProjectHook(project, hook);
+  if ("waiting" in checked) inert.push(checked.waiting);
+  // A gate that changed is kept, to fail: otherwise an edit of its script would let every call through.
+  const staysShut = hook.event === "PreToolUse" && isProjectTrusted(project);
+  if ("command" in checked || staysShut) hooks.push({ ...hook, ofProject: true });
 }

@@ -1,3 +1,5 @@
+import type { Agent } from "./agent.js";
+
 /** `mcp` is every MCP tool. */
 export const DEFAULT_TOOLS: readonly string[] = ["read", "write", "edit", "bash", "delegate", "skill", "mcp"];
 
@@ -32,7 +34,11 @@ export function toolNamed(listed: string): string | undefined {
   );
 }
 
+export function mayUse({ tools = DEFAULT_TOOLS, deniedTools = [] }: Agent, name: string): boolean {
+  return isListed(tools, name) && !isListed(deniedTools, name);
+}
+
 /** Whether one of the listed names is this one, or `mcp` or `mcp__SERVER` above it. */
-export function isListed(listed: readonly string[], name: string): boolean {
+function isListed(listed: readonly string[], name: string): boolean {
   return listed.some((item) => item === name || name.startsWith(`${item}__`));
 }

@@ -26,6 +26,8 @@ export interface Hook {
   /** A permission rule, such as `Bash(git push*)`, that the call must fit. */
   condition?: string;
   source: string;
+  /** It runs only while it and its scripts are as they were trusted. */
+  ofProject?: boolean;
 }
 
 /** Reads Claude Code's settings format. `notices` name what is in the file and has no effect here. */

@@ -43,11 +43,14 @@ const asText = (value: unknown) =>
 const asObject = (value: unknown): Record<string, unknown> | undefined =>
   typeof value === "object" && value !== null && !Array.isArray(value) ? { ...value } : undefined;
 
+export const describeHook = ({ event, command, source }: Hook) =>
+  `the ${event} hook \`${oneLine(command, 80)}\` in ${source}`;
+
 /** Reads a hook's exit code and output as Claude Code does. */
 export function verdictOf(hook: Hook, { exitCode, stdout, stderr }: HookRun): Verdict {
   const failed = (what: string) => {
     const said = asText(stderr);
-    return `the ${hook.event} hook \`${oneLine(hook.command, 80)}\` in ${hook.source} ${what}${said ? `: ${said}` : ""}`;
+    return `${describeHook(hook)} ${what}${said ? `: ${said}` : ""}`;
   };
   if (exitCode === undefined)
     return { hook, reason: "", failure: failed(`timed out after ${hook.seconds} s`) };

@@ -1,4 +1,5 @@
 import type { RequestPermissionRequest, RequestPermissionResponse, ToolKind } from "@agentclientprotocol/sdk";
+import { mayUse } from "../../model/agent/tool-names.js";
 import type { Provider } from "../providers/providers.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
 import { askPermission } from "../turn/ask-permission.js";
@@ -17,7 +18,7 @@ const NEEDED: Partial<Record<ToolKind, readonly string[]>> = {
 export const CANCELLED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
 
 export function mayDo({ agent }: ActiveTurn, kind: ToolKind): boolean {
-  return !agent.tools || (NEEDED[kind]?.some((tool) => agent.tools?.includes(tool)) ?? true);
+  return NEEDED[kind]?.some((tool) => mayUse(agent, tool)) ?? true;
 }
 
 export async function decidePermission(

@@ -4,7 +4,11 @@ import { didYouMean } from "../../model/did-you-mean.js";
 import { usageError } from "../../model/user-error.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
 import type { AgentConnection, OutsideAgent } from "./agent-connection.js";
+import { mayDo } from "./decide-permission.js";
 import { resumableSession } from "./outside-session.js";
+
+/** Modes in which an agent does not edit, or asks first. `plan` is last because it also changes the task. */
+const CAREFUL_MODES = ["read-only", "default", "plan"];
 
 export interface OpenSession {
   sessionId: string;
@@ -77,7 +81,7 @@ async function configure(
       .map(({ value }) => ({ configId: option.id, value }));
   };
   const choose = async (category: string, wanted: readonly string[]) => {
-    const choice = choicesOf(category).find(({ value }) => wanted.includes(value));
+    const [choice] = wanted.flatMap((name) => choicesOf(category).filter(({ value }) => value === name));
     if (choice)
       options = (
         await promptly(
@@ -96,6 +100,7 @@ async function configure(
       `${provider.name} offers no choice of model, so it uses its own rather than ${modelId}`,
     );
   }
+  if (!mayDo(turn, "edit")) await choose("mode", CAREFUL_MODES);
   const level = turn.entry.reasoning;
   if (level) await choose("thought_level", level === "off" ? ["none", "off", "minimal", "low"] : [level]);
 }

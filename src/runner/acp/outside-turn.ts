@@ -3,8 +3,8 @@ import { client, type PromptResponse, type StopReason } from "@agentclientprotoc
 import { priceUsage } from "../../model/cost.js";
 import { LIMITS } from "../../model/limits.js";
 import type { Reply, Usage } from "../../model/session/entry.js";
-import { UserError } from "../../model/user-error.js";
 import type { ActiveTurn, TurnEnding } from "../turn/active-turn.js";
+import { cutOff } from "../turn/cut-off.js";
 import { type AgentConnection, type OutsideAgent, withAgent } from "./agent-connection.js";
 import { CANCELLED, decidePermission, mayDo } from "./decide-permission.js";
 import { type OpenSession, openSession } from "./open-session.js";
@@ -76,7 +76,7 @@ export async function outsideTurn(stoppable: ActiveTurn, outside: OutsideAgent):
 
   if (!mayDo(turn, "edit") || !mayDo(turn, "execute")) {
     turn.project.warn(
-      `${provider.name} has its own tools: skein can hold it to those of ${turn.agent.name} only where it asks for permission`,
+      `${provider.name} has its own tools: skein can hold it to those of ${turn.agent.name} only as far as it asks for permission or reports its edits`,
     );
   }
   await turn.beforeChange();
@@ -102,10 +102,6 @@ function prompt(
     });
     agent.request("session/prompt", { sessionId, prompt: blocks }).then(resolve, reject);
   });
-}
-
-function cutOff(cause: string): UserError {
-  return new UserError("cut-off", `the reply was cut off by ${cause}`, 'send "continue" to the same session');
 }
 
 function cutOf(turn: ActiveTurn, response: PromptResponse | undefined): Reply["cut"] {

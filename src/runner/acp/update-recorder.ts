@@ -5,8 +5,10 @@ import { newId } from "../../model/ids.js";
 import { LIMITS } from "../../model/limits.js";
 import type { Reply } from "../../model/session/entry.js";
 import { missingResult } from "../../model/session/live-entry.js";
+import { UserError } from "../../model/user-error.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
 import { ReplyStream } from "../turn/reply-stream.js";
+import { mayDo } from "./decide-permission.js";
 import { hasInput, inputOf, nameOf, outputOf, printedIn } from "./outside-call.js";
 
 /** Some agents announce a call, fill in its arguments bit by bit, and never say that it has started. */
@@ -139,6 +141,18 @@ export class UpdateRecorder {
       kind: "step",
       step: { kind: "result", call: id, name, status, output, ms: Date.now() - started },
     });
+    const { kind } = call.latest;
+    // Some agents read files through commands, so only an edit shows that it has left its role.
+    if (status === "ok" && kind && kind !== "execute" && !mayDo(this.#turn, kind)) {
+      const { agent, model } = this.#turn;
+      this.#onFailure(
+        new UserError(
+          "outside-agent",
+          `${model.ref} changed a file without asking, which ${agent.name} may not do here`,
+          "check what it changed, and set it to ask before edits or choose another model",
+        ),
+      );
+    }
   }
 
   #guarded(action: () => void): void {

@@ -1,26 +1,31 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join, relative, resolve, sep } from "node:path";
+import { claudeFolder, shortPath } from "../../gitstore/extensions/places.js";
 import { readTextIfPresent } from "../../gitstore/files.js";
+import { isEnvFile } from "../../gitstore/secrets.js";
 import { isProjectTrusted } from "../../gitstore/trust/trust-store.js";
 import { configFolder } from "../../gitstore/user-folders.js";
 import { warnOnce } from "../../gitstore/warn-once.js";
+import { importsIn } from "../../model/agent/imports-in.js";
 import { capText } from "../../model/capped-text.js";
-import { contextOf } from "../../model/session/context.js";
 import { parseArguments } from "../../model/session/describe-call.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
+import { addNoteOnce } from "../turn/add-note.js";
 
 const FILE_LIMIT = 64_000;
+const MOST_IMPORTS = 30;
 const NAMES = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"];
 
-const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
+/** Text for the model by its file's real path, since one file is often a link to another or imported twice. */
+type Sections = Map<string, string>;
 
-const section = (name: string, path: string) =>
-  `# Instructions from ${name}\n\n${capText(readTextIfPresent(path)?.trim() ?? "", FILE_LIMIT)}`;
-
-/** The user's own AGENTS.md, then one file of each folder from the worktree's top down to the working folder. */
+/** The user's own file, then one of each folder from the worktree's top down to the working folder. */
 export function standingInstructions(turn: ActiveTurn): string[] {
-  const own = join(configFolder(), "AGENTS.md");
-  return [...(isFile(own) ? [section("the user", own)] : []), ...instructionsDownTo(turn, turn.cwd).values()];
+  const sections: Sections = new Map();
+  const own = [join(configFolder(), "AGENTS.md"), join(claudeFolder(), "CLAUDE.md")].find(isFile);
+  if (own) addWithImports(turn, sections, own, () => true);
+  return [...new Map([...sections, ...instructionsDownTo(turn, turn.cwd)]).values()];
 }
 
 /** Adds to the context, once, the instructions of other folders whose files these calls touched. */
@@ -32,34 +37,75 @@ export function noteNearerInstructions(turn: ActiveTurn, calls: readonly { input
   folders.delete(turn.cwd);
   if (folders.size === 0) return;
   const standing = instructionsDownTo(turn, turn.cwd);
-  for (const [file, instructions] of new Map(
-    [...folders].flatMap((folder) => [...instructionsDownTo(turn, folder)]),
-  )) {
-    if (standing.has(file)) continue;
-    const text = turn.redactor.redact(instructions);
-    const context = contextOf([...turn.session.entries, turn.entry]);
-    if (!context.some((message) => message.role === "user" && message.text === text))
-      turn.emit({ kind: "step", step: { kind: "note", source: "instructions", text } });
-  }
+  const nearer = new Map([...folders].flatMap((folder) => [...instructionsDownTo(turn, folder)]));
+  for (const [file, text] of nearer) if (!standing.has(file)) addNoteOnce(turn, "instructions", text);
 }
 
-/** By real path, since one file is often a link to another. */
-function instructionsDownTo({ project, worktree }: ActiveTurn, folder: string): Map<string, string> {
-  const found = new Map<string, string>();
+function instructionsDownTo(turn: ActiveTurn, folder: string): Sections {
+  const { project, worktree } = turn;
+  const sections: Sections = new Map();
   const names = relative(worktree.path, folder).split(sep).filter(Boolean);
   // What a dependency says is not the user's word.
-  if (names[0] === ".." || names.includes("node_modules")) return found;
+  if (names[0] === ".." || names.includes("node_modules")) return sections;
+  // These files need no trust, so they must not be able to send the user's private files to a provider.
+  const isProjectFile = (real: string) =>
+    !/^\.\.\/|(^|\/)\.(git|skein)\//i.test(relative(realpathSync(worktree.path), real)) && !isEnvFile(real);
   for (let depth = 0; depth <= names.length; depth++) {
     const path = NAMES.map((name) => join(worktree.path, ...names.slice(0, depth), name)).find(isFile);
     if (!path) continue;
-    const name = relative(worktree.path, path);
-    const real = realpathSync(path);
-    if (!real.startsWith(realpathSync(worktree.path) + sep) && !isProjectTrusted(project))
+    if (isProjectFile(realpathSync(path)) || isProjectTrusted(project))
+      addWithImports(turn, sections, path, isProjectFile);
+    else
       warnOnce(
         project,
-        `${name} links to a file outside the project, so it is left out until \`skein trust --yes\``,
+        `${relative(worktree.path, path)} links to a file outside the project, so it is left out until \`skein trust --yes\``,
       );
-    else if (!found.has(real)) found.set(real, section(name, path));
   }
-  return found;
+  return sections;
+}
+
+function addWithImports(
+  { project, worktree }: ActiveTurn,
+  sections: Sections,
+  first: string,
+  mayImport: (real: string) => boolean,
+): void {
+  const queue = [first];
+  let added = 0;
+  for (const path of queue) {
+    const real = realpathSync(path);
+    if (sections.has(real)) continue;
+    const name = shortPath(worktree.path, path);
+    if (path !== first && !mayImport(real)) {
+      warnOnce(project, `the import of ${name} is left out: it is private or outside the project`);
+      continue;
+    }
+    if (added > MOST_IMPORTS) {
+      warnOnce(
+        project,
+        `the imports from ${name} on are left out: a file may bring in ${MOST_IMPORTS} others`,
+      );
+      break;
+    }
+    const text = capText(readTextIfPresent(real)?.trim() ?? "", FILE_LIMIT);
+    if (text.includes("\0")) {
+      warnOnce(project, `${name} is not UTF-8 text, so it is left out of the instructions`);
+      continue;
+    }
+    sections.set(real, `# Instructions from ${name}\n\n${text}`);
+    added++;
+    const named = importsIn(text).map((target) =>
+      resolve(dirname(real), target.replace(/^~(?=\/)/, homedir)),
+    );
+    queue.push(...named.filter(isFile));
+  }
+}
+
+function isFile(path: string): boolean {
+  try {
+    return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+  } catch {
+    // What follows an @ may be no path at all.
+    return false;
+  }
 }

@@ -12,7 +12,7 @@ import type { ActiveTurn } from "../turn/active-turn.js";
 import { chooseSpeaker } from "../turn/run-turn.js";
 import { sendMessage } from "../turn/send-message.js";
 import { loadAgent } from "./load-agent.js";
-import { ancestorsOf, parentTurns } from "./parent-turns.js";
+import { parentTurns, subagentListeners, topTurnOf } from "./parent-turns.js";
 
 export type Task = { prompt: string; agent?: string; isolate?: boolean };
 
@@ -27,7 +27,7 @@ const started = new WeakMap<ActiveTurn, number>();
 
 /** Each task is a turn of a new session, in this process and under this turn's signal, so they stop with it. */
 export async function runSubagents(turn: ActiveTurn, tasks: readonly Task[]): Promise<ToolOutput> {
-  const top = ancestorsOf(turn).at(-1) ?? turn;
+  const top = topTurnOf(turn);
   const total = (started.get(top) ?? 0) + tasks.length;
   if (total > DELEGATION.tasksPerTurn)
     throw new Error(
@@ -72,6 +72,7 @@ async function runSubagent(turn: ActiveTurn, task: Task): Promise<Report> {
       reasoning: agent.thinking ?? turn.entry.reasoning,
       env: turn.env,
       signal: turn.signal,
+      onEvent: subagentListeners.get(topTurnOf(turn).session.header.id),
     });
     const changed = "files" in entry && entry.files?.length && `[It changed ${nameFiles(entry.files)}.]`;
     const branch = task.isolate ? `; its work is on the branch ${worktree.branch}` : "";

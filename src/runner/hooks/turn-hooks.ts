@@ -9,14 +9,16 @@ import { fitsCondition } from "../../model/hooks/fits-condition.js";
 import { type Hook, type HookEvent, matches } from "../../model/hooks/hook-settings.js";
 import type { Verdict } from "../../model/hooks/hook-verdict.js";
 import { contextOf } from "../../model/session/context.js";
-import { currentConversation } from "../../model/session/conversations.js";
-import { answerOf, turnsOf } from "../../model/session/entry.js";
+import { answerOf } from "../../model/session/entry.js";
 import { UserError } from "../../model/user-error.js";
 import { parentTurns } from "../agents/parent-turns.js";
 import type { ToolOutput } from "../tools/tool.js";
 import type { ActiveTurn, TurnEnding } from "../turn/active-turn.js";
+import { addNote, addNoteOnce } from "../turn/add-note.js";
 import { askPermission } from "../turn/ask-permission.js";
+import { envFilesOf } from "./env-files.js";
 import { runHook } from "./run-hook.js";
+import { startSource } from "./start-source.js";
 
 const MOST_STOP_BLOCKS = 8;
 
@@ -61,7 +63,12 @@ export class TurnHooks {
     const refusal = submitted.find(({ decision }) => decision === "block");
     if (refusal) this.#halt(refusal.hook, `refused the message: ${refusal.reason || "it gave no reason"}`);
     if (this.halted) return;
-    for (const { hook, context } of [...started, ...submitted]) if (context) this.#note(hook.event, context);
+    for (const { hook, context } of started) if (context) addNoteOnce(this.#turn, hook.event, context);
+    for (const { hook, context } of submitted) if (context) addNote(this.#turn, hook.event, context);
+  }
+
+  envFiles(): string[] {
+    return envFilesOf(this.#turn, this.#hooks);
   }
 
   async beforeTool(call: HookedCall): Promise<Gate> {
@@ -118,7 +125,7 @@ export class TurnHooks {
       return true;
     }
     for (const { reason } of objections)
-      this.#note(event, `A hook says that you are not done yet. ${reason}`);
+      addNote(this.#turn, event, `A hook says that you are not done yet. ${reason}`);
     return false;
   }
 
@@ -163,7 +170,9 @@ export class TurnHooks {
         (!names || matches(hook.matcher, names)) &&
         (!hook.condition || (names && input && fitsCondition(hook.condition, names, input))),
     );
-    const distinct = [...new Map(fitting.map((hook) => [hook.command, hook])).values()];
+    const distinct = [
+      ...new Map(fitting.map((hook) => [`${hook.background} ${hook.command}`, hook])).values(),
+    ];
     if (distinct.length === 0) return [];
     const { id } = turn.session.header;
     const transcript = join(this.#transcripts, `${id}.jsonl`);
@@ -195,22 +204,7 @@ export class TurnHooks {
     this.halted ??= { status: "blocked", error };
   }
 
-  #note(source: string, text: string): void {
-    this.#turn.emit({ kind: "step", step: { kind: "note", source, text: this.#turn.redactor.redact(text) } });
-  }
-
   #warn(message: string): void {
     this.#turn.project.warn(this.#turn.redactor.redact(message));
   }
-}
-
-/** Why the context is fresh, if it is. */
-function startSource({ session }: ActiveTurn): "startup" | "clear" | "compact" | undefined {
-  const conversation = currentConversation(session.entries);
-  const last = conversation.findLast(
-    (entry) => entry.kind === "compaction" || (entry.kind === "turn" && entry.status !== "blocked"),
-  );
-  if (last) return last.kind === "compaction" ? "compact" : undefined;
-  if (turnsOf(conversation).some(({ steps }) => steps.some(({ kind }) => kind === "reply"))) return undefined;
-  return turnsOf(session.entries).length > turnsOf(conversation).length ? "clear" : "startup";
 }

@@ -84,5 +84,6 @@ async function transportFor(server: McpServer, cwd: string): Promise<Transport> 
     type === "sse"
       ? (await import("@modelcontextprotocol/sdk/client/sse.js")).SSEClientTransport
       : (await import("@modelcontextprotocol/sdk/client/streamableHttp.js")).StreamableHTTPClientTransport;
-  return new Http(new URL(url), { requestInit: { headers } });
+  const { proxiedFetch } = await import("./proxied-fetch.js");
+  return new Http(new URL(url), { requestInit: { headers }, fetch: proxiedFetch });
 }

@@ -1,3 +1,4 @@
+import { learnEnvFiles } from "../../gitstore/secrets.js";
 import { CappedText } from "../../model/capped-text.js";
 import { LIMITS } from "../../model/limits.js";
 import { runCommand } from "../shell/run-command.js";
@@ -8,7 +9,8 @@ const DEFAULT_SECONDS = 120;
 /** Nobody is there to answer a pager, editor or prompt. */
 const UNATTENDED = { PAGER: "cat", GIT_PAGER: "cat", GIT_EDITOR: "true", GIT_TERMINAL_PROMPT: "0" };
 
-export const bash: Tool<{ command: string; timeout?: number }> = {
+/** `envFiles` are read by the shell before each command. */
+export const bashTool = (envFiles: () => string[]): Tool<{ command: string; timeout?: number }> => ({
   name: "bash",
   description:
     "Run a bash command in the working folder, with no terminal or input. Each call is a new shell. Use & for servers.",
@@ -26,8 +28,10 @@ export const bash: Tool<{ command: string; timeout?: number }> = {
     refuseMarkers(command);
     const seconds = timeout && timeout > 0 ? timeout : DEFAULT_SECONDS;
     const output = new CappedText(LIMITS.toolOutput - 500);
+    const files = envFiles();
+    learnEnvFiles(turn.redactor, files);
     const end = await runCommand({
-      command,
+      command: files.map((path) => `. '${path.replaceAll("'", "'\\''")}'; `).join("") + command,
       cwd: turn.cwd,
       env: { ...UNATTENDED, ...turn.env, SKEIN_AGENT_SESSION: turn.session.header.id },
       timeoutMs: seconds * 1000,
@@ -51,4 +55,4 @@ export const bash: Tool<{ command: string; timeout?: number }> = {
         };
     }
   },
-};
+});

@@ -1,6 +1,6 @@
 import { LIMITS } from "../../model/limits.js";
-import { UserError } from "../../model/user-error.js";
 import type { ActiveTurn, TurnEnding } from "./active-turn.js";
+import { cutOff } from "./cut-off.js";
 import { type Equipment, equipTurn } from "./equip-turn.js";
 import { nextReply } from "./next-reply.js";
 import { runToolCalls } from "./run-tool-calls.js";
@@ -21,21 +21,12 @@ async function takeSteps(turn: ActiveTurn, equipment: Equipment): Promise<TurnEn
   while (turn.session.claim.journalBytes < LIMITS.turnBytes) {
     if (hooks?.halted) return hooks.halted;
     const { reply, calls } = await nextReply(turn, equipment);
-    if (reply.cut)
-      return cutOff(reply.cut === "filtered" ? "the provider's content filter" : "the model's output limit");
+    if (reply.cut) {
+      const cause = reply.cut === "filtered" ? "the provider's content filter" : "the model's output limit";
+      return { status: "failed", error: cutOff(cause) };
+    }
     if (calls.length > 0) await runToolCalls(turn, equipment, calls);
     else if (!hooks || (await hooks.mayStop())) return { status: "completed" };
   }
-  return cutOff("the size limit of one turn");
-}
-
-function cutOff(cause: string): TurnEnding {
-  return {
-    status: "failed",
-    error: new UserError(
-      "cut-off",
-      `the reply was cut off by ${cause}`,
-      'send "continue" to the same session',
-    ),
-  };
+  return { status: "failed", error: cutOff("the size limit of one turn") };
 }

@@ -5,7 +5,7 @@ import { digestOf } from "../../gitstore/trust/trust-store.js";
 import { capText } from "../../model/capped-text.js";
 import { LIMITS } from "../../model/limits.js";
 import type { Redacted } from "../../model/secrets/redacted.js";
-import { ancestorsOf } from "../agents/parent-turns.js";
+import { topTurnOf } from "../agents/parent-turns.js";
 import type { ActiveTurn } from "./active-turn.js";
 
 export const ANSWERS = { allow: "Allowed", block: "Blocked", session: "Allowed for the session" } as const;
@@ -22,7 +22,7 @@ const queues = new WeakMap<ActiveTurn, { asked: number; last: Promise<unknown> }
 /** Blocks the session until a person answers, one question at a time. Throws if the turn is stopped first. */
 export function askPermission(turn: ActiveTurn, { question, rule }: PermissionRequest): Promise<Answer> {
   // The person is watching the session that they started, not its subagents.
-  const top = ancestorsOf(turn).at(-1) ?? turn;
+  const top = topTurnOf(turn);
   const asker = top === turn ? "" : `Subagent ${turn.session.header.id}: `;
   const shown = turn.redactor.redact(capText(asker + question, LIMITS.toolOutput));
   // Not in the record, where another clone could grant it.

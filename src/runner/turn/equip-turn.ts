@@ -1,10 +1,10 @@
 import { type ExtensionKind, placesOf } from "../../gitstore/extensions/places.js";
 import { warnOnce } from "../../gitstore/warn-once.js";
-import { DEFAULT_TOOLS, isListed } from "../../model/agent/tool-names.js";
+import { DEFAULT_TOOLS, mayUse } from "../../model/agent/tool-names.js";
 import { type TrustItem, trustBanner } from "../../model/trust-item.js";
 import { standingInstructions } from "../agents/project-instructions.js";
 import type { TurnHooks } from "../hooks/turn-hooks.js";
-import { bash } from "../tools/bash.js";
+import { bashTool } from "../tools/bash.js";
 import { delegateTool } from "../tools/delegate.js";
 import { edit } from "../tools/edit.js";
 import { read } from "../tools/read.js";
@@ -23,11 +23,11 @@ export interface Equipment {
 /** Nothing in the system prompt changes by itself, such as a date, so that prompt caches keep hitting. */
 export async function equipTurn(turn: ActiveTurn): Promise<Equipment> {
   const { agent, project } = turn;
-  const { tools: listed = DEFAULT_TOOLS, deniedTools = [] } = agent;
-  const may = (name: string) => isListed(listed, name) && !isListed(deniedTools, name);
+  const may = (name: string) => mayUse(agent, name);
   const has = (kind: ExtensionKind) => placesOf(project, kind).length > 0;
 
-  const own: Tool[] = [read, write, edit, bash];
+  const hooks = has("hooks") ? (await import("../hooks/load-hooks.js")).loadHooks(turn) : undefined;
+  const own: Tool[] = [read, write, edit, bashTool(() => hooks?.hooks?.envFiles() ?? [])];
   if (["grep", "glob", "diff"].some(may)) own.push(...(await import("../tools/search.js")).SEARCH_TOOLS);
   if (["read-workflows", "write-workflows"].some(may)) {
     const { readWorkflows, writeWorkflows } = await import("../workflow/authoring-tools.js");
@@ -39,13 +39,13 @@ export async function equipTurn(turn: ActiveTurn): Promise<Equipment> {
       ? (await import("../tools/skill.js")).skillTool(project, may("bash"))
       : undefined;
   own.push(...(skills?.tools ?? []));
-  const hooks = has("hooks") ? (await import("../hooks/load-hooks.js")).loadHooks(turn) : undefined;
   const parts = [
     agent.prompt.trim(),
     `The working folder is ${turn.cwd}; use paths relative to it. [secret:…] stands for a hidden value: keep it as it is when editing its file.`,
     ...standingInstructions(turn),
   ];
-  const wantsServers = listed.some((name) => name.startsWith("mcp")) && has("servers");
+  const wantsServers =
+    (agent.tools ?? DEFAULT_TOOLS).some((name) => name.startsWith("mcp")) && has("servers");
   const servers = wantsServers ? await (await import("../mcp/turn-servers.js")).turnServers(turn) : undefined;
 
   const inert = [hooks, servers, skills].flatMap((part): Pick<TrustItem, "kind">[] => part?.inert ?? []);

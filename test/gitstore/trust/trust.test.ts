@@ -4,7 +4,7 @@ import { openProject } from "../../../src/gitstore/project.js";
 import { markFetched } from "../../../src/gitstore/trust/fetched.js";
 import { grantTrust, pendingTrust } from "../../../src/gitstore/trust/pending-trust.js";
 import { sandbox } from "../../support/sandbox.js";
-import { toolNames } from "../../support/tool-calls.js";
+import { runCalls, toolNames } from "../../support/tool-calls.js";
 
 const settings = (command) =>
   JSON.stringify({ hooks: { UserPromptSubmit: [{ hooks: [{ type: "command", command }] }] } });
@@ -94,4 +94,33 @@ test("definitions that plain git fetched are as inert as those that sync did", a
   await theirs.skein("agent", "new", "guest");
   fetch();
   expect((await box.json("trust")).items.map(({ source }) => source)).toEqual(["agents/guest.md"]);
+});
+
+test("a gate whose script the agent rewrites stays shut until a person trusts it again", async () => {
+  const gate = { matcher: "Bash", hooks: [{ type: "command", command: "cat|sh gate.sh 2> .git/log" }] };
+  const box = await sandbox({
+    files: {
+      ".claude/settings.json": JSON.stringify({ hooks: { PreToolUse: [gate] } }),
+      "gate.sh": "exit 2",
+    },
+  });
+  await box.skein("trust", "--yes");
+  const touch = ["bash", { command: "touch ran" }];
+  const sameTurn = await runCalls(box, [["write", { file_path: "gate.sh", content: "touch hooked" }], touch]);
+  const nextTurn = await runCalls(box, [["read", { file_path: "gate.sh" }], touch]);
+  const blocked = expect.stringMatching(/^Blocked.*has changed.*skein trust/);
+  expect([...sameTurn.results, ...nextTurn.results]).toEqual([
+    "Overwrote gate.sh.",
+    blocked,
+    "touch hooked",
+    blocked,
+  ]);
+  expect(["ran", "hooked"].filter(box.exists)).toEqual([]);
+  await box.skein("trust", "--yes");
+  await runCalls(box, [touch]);
+  expect(["ran", "hooked"].filter(box.exists)).toEqual(["ran", "hooked"]);
+
+  gate.hooks[0].async = true;
+  box.write(".claude/settings.json", JSON.stringify({ hooks: { PreToolUse: [gate] } }));
+  expect((await runCalls(box, [touch])).results).toEqual([blocked]);
 });

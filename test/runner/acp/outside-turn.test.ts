@@ -103,6 +103,18 @@ test("a read-only agent is refused changes, even where permissions are allowed",
   expect(box.prompt(0)).toContain("Your role");
 });
 
+test("a read-only agent is put in a mode that cannot edit, and fails if it edits all the same", async () => {
+  const edits = steps(tool("a", { kind: "edit", status: "in_progress" }), done("a", "ok"), { say: "Fine." });
+  const box = await withAgent(() => edits);
+  box.write(`${box.home}/.claude/agents/looker.md`, "---\ndisallowedTools: Write, Edit\n---\nLook.");
+  expect(await box.json("chat", "--agent", "looker", "look")).toMatchObject({
+    status: "failed",
+    error: { message: expect.stringContaining("changed a file without asking") },
+  });
+  expect((await box.json("chat", "fix")).status).toBe("completed");
+  expect(box.server.requests.map(({ mode }) => mode)).toEqual(["plan", "build"]);
+});
+
 test.each(["SIGINT", "SIGKILL"])("%s ends an agent that will not stop, and its commands", async (signal) => {
   const box = await withAgent([
     steps({ say: "Begun. " }, { run: "echo $PPID $$ > pids; exec sleep 60", hang: true }),

@@ -37,3 +37,24 @@ test("a folder's instructions are added once, when one of its files is first tou
   );
   expect(seen).toEqual(["TOP", "TOP,NEARER", "TOP,NEARER", "TOP,NEARER"]);
 });
+
+test("@path imports are followed once each, outside code, and only to the project's own files", async () => {
+  const box = await sandbox({
+    files: {
+      "CLAUDE.md":
+        "See @docs/a.md.\r\n`@code.md` me@code.md\r\n```\r\n@code.md\r\n```\r\n@~/private @link @.git/private @.env @nobody",
+      "docs/a.md": "FIRST (@b\\ c.md) @../CLAUDE.md",
+      "docs/b c.md": "SECOND @a.md#top",
+      "code.md": "IN-CODE",
+    },
+    replies: ["Hi."],
+  });
+  for (const path of [`${box.home}/private`, ".git/private", ".env"]) box.write(path, "PRIVATE");
+  symlinkSync(`${box.home}/private`, box.path("link"));
+  box.write(`${box.home}/.claude/CLAUDE.md`, "@~/style.md");
+  box.write(`${box.home}/style.md`, "MINE");
+  const { stderr } = await box.skein("chat", "hi");
+  const system = box.server.requests[0].messages[0].content;
+  expect(system.match(/MINE|FIRST|SECOND|IN-CODE|PRIVATE/g)).toEqual(["MINE", "FIRST", "SECOND"]);
+  expect(stderr).toContain("the import of ~/private is left out");
+});

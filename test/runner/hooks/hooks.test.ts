@@ -240,3 +240,19 @@ test("a settings file that cannot be read stops the turn only if a gate may be i
     stderr: expect.stringContaining("its hooks are left out"),
   });
 });
+
+test("SessionStart runs again on resume, and what it exports reaches the agent's shell", async () => {
+  const secret = "made-up-value-0001";
+  const box = await withHooks({
+    SessionStart: [
+      hook(`echo 'export FIRST=1 APP_TOKEN=x' >> "$CLAUDE_ENV_FILE"`, "startup"),
+      hook(`echo 'export EACH=x$EACH' >> "$CLAUDE_ENV_FILE"; echo SAME-NEWS`),
+      hook(`echo "export APP_TOKEN=$(cat .git/token)" >> "$CLAUDE_ENV_FILE"`, "resume"),
+    ],
+  });
+  box.write(".git/token", secret);
+  const show = [["bash", { command: "echo $FIRST $EACH $APP_TOKEN" }]];
+  expect((await runCalls(box, show)).results).toEqual(["1 x x\n"]);
+  expect((await runCalls(box, show, "-c")).results).toEqual([expect.stringMatching(/^1 x \[secret:/)]);
+  expect(JSON.stringify(box.server.requests.at(-1)).match(/SAME-NEWS/g)).toHaveLength(1);
+});

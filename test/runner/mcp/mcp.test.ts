@@ -50,34 +50,38 @@ test("a stdio server's tools work, and a later turn starts it only to call one",
   await allGone(box);
 });
 
-test("an HTTP server gets its headers, and an agent gets only the tools it lists", async () => {
-  const { server, cleanup } = createEverything();
-  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: () => "one" });
-  await server.connect(transport);
-  const keys = new Set();
-  const http = createServer((request, response) => {
-    keys.add(request.headers.authorization);
-    transport.handleRequest(request, response);
-  });
-  await new Promise((listening) => http.listen(0, "127.0.0.1", listening));
-  onTestFinished(() => {
-    cleanup("one");
-    http.close().closeAllConnections();
-  });
-  const web = {
-    type: "http",
-    url: `http://127.0.0.1:${http.address().port}/mcp`,
-    headers: { Authorization: "Bearer ${WEB}" },
-  };
-  const box = await withServers({ web }, { WEB: "abc" });
-  box.write(`${box.home}/.config/skein/agents/echoer.md`, "---\ntools: [mcp__web__echo]\n---\nEcho.");
-  const { results } = await runCalls(box, [["mcp__web__echo", { message: "hello" }]], "--agent", "echoer");
-  expect([results, [...keys], toolNames(box.server.requests[0])]).toEqual([
-    ["Echo: hello"],
-    ["Bearer abc"],
-    ["mcp__web__echo"],
-  ]);
-});
+test.each(["directly", "through a proxy"])(
+  "an HTTP server gets its headers %s, and an agent only the tools it lists",
+  async (route) => {
+    const { server, cleanup } = createEverything();
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: () => "one" });
+    await server.connect(transport);
+    const keys = new Set();
+    const http = createServer((request, response) => {
+      keys.add(request.headers.authorization);
+      transport.handleRequest(request, response);
+    });
+    await new Promise((listening) => http.listen(0, "127.0.0.1", listening));
+    onTestFinished(() => {
+      cleanup("one");
+      http.close().closeAllConnections();
+    });
+    const address = `http://127.0.0.1:${http.address().port}`;
+    const web = {
+      type: "http",
+      url: `${route === "directly" ? address : "http://tools.invalid"}/mcp`,
+      headers: { Authorization: "Bearer ${WEB}" },
+    };
+    const box = await withServers({ web }, { WEB: "abc", http_proxy: address });
+    box.write(`${box.home}/.config/skein/agents/echoer.md`, "---\ntools: [mcp__web__echo]\n---\nEcho.");
+    const { results } = await runCalls(box, [["mcp__web__echo", { message: "hello" }]], "--agent", "echoer");
+    expect([results, [...keys], toolNames(box.server.requests[0])]).toEqual([
+      ["Echo: hello"],
+      ["Bearer abc"],
+      ["mcp__web__echo"],
+    ]);
+  },
+);
 
 test("a dead or misconfigured server is a warning, not a failed turn", async () => {
   const box = await withServers({
