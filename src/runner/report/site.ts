@@ -83,11 +83,17 @@ export class Site {
 
   /** Writes the outdated files that were named since the last call. */
   async write(): Promise<void> {
-    const queue = this.#outdated.splice(0).values();
+    const files = this.#outdated.splice(0);
+    const queue = files.entries();
     const work = async () => {
-      for (const write of queue) await write();
+      for (const [index, write] of queue) {
+        if (index % FILES_AT_ONCE === 0)
+          this.project.progress(`Writing the site: ${index} of ${files.length} files`);
+        await write();
+      }
     };
     const outcomes = await Promise.allSettled(Array.from({ length: FILES_AT_ONCE }, work));
+    this.project.progress();
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   }
 }
