@@ -1,7 +1,7 @@
-import { resolve } from "node:path";
 import type { Command } from "commander";
 import { watchDesk } from "../../runner/watch/watch-desk.js";
 import { EXIT, type Io, printJson } from "../io.js";
+import { buildSiteAside } from "../watch/build-site-aside.js";
 import { chatCommands } from "../watch/chat-commands.js";
 import { eventText } from "../watch/event-text.js";
 
@@ -23,7 +23,7 @@ export function define(command: Command, io: Io): void {
       await watchDesk(await io.project(), {
         signal: io.signal,
         commands: chatCommands(io),
-        site: report && (output === undefined ? undefined : resolve(io.cwd, output)),
+        site: report ? buildSiteAside(io.cwd, output) : undefined,
         onEvent(event) {
           if (json) printJson(io, event);
           else io[event.kind === "problem" ? "err" : "out"](eventText(event));

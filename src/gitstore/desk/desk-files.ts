@@ -41,7 +41,11 @@ export function readDeskFile(repo: Repository, path: string, limit = DEFINITION_
 /** The text with no byte order mark and plain line ends, however the editor saved it. */
 export function deskText(path: string, bytes: Buffer): string {
   if (!isUtf8(bytes) || bytes.includes(0)) {
-    throw usageError("invalid-file", `${DESK}/${path} is not UTF-8 text`, "save it as UTF-8");
+    throw usageError(
+      "invalid-file",
+      `${DESK}/${path} is not UTF-8 text`,
+      "save it as UTF-8, with no NUL characters",
+    );
   }
   return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
 }

@@ -49,10 +49,12 @@ export async function importTranscripts(project: Project, options: ImportOptions
   const redactor = await project.redactor();
   await joinWorkspace(project.repo);
   const results: ImportResult[] = [];
-  for (const file of new Set([...files, ...found])) {
+  const all = [...new Set([...files, ...found])];
+  for (const [index, file] of all.entries()) {
     if (signal?.aborted) break;
     const named = files.includes(file);
     let result: ImportResult;
+    project.progress(`Importing: file ${index + 1} of ${all.length}`);
     try {
       const transcript = await readTranscript(file, redactor, (cwd) => named || !!placeOf(checkouts, cwd));
       if (!transcript || !(named || transcript.cwd)) continue;
@@ -65,6 +67,7 @@ export async function importTranscripts(project: Project, options: ImportOptions
     results.push(result);
     options.onResult?.(result);
   }
+  project.progress();
   return results;
 }
 

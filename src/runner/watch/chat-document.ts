@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { chatFilesFolder, keepOverwritten } from "../../gitstore/chat-files/chat-store.js";
 import { replaceSharedFile } from "../../gitstore/chat-files/shared-file.js";
+import { hasUnsavedEdits } from "../../gitstore/chat-files/unsaved-edits.js";
 import { deskText, readDeskFile } from "../../gitstore/desk/desk-files.js";
 import { keepMessage } from "../../gitstore/kept-messages.js";
 import type { Repository } from "../../gitstore/repository.js";
@@ -46,6 +47,11 @@ export class ChatDocument {
   takeIn(bytes: Buffer, text: ChatText): void {
     this.#known = { bytes, text };
     this.#saves++;
+  }
+
+  /** Whether rewriting it now would get in the way of a person's next save, and it already has this token. */
+  isBeingEdited(token: string): boolean {
+    return this.#known?.text.token === token && hasUnsavedEdits(chatFilesFolder(this.#repo), this.#name);
   }
 
   /** Keeps the editor's line ends and byte order mark. False if there is a save to take in first. */

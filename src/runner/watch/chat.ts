@@ -193,6 +193,9 @@ export class Chat {
     const { settings, head, token, queue, returned } = this.#state;
     const live =
       this.live ?? (settings && readLiveSession(this.context.project.repo, settings.session).progress);
+    // vim refuses to save over a file that keeps changing, and the save may be a /stop.
+    const streaming = live ? !live.question : this.#notices.some(({ running }) => running);
+    if (streaming && !returned && this.#document.isBeingEdited(token)) return;
     const queued = queue.map(({ text }) => text);
     const view = chatView({ transcript, live, notices: this.#notices, queued });
     const draft = returned ? joinDrafts(returned, this.#shown.draft) : this.#shown.draft;

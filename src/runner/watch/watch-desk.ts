@@ -25,14 +25,17 @@ import { runStandby } from "./stand-by-runs.js";
 import { busySessions, writeStatus } from "./status.js";
 import type { ChatCommands, WatchContext, WatchEvent } from "./watch-context.js";
 
+/** Brings an HTML site up to date, as `buildSite` does, and names its index. */
+export type SiteBuilder = (signal?: AbortSignal) => Promise<{ page: string }>;
+
 export interface WatchOptions {
   /** Aborting it stops the watcher. Running work is recorded as interrupted, and queued messages wait. */
   signal: AbortSignal;
   onEvent?(event: WatchEvent): void;
   /** Without these, every message goes to the agent or the shell. */
   commands?: ChatCommands;
-  /** The folder of the HTML site to keep current, if not the usual one; false for none. */
-  site?: string | false;
+  /** Called whenever the site may be out of date. */
+  site?: SiteBuilder;
 }
 
 /** How often it looks at what other processes are doing. Saves do not wait for this. */
@@ -103,7 +106,9 @@ class Watcher {
         standBy(runs);
         await this.#writeStatus(runs);
       }),
-      site: new Job({ delayMs: 500, rest: 10, onError }, () => this.#buildSite(options.site)),
+      site: new Job({ delayMs: 500, rest: 3, onError: (error) => signal.aborted || onError(error) }, () =>
+        this.#buildSite(options.site),
+      ),
     };
   }
 
@@ -198,10 +203,10 @@ class Watcher {
     await writeStatus(project, statusText(status));
   }
 
-  async #buildSite(folder: WatchOptions["site"]): Promise<void> {
-    if (folder === false) return;
-    const { buildSite } = await import("../report/build-site.js");
-    const { page } = await buildSite(this.#context.project, { folder });
+  async #buildSite(build: SiteBuilder | undefined): Promise<void> {
+    if (!build) return;
+    // A first build may be long, so stopping does not wait for it.
+    const { page } = await build(this.#site ? undefined : this.#context.signal);
     if (!this.#site) this.#jobs.status.request();
     this.#site = pathToFileURL(page).href;
   }

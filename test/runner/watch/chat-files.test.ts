@@ -229,3 +229,19 @@ test("a chat file that came with the repository, a symlink or another encoding s
   );
   expect([box.git("status", "--porcelain"), asked(box)]).toEqual(["", []]);
 });
+
+test("streaming pauses while vim has unsaved edits, and the finished reply is still written", async () => {
+  const reply = held({ text: "Streamed. ".repeat(30), hang: true });
+  const { box, chat } = await watched({ replies: [reply.reply] });
+  await chat.send("go");
+  await chat.shows("Working…");
+  box.write(".skein/chat/.a.md.swp", Buffer.alloc(4096).fill("U", 1007, 1008));
+  reply.release();
+  const session = /session: (\w+)/.exec(chat.read())[1];
+  await eventually(async () =>
+    expect((await box.skein("session", "show", session)).stdout).toContain("Streamed."),
+  );
+  expect(chat.read()).not.toContain("Streamed.");
+  await box.skein("session", "stop", session);
+  await chat.settles("Streamed.");
+});
