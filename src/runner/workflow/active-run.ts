@@ -14,7 +14,7 @@ export interface ActiveRun {
   /** Nodes that record which files they saw. */
   readonly checks: ReadonlySet<NodeState>;
   /** What running attempts have spent so far. */
-  readonly spending: Map<Attempt, Usage[]>;
+  readonly spending: Map<Attempt, Usage>;
 }
 
 export interface ActiveAttempt extends ActiveRun {

@@ -1,7 +1,7 @@
 import { forRecord, saveRawValue } from "../../gitstore/runs/raw-values.js";
 import type { AttemptEnded, Outcome } from "../../model/run/run.js";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
-import { sumUsage } from "../../model/session/entry.js";
+
 import { formatDuration } from "../../render/quantities.js";
 import type { ActiveAttempt, Ending } from "./active-run.js";
 import { endingFor } from "./explain.js";
@@ -36,13 +36,13 @@ export async function runAttempt(active: ActiveAttempt): Promise<void> {
     const reason = STOP_REASONS[outcome] ?? `timed out after ${formatDuration(timeoutMs ?? 0)}`;
     ending = { outcome, reason: alreadyRedacted(reason), log: ending.log };
   }
-  const usages = active.spending.get(attempt);
+  const usage = active.spending.get(attempt);
   active.spending.delete(attempt);
   owned.emit({
     kind: "ended",
     attempt: attempt.number,
     ...withOutput(active, ending),
-    usage: usages && sumUsage(usages),
+    usage,
   });
 }
 

@@ -254,6 +254,18 @@ test("a spent budget pauses the run in mid-turn, and a larger one carries the se
   expect(resumed.nodes.a.attempts[1].session).toBe(run.nodes.a.attempts[0].session);
 });
 
+test("a subagent is stopped as soon as it spends the run's budget", async () => {
+  const usage = { input: 400, output: 0 };
+  const step = { ...call("read", { file_path: "README.md" }), usage };
+  const box = await workflowBox(
+    { policy: { budget: "1k tokens" }, nodes: { a: { prompt: "Go" } } },
+    { replies: [{ ...call("delegate", { tasks: [{ prompt: "Read on" }] }), usage }, ...Array(5).fill(step)] },
+  );
+
+  expect(await box.run(box.file)).toMatchObject({ status: "paused", usage: { total: 1200 } });
+  expect(box.server.requests).toHaveLength(3);
+});
+
 test("after kill -9 an agent node carries on in its session, and what it spent still counts", async () => {
   const step = { ...call("read", { file_path: "README.md" }), usage: { input: 500, output: 0 } };
   const box = await workflowBox(

@@ -1,4 +1,3 @@
-import { readSession } from "../../../gitstore/sessions/read-session.js";
 import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
 import { capText } from "../../../model/capped-text.js";
 import { newId } from "../../../model/ids.js";
@@ -7,13 +6,13 @@ import { RUN_LIMITS } from "../../../model/run/limits.js";
 import { attemptLabel } from "../../../model/run/run-queries.js";
 import { alreadyRedacted, MARKER, safe } from "../../../model/secrets/redacted.js";
 import { describeCall } from "../../../model/session/describe-call.js";
-import { sumUsage, type Usage, usagesOf } from "../../../model/session/entry.js";
 import type { EntryEvent } from "../../../model/session/live-entry.js";
 
-import { budgetReason, isSpent } from "../../../model/workflow/amounts.js";
+import { subagentListeners } from "../../agents/parent-turns.js";
 import { chooseSpeaker } from "../../turn/run-turn.js";
 import { type SendOptions, sendMessage } from "../../turn/send-message.js";
 import type { ActiveAttempt, Ending } from "../active-run.js";
+import { countSpending } from "../count-spending.js";
 import { endingFor, explain } from "../explain.js";
 import { workingFolder } from "../places.js";
 
@@ -71,8 +70,7 @@ export async function converse(active: ActiveAttempt, conversation: Conversation
     const lines = progressLines(event, id);
     log += lines;
     owned.log(attempt, alreadyRedacted(lines));
-    if (event.kind === "step" && "usage" in event.step && event.step.usage)
-      spend(active, [event.step.usage], event.step.kind === "reply" && event.step.calls.length > 0);
+    countSpending(active, event);
   };
   for (let corrections = 0; ; corrections++) {
     const options = {
@@ -86,13 +84,10 @@ export async function converse(active: ActiveAttempt, conversation: Conversation
       signal,
       onEvent,
     };
-    const { status, error, text, entry } = await sendMessage(project, message, options);
-    const subagents =
-      entry.kind === "turn"
-        ? entry.steps.flatMap((step) => (step.kind === "result" && step.sessions) || [])
-        : [];
-    for (const subagent of subagents)
-      spend(active, (await readSession(project, subagent)).entries.flatMap(usagesOf), false);
+    subagentListeners.set(id, (event) => countSpending(active, event));
+    const { status, error, text, entry } = await sendMessage(project, message, options).finally(() =>
+      subagentListeners.delete(id),
+    );
     const ending = {
       log: alreadyRedacted(capText(log, RUN_LIMITS.log)) || undefined,
       commit: "commit" in entry ? entry.commit : undefined,
@@ -134,19 +129,4 @@ function progressLines(event: EntryEvent, session: string): string {
     .filter(Boolean)
     .map((line) => `${line}\n`)
     .join("");
-}
-
-/** A turn that would go on past the budget is stopped, and picks up again when the run is resumed. */
-function spend(active: ActiveAttempt, usages: readonly Usage[], goesOn: boolean): void {
-  const { owned, spending, attempt } = active;
-  const { state } = owned.run;
-  spending.set(attempt, [sumUsage([...(spending.get(attempt) ?? []), ...usages])]);
-  if (
-    !goesOn ||
-    !state.budget ||
-    !isSpent(state.budget, sumUsage([state.usage, ...[...spending.values()].flat()]))
-  )
-    return;
-  if (!state.paused) owned.emit({ kind: "paused", reason: budgetReason(state.budget) });
-  active.stop("interrupted");
 }
