@@ -50,12 +50,12 @@ export class Places {
     return worktree;
   }
 
-  /** Where a node works. When a slice is done again, it first catches up with the root. */
+  /** Where a node works. */
   async enter(state: NodeState, signal: AbortSignal): Promise<Worktree> {
-    const { place, needs, generation } = state;
+    const { place } = state;
     if (place === undefined) return this.root;
     const worktree = await this.slice(place, signal);
-    if (generation > 1 && needs.some((need) => need.place === undefined)) await this.#catchUp(worktree);
+    if (this.#reopensSlice(state)) await this.#catchUp(worktree);
     return worktree;
   }
 
@@ -101,6 +101,14 @@ export class Places {
       if (head) heads[worktree.id] = head;
     }
     return Object.keys(heads).length > 0 ? heads : undefined;
+  }
+
+  /** A slice that starts over, or whose work a check outside it sent back, must see the root as it is now. */
+  #reopensSlice({ place, needs, generation, revision }: NodeState): boolean {
+    if (generation === 1) return false;
+    if (needs.some((need) => need.place === undefined)) return true;
+    const { state } = this.#owned.run;
+    return revision?.objections.some(({ node }) => state.node(node).place !== place) ?? needs.length === 0;
   }
 
   #releaseIfIdle({ id }: { id: string }): void {

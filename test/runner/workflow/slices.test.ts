@@ -86,3 +86,21 @@ test("a slice that is done again sees what the root has gained", async () => {
 
   expect(box.git("show", `${branch}:copy.txt`)).toBe("x\nx");
 });
+
+test("an agent in a slice sees the merged files that a check in the root failed on", async () => {
+  const box = await workflowBox(
+    {
+      worktree: "new",
+      slices: { a: slices.a },
+      nodes: {
+        work: { slice: "a", prompt: "Go" },
+        other: { needs: "merge-a", run: "echo from the root > other.txt" },
+        test: { needs: "other", run: "test -e copy.txt", revise: { node: "work", max: 1 } },
+      },
+    },
+    { replies: ["Done.", call("bash", { command: "cp other.txt copy.txt" }), "Copied."] },
+  );
+  const { status, branch } = await box.run(box.file);
+
+  expect([status, box.git("show", `${branch}:copy.txt`)]).toEqual(["succeeded", "from the root"]);
+});
