@@ -79,6 +79,11 @@ export function parseHookSettings(
       }
     }
   }
+  const variables = Object.keys(file.env ?? {});
+  if (hooks.length > 0 && variables.length > 0)
+    notices.push(
+      `skein does not set the env of ${source} (${variables.join(", ")}); export what its hooks need`,
+    );
   return { hooks, notices, disabled: file.disableAllHooks === true };
 }
 

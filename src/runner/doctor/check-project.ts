@@ -12,7 +12,9 @@ import { pendingTrust } from "../../gitstore/trust/pending-trust.js";
 import { oneLine } from "../../model/one-line.js";
 import { trustBanner } from "../../model/trust-item.js";
 import { UserError } from "../../model/user-error.js";
+import { plural } from "../../render/quantities.js";
 import { agentsIn } from "../agents/list-agents.js";
+import { listCustomCommands } from "../skills/custom-commands.js";
 import { attempt, type Finding, ok, problem, warning } from "./finding.js";
 
 /** The repository, the record in it, and the definitions that it holds. */
@@ -25,12 +27,17 @@ export function checkProject(cwd: string): Promise<Finding[]> {
     const project = await openProject(cwd, { onWarning: (message) => warnings.add(message) });
     const record = await readEverything(project);
     const hint = "`git log -p skein/state -- PATH` shows how a file came to be so; all else stays readable";
-    return [
-      record,
-      ...Array.from(warnings, (message) => warning("record", message, hint)),
+    const findings = [record, ...Array.from(warnings, (message) => warning("record", message, hint))];
+    warnings.clear();
+    findings.push(
       ...(await attempt("definitions", () => checkDefinitions(project))),
       ...(await attempt("trust", () => checkTrust(project))),
-    ];
+    );
+    // What reading the skills, commands, hooks and servers has warned of.
+    const leftOut = Array.from(warnings, (message) =>
+      warning("definitions", message, "correct or remove the file"),
+    );
+    return [...findings, ...leftOut];
   });
 }
 
@@ -59,11 +66,14 @@ async function readEverything(project: Project): Promise<Finding> {
     for (const message of (await readStoredSession(project, view, header.id))?.warnings ?? [])
       project.warn(message);
   }
-  const count = ({ length }: unknown[], noun: string) => `${length} ${noun}${length === 1 ? "" : "s"}`;
-  return ok("record", `${count(sessions, "session")} and ${count(runs, "run")} on ${RECORD_REF}`);
+  return ok(
+    "record",
+    `${plural(sessions.length, "session")} and ${plural(runs.length, "run")} on ${RECORD_REF}`,
+  );
 }
 
 async function checkDefinitions(project: Project): Promise<Finding[]> {
+  listCustomCommands(project);
   const desk = await syncDesk(project);
   const agents = (await agentsIn(project, desk)).filter(({ state }) => state === "invalid");
   const errors = [

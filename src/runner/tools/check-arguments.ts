@@ -1,7 +1,7 @@
 import { parseArguments } from "../../model/session/describe-call.js";
 import type { ToolDefinition } from "./tool.js";
 
-/** Throws a message that the model can act on. Numbers and booleans in quotes mean what they look like. */
+/** Throws a message that the model can act on. Numbers, booleans and lists in quotes mean what they look like. */
 export function checkArguments({ name, parameters }: ToolDefinition, json: string): Record<string, unknown> {
   const input = parseArguments(json);
   if (!input) throw new Error(`The arguments of ${name} are not a JSON object.`);
@@ -14,6 +14,8 @@ export function checkArguments({ name, parameters }: ToolDefinition, json: strin
       if (typeof type === "string" && type !== "null") delete input[key];
     } else if (numeric && typeof value === "string" && /^-?[\d.]+$/.test(value)) input[key] = Number(value);
     else if (type === "boolean" && (value === "true" || value === "false")) input[key] = value === "true";
+    else if ((type === "array" || type === "object") && typeof value === "string")
+      input[key] = parseArguments(`{"value":${value}}`)?.value ?? value;
     else if (
       numeric ? typeof value !== "number" : (type === "string" || type === "boolean") && typeof value !== type
     ) {

@@ -2,10 +2,13 @@ import { tryGit } from "../../gitstore/git.js";
 import { findEnvFiles, learnEnvFiles } from "../../gitstore/secrets.js";
 import { CappedText } from "../../model/capped-text.js";
 import { LIMITS } from "../../model/limits.js";
+import { messageOf } from "../../model/user-error.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
 import type { Tool } from "./tool.js";
 
 // Ways to look around for agents that have no shell. None of them can write.
+
+const MOST_PATTERNS = 200;
 
 const grep: Tool<{ pattern: string; path?: string; ignore_case?: boolean }> = {
   name: "grep",
@@ -13,7 +16,7 @@ const grep: Tool<{ pattern: string; path?: string; ignore_case?: boolean }> = {
   parameters: {
     type: "object",
     properties: {
-      pattern: { type: "string", description: "POSIX extended syntax" },
+      pattern: { type: "string", description: "Perl syntax" },
       path: { type: "string", description: "A file, folder or pattern such as *.ts" },
       ignore_case: { type: "boolean" },
     },
@@ -21,10 +24,14 @@ const grep: Tool<{ pattern: string; path?: string; ignore_case?: boolean }> = {
   },
   concurrent: true,
   async run({ pattern, path, ignore_case }, turn) {
-    const flags = ["--no-color", "--untracked", "-InE", ...(ignore_case ? ["-i"] : [])];
-    return {
-      text: (await look(turn, ["grep", ...flags, "-e", pattern, "--", path || "."])) || "[No matches.]",
-    };
+    const flags = ["--no-color", "--untracked", "-In", ...(ignore_case ? ["-i"] : [])];
+    const search = (syntax: string) =>
+      look(turn, ["grep", ...flags, syntax, "-e", pattern, "--", ...expandBraces(path || ".")]);
+    // Extended syntax takes \d for a letter without a word, so it is only for a git built without Perl's.
+    const found = await search("-P").catch((error) =>
+      messageOf(error).includes("USE_LIBPCRE") ? search("-E") : Promise.reject(error),
+    );
+    return { text: found || "[No matches.]" };
   },
 };
 
@@ -34,7 +41,8 @@ const glob: Tool<{ pattern: string }> = {
   parameters: { type: "object", properties: { pattern: { type: "string" } }, required: ["pattern"] },
   concurrent: true,
   async run({ pattern }, turn) {
-    const args = ["ls-files", "--cached", "--others", "--exclude-standard", "--", `:(glob)${pattern}`];
+    const globs = expandBraces(pattern).map((one) => `:(glob)${one}`);
+    const args = ["ls-files", "--cached", "--others", "--exclude-standard", "--", ...globs];
     return { text: (await look(turn, args)) || "[No files.]" };
   },
 };
@@ -77,6 +85,18 @@ const diff: Tool<{ base?: string; path?: string }> = {
 };
 
 export const SEARCH_TOOLS: readonly Tool[] = [grep, glob, diff];
+
+/** git's patterns have no `{a,b}`, and would match nothing. */
+function expandBraces(pattern: string): string[] {
+  const patterns = [pattern];
+  for (let at = 0; at < patterns.length; ) {
+    const [, before, choices, after] = /^(.*)\{([^{},]*,[^{}]*)\}(.*)$/.exec(patterns[at] ?? "") ?? [];
+    if (choices === undefined) at++;
+    else patterns.splice(at, 1, ...choices.split(",").map((choice) => before + choice + after));
+    if (patterns.length > MOST_PATTERNS) throw new Error("The pattern has too many alternatives.");
+  }
+  return patterns;
+}
 
 async function look(turn: ActiveTurn, args: readonly string[]): Promise<string> {
   const output = new CappedText(LIMITS.toolOutput - 500);

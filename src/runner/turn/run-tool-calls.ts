@@ -59,7 +59,8 @@ async function runToolCall(
   }
   const { refusal, updatedInput, remarks = [] } = (await hooks?.beforeTool(hooked)) ?? {};
   if (refusal) return { text: refusal, blocked: true, remarks };
-  if (tool.mayChangeFiles) await turn.beforeChange(onlyFile(turn, tool, updatedInput ?? hooked.input));
+  // A hook, such as a formatter, may go on to change any file.
+  if (tool.mayChangeFiles) await turn.beforeChange(hooks ? undefined : onlyFile(turn, tool, hooked.input));
   turn.signal.throwIfAborted();
 
   const started = Date.now();

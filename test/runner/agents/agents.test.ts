@@ -92,8 +92,8 @@ test("the reviewer can see the changes and cannot make any", async () => {
     box,
     [
       ["diff", {}],
-      ["grep", { pattern: "ne[w]" }],
-      ["glob", { pattern: "**/*.txt" }],
+      ["grep", { pattern: "n(?:e)\\D", path: "*.{txt,md}" }],
+      ["glob", { pattern: "**/{a,b}.{txt,md}" }],
       ["diff", { base: "--output=made" }],
       ["write", { file_path: "made", content: "" }],
       ["bash", { command: "touch made" }],

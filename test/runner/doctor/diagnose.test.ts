@@ -64,3 +64,13 @@ test("an outside agent is started and greeted", async () => {
   box.configure({ providers: { outside: { acp } } });
   expect((await box.skein("doctor")).stdout).toMatch(/✓ endpoint +scripted 1.0 starts and answers/);
 });
+
+test("a skill, hook file or server file that cannot load is named", async () => {
+  const box = await sandbox({ provider, files: { ".mcp.json": "{", ".claude/settings.json": "{" } });
+  box.write(`${box.home}/.claude/skills/pdf/SKILL.md`, "No description.");
+  expect(faults(await box.json("doctor")).map(({ message }) => message.split(/[: ]/)[0])).toEqual([
+    "~/.claude/skills/pdf/SKILL.md",
+    ".claude/settings.json",
+    ".mcp.json",
+  ]);
+});

@@ -256,3 +256,9 @@ test("SessionStart runs again on resume, and what it exports reaches the agent's
   expect((await runCalls(box, show, "-c")).results).toEqual([expect.stringMatching(/^1 x \[secret:/)]);
   expect(JSON.stringify(box.server.requests.at(-1)).match(/SAME-NEWS/g)).toHaveLength(1);
 });
+
+test("what a hook changes after an edit is in the turn's patch", async () => {
+  const box = await withHooks({ PostToolUse: [hook("echo FORMATTED >> README.md", "Write")] });
+  await runCalls(box, [["write", { file_path: "new", content: "x" }]]);
+  expect(box.git("log", "-p", "skein/state")).toContain("++FORMATTED");
+});

@@ -43,3 +43,12 @@ test("skills are listed by description and loaded on demand; one that cannot loa
     "~/.agents/skills/endless/SKILL.md",
   ]);
 });
+
+test("an edited skill is listed anew in the next turn", async () => {
+  const box = await sandbox({ replies: () => "Hi." });
+  for (const word of ["EARLY", "LATER"]) {
+    box.write(`${box.home}/.claude/skills/pdf/SKILL.md`, `---\ndescription:\u00a0${word}: yes\n---\nx`);
+    await box.skein("chat", "hi");
+    expect(JSON.stringify(box.server.requests.at(-1).tools)).toContain(`pdf: ${word}: yes`);
+  }
+});
