@@ -4,8 +4,8 @@ import { landConflict } from "../desk/land-conflict.js";
 import type { Project } from "../project.js";
 import { moveRef } from "../record/move-ref.js";
 import { RecordView } from "../record/record-view.js";
+import { isAncestor } from "../worktrees/merge-trees.js";
 import { filesUnder } from "./compare-trees.js";
-import { isAncestor } from "./history.js";
 import { type Agreement, readSyncState, updateSyncState } from "./sync-state.js";
 
 /** Keeps the agreed commit's files, which a rewrite of the remote would leave unreachable. */

@@ -4,9 +4,9 @@ import { git } from "../git.js";
 import type { Project } from "../project.js";
 import { moveRef } from "../record/move-ref.js";
 import { findEnvFiles, learnEnvFiles } from "../secrets.js";
+import { isAncestor } from "../worktrees/merge-trees.js";
 import { listWorktrees, type Worktree } from "../worktrees/worktree.js";
 import { eachLine } from "./erase-objects.js";
-import { isAncestor } from "./history.js";
 import { FETCHED_CODE, pushRef, REMOTE_CODE, type Remote } from "./remote.js";
 
 export interface CodePush extends CodeItem {

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { git, gitFailure, NO_HOOKS, spawnGit, tryGit } from "../git.js";
+import { git, gitFailure, NO_HOOKS, spawnGit } from "../git.js";
 import type { Project } from "../project.js";
 import { FILE, type TreeEntry } from "../record/record-objects.js";
 import type { Repository } from "../repository.js";
@@ -110,12 +110,4 @@ export async function writeHistory(
     "--date-format=raw-permissive",
   ];
   return git(project.repo.commonDir, args, { input: stream.join("") });
-}
-
-/** False also when either commit is not in this repository. */
-export async function isAncestor(repo: Repository, ancestor: string, of: string): Promise<boolean> {
-  if (ancestor === of) return true;
-  return (
-    (await tryGit(repo.root, ["merge-base", "--is-ancestor", "--end-of-options", ancestor, of])).status === 0
-  );
 }

@@ -6,7 +6,6 @@ import type { Repository } from "../../gitstore/repository.js";
 import { markUnread } from "../../gitstore/sessions/unread.js";
 import { settlePending } from "../../gitstore/sync/agreement.js";
 import { pushCode } from "../../gitstore/sync/code-refs.js";
-import { isAncestor } from "../../gitstore/sync/history.js";
 import { type Pulled, pullRecord } from "../../gitstore/sync/pull-record.js";
 import { pushRecord, withoutPurges } from "../../gitstore/sync/push-record.js";
 import {
@@ -24,6 +23,7 @@ import {
   withSyncLock,
 } from "../../gitstore/sync/sync-state.js";
 import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
+import { isAncestor } from "../../gitstore/worktrees/merge-trees.js";
 import type { Departure, SyncReport } from "../../model/sync/sync-report.js";
 import { COLLECTIONS, folderOf, nameOf } from "../../model/sync/unit.js";
 import { UserError, usageError } from "../../model/user-error.js";
