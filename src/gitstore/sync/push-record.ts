@@ -11,6 +11,7 @@ import type { Pulled } from "./pull-record.js";
 import { pushRef, type Remote } from "./remote.js";
 import { rewriteHistory } from "./rewrite-history.js";
 import { updateSyncState } from "./sync-state.js";
+import { withProgress } from "./with-progress.js";
 
 /** Copies the plan onto the remote's tip and pushes that, unless the tip has moved. Returns any refusal. */
 export async function pushRecord(
@@ -20,7 +21,9 @@ export async function pushRecord(
 ): Promise<UserError | undefined> {
   const { project } = merge;
   const fetched = merge.fetched.view;
-  let commit = await copyChanges(project, view, fetched, { made: [], copies });
+  let commit = await withProgress(project, "Copying commits", () =>
+    copyChanges(project, view, fetched, { made: [], copies }),
+  );
   if (commit && purges.length > 0)
     ({ tip: commit } = await rewriteHistory(project, await RecordView.at(view.objects, commit), purges));
   if (!commit || commit === fetched.commit) return undefined;

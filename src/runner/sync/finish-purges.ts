@@ -10,6 +10,7 @@ import { rawValuesFolder } from "../../gitstore/runs/raw-values.js";
 import { readTombstone } from "../../gitstore/sync/merge-deletion.js";
 import { crossOutPurge, type PendingPurge, pendingPurges } from "../../gitstore/sync/pending-purges.js";
 import { purgeHistory } from "../../gitstore/sync/purge-history.js";
+import { withProgress } from "../../gitstore/sync/with-progress.js";
 import { purgeFromReports } from "../report/purge-from-reports.js";
 
 /** Where this clone keeps something under a session's or run's id. */
@@ -44,7 +45,7 @@ export async function finishPurges(project: Project): Promise<string[]> {
   for (const purge of pending) if ((await readTombstone(view, purge))?.purged) due.push(purge);
   let holders: string[] = [];
   if (due.length > 0) {
-    holders = await purgeHistory(project, due);
+    holders = await withProgress(project, "Purging history", () => purgeHistory(project, due));
     rmSync(cacheFolder(repo), { recursive: true, force: true, maxRetries: 3 });
     await removeTraces(
       project,

@@ -22,6 +22,7 @@ import {
   updateSyncState,
   withSyncLock,
 } from "../../gitstore/sync/sync-state.js";
+import { withProgress } from "../../gitstore/sync/with-progress.js";
 import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
 import { isAncestor } from "../../gitstore/worktrees/merge-trees.js";
 import type { Departure, SyncReport } from "../../model/sync/sync-report.js";
@@ -93,10 +94,12 @@ async function exchange(
     const pulled = await pull(project, remote, options, report);
     if (options.pull) return;
     // Code goes once, and first, so that nobody learns of a commit that they cannot fetch.
-    const departure = await planDeparture(project, remote, pulled, {
-      ...options,
-      code: options.code && attempt === 1,
-    });
+    const departure = await withProgress(project, "Finding what to send", () =>
+      planDeparture(project, remote, pulled, {
+        ...options,
+        code: options.code && attempt === 1,
+      }),
+    );
     let { plan } = departure;
     report.pushed = plan.items;
     report.warnings.push(...plan.warnings);
@@ -157,7 +160,9 @@ async function pull(
     state = await stateForNewRemote(repo, state, remote, fetched);
     if (!dryRun) updateSyncState(repo, state);
   }
-  const pulled = await pullRecord(project, fetched, state, dryRun);
+  const pulled = await withProgress(project, "Merging what was fetched", () =>
+    pullRecord(project, fetched, state, dryRun),
+  );
   const { report: news, conflicts } = pulled.merge;
   report.pulled = report.pulled.concat(news.pulled);
   report.forks.push(...news.forks);
