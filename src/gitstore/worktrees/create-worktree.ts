@@ -26,6 +26,8 @@ export interface NewWorktree {
   usualBase?: string;
   /** Default: in the user's data folder. */
   path?: string;
+  /** For a caller that must find it again after a crash. */
+  id?: string;
 }
 
 /** Concurrent `git worktree` commands trip over each other's half-made folders. */
@@ -43,7 +45,7 @@ export async function createWorktree({ repo }: Project, options: NewWorktree): P
   const { base, start } = await startingPoint(repo, options);
   const worktree = await withWorktreesLock(repo, async () => {
     const name = await freeName(repo, options);
-    const ref = { id: newId(), name, branch: `skein/${name}`, base };
+    const ref = { id: options.id ?? newId(), name, branch: `skein/${name}`, base };
     return addWorktree(repo, ref, options.path ?? worktreePath(repo, ref), start);
   });
   register(repo, refOf(worktree), { start });
