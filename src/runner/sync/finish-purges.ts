@@ -18,9 +18,13 @@ const keptUnder = (repo: Repository, id: string) => [
   draftsFolder(repo, id),
   rawValuesFolder(repo, id),
   artifactsFolder(id),
-  ...[`unread/${id}`, `allowed/${id}`, `outside/${id}.json`, `hook-transcripts/${id}.jsonl`].map((path) =>
-    join(repo.localDir, path),
-  ),
+  ...[
+    `unread/${id}`,
+    `allowed/${id}`,
+    `hook-env/${id}`,
+    `outside/${id}.json`,
+    `hook-transcripts/${id}.jsonl`,
+  ].map((path) => join(repo.localDir, path)),
 ];
 
 /** Removes what this clone shows or keeps of deleted sessions and runs outside the record. */
