@@ -1,5 +1,6 @@
 /** The first line that has text, without control characters, shortened to fit a title or subject. */
 export function oneLine<Text extends string>(text: Text, width = 60): Text {
+  if (text.length <= width && /^[!-~]+( [!-~]+)*$/.test(text)) return text;
   const line = /\S[^\n]*/.exec(text)?.[0] ?? "";
   const characters = [
     ...line

@@ -11,6 +11,7 @@ export type Printable = Styled | string | number;
 
 /** Drops colour codes, and shows other control characters as symbols rather than letting them act. */
 export function printable(text: string): string {
+  if (!/[^\t\n -~\u00a0-\u2029]/.test(text)) return text;
   return text
     .replace(/[^\P{Cc}\t\n\r]\[[\d;]*m|\r(?=\n|$)/gu, "")
     .replace(/[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu, (control) =>

@@ -1,13 +1,24 @@
-import { dim, joined, type Printable, type Styled, styled, toPlain } from "./styled.js";
+import { dim, type Printable, Styled, toAnsi, toPlain } from "./styled.js";
 
 /** Columns padded to line up, one row a line. Put free text last: that column is never measured. */
 export function table(headings: readonly string[], rows: readonly (readonly Printable[])[]): Styled {
   const all = [headings.map(dim), ...rows];
-  const widthOf = (cell: Printable) => toPlain(cell).length;
-  const widths = headings
-    .slice(0, -1)
-    .map((_heading, column) => all.reduce((widest, row) => Math.max(widest, widthOf(row[column] ?? "")), 0));
-  const pad = (cell: Printable, column: number) =>
-    column < widths.length ? styled`${cell}${" ".repeat((widths[column] ?? 0) - widthOf(cell))}` : cell;
-  return joined(all.map((row) => styled`${joined(row.map(pad), "  ")}\n`));
+  const last = headings.length - 1;
+  // Most columns repeat a few values, so each value is measured and padded once.
+  const columns = headings.slice(0, last).map((_heading, column) => {
+    const widths = new Map<Printable, number>();
+    let widest = 0;
+    for (const { [column]: cell = "" } of all) {
+      if (widths.has(cell)) continue;
+      const width = toPlain(cell).length;
+      widths.set(cell, width);
+      widest = Math.max(widest, width);
+    }
+    return new Map(
+      Array.from(widths, ([cell, width]) => [cell, toAnsi(cell) + " ".repeat(widest - width + 2)]),
+    );
+  });
+  const line = (row: readonly Printable[]) =>
+    `${columns.map((padded, column) => padded.get(row[column] ?? "")).join("")}${toAnsi(row[last] ?? "")}\n`;
+  return new Styled(all.map(line).join(""));
 }

@@ -30,7 +30,7 @@ export async function runCommand(options: Command): Promise<CommandEnd> {
   const script = scriptFor(options);
   if (signal?.aborted) return { kind: "stopped" };
   let worker = idle.pop();
-  for (; worker && !worker.usable; worker = idle.pop()) worker.retire();
+  for (; worker && !(worker.usable && worker.intact); worker = idle.pop()) worker.retire();
   const running = worker ?? new ShellWorker();
 
   let cutShort: CommandEnd | undefined;

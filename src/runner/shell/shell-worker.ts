@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, mkdtempSync, openSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -14,6 +14,7 @@ const SCRIPT = source
   .join(" ");
 const FOLLOW_AFTER_MS = 3;
 const GRACE_MS = 500;
+const LONGEST_JOB_FILE = 8_000_000;
 const KILLED = 137;
 
 export interface Job {
@@ -33,20 +34,28 @@ process.on("exit", () => {
 /** The Node side of worker.bash. */
 export class ShellWorker {
   readonly #folder = mkdtempSync(join(tmpdir(), "skein-"));
+  readonly #jobs: number;
   readonly #child: ChildProcess;
   readonly #ready: Promise<[OutputPipe, OutputPipe]>;
   #onReport: (word: string, value: number) => void = () => {};
   #group: number | undefined;
+  #jobsLength = 0;
   #stopping = false;
   #usable = true;
 
   constructor() {
+    // The file loses its name at once, as jobs can hold secrets.
+    const path = join(this.#folder, "jobs");
+    this.#jobs = openSync(path, "wx");
+    const jobsToRead = openSync(path, "r");
+    unlinkSync(path);
     this.#child = spawn("bash", ["--norc", "-c", SCRIPT, "bash", this.#folder], {
       cwd: "/",
       env: environmentWithoutGitLocation(),
       detached: true,
-      stdio: ["pipe", "pipe", "ignore", "pipe"],
+      stdio: ["pipe", "pipe", "ignore", "pipe", jobsToRead],
     });
+    closeSync(jobsToRead);
     workers.add(this);
     let pending = "";
     this.#child.stdin?.on("error", () => {});
@@ -61,6 +70,7 @@ export class ShellWorker {
       this.#usable = false;
       this.#onReport("gone", KILLED);
       this.#child.stdio[3]?.destroy();
+      closeSync(this.#jobs);
       rmSync(this.#folder, { recursive: true, force: true });
       this.#ready.then(
         (pipes) => pipes.map((pipe) => pipe.close()),
@@ -84,9 +94,14 @@ export class ShellWorker {
     });
   }
 
-  /** False once it has ended, guards background children, or lost its pipes to a cleaner of temporary files. */
+  /** False once it has ended, or guards background children. */
   get usable(): boolean {
-    return this.#usable && existsSync(join(this.#folder, "1"));
+    return this.#usable;
+  }
+
+  /** False if a cleaner of temporary files took its pipes while it was idle. */
+  get intact(): boolean {
+    return existsSync(`${this.#folder}/1`);
   }
 
   /** The job's exit status, as soon as its shell has ended. */
@@ -103,16 +118,14 @@ export class ShellWorker {
         if (this.#stopping) this.signal("SIGKILL");
         following = setTimeout(() => [stdout, stderr].map((pipe) => pipe.follow()), FOLLOW_AFTER_MS);
       };
-      const input = join(this.#folder, "0");
-      if (job.stdin !== undefined) writeFileSync(input, job.stdin);
-      this.#child.stdin?.write(`${job.stdin === undefined ? "" : 'exec <"$__skein_dir/0"; '}${job.script}\0`);
+      this.#submit(job);
     });
     clearTimeout(following);
     if (word === "gone" || (word === "left" && this.#stopping)) this.signal("SIGKILL");
     if (word !== "left" || this.#stopping) this.#group = undefined;
     const pipesFree = [stdout.end(), stderr.end()].every(Boolean);
     if (word === "left" && !this.#stopping) this.#usable = false;
-    else if (!pipesFree || this.#stopping) this.retire();
+    else if (!pipesFree || this.#stopping || this.#jobsLength > LONGEST_JOB_FILE) this.retire();
     this.#holdProcessOpen(false);
     return status;
   }
@@ -135,6 +148,20 @@ export class ShellWorker {
     } catch {
       // The group has already ended.
     }
+  }
+
+  #submit({ script, stdin }: Job): void {
+    const text = `${stdin === undefined ? "" : 'exec <"$__skein_dir/0"; rm "$__skein_dir/0"; '}${script}\0`;
+    try {
+      if (stdin !== undefined) writeFileSync(join(this.#folder, "0"), stdin);
+      writeFileSync(this.#jobs, text);
+    } catch (error) {
+      // Half a job must never be run.
+      this.retire();
+      throw error;
+    }
+    this.#jobsLength += text.length;
+    this.#child.stdin?.write("\n");
   }
 
   #holdProcessOpen(hold: boolean): void {

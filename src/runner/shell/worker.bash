@@ -16,9 +16,10 @@ __skein_watchdog=$!;
 exec 3<&-;
 set -m;
 echo ready;
-while IFS= read -r -d '' __skein_job; do
+# A line on stdin announces a job. Its text is in the file on descriptor 4, since bash reads a pipe byte by byte.
+while read -r _ && IFS= read -r -d '' -u 4 __skein_job; do
   __skein_busy=1;
-  { ( set +m; eval "$__skein_job" ) </dev/null & } >"$__skein_dir/1" 2>"$__skein_dir/2";
+  { ( set +m; eval "$__skein_job" ) </dev/null 4<&- & } >"$__skein_dir/1" 2>"$__skein_dir/2";
   echo "started $!";
   wait "$!";
   __skein_status=$?;
