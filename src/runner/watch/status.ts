@@ -3,7 +3,8 @@ import { deskGuard, hasDesk } from "../../gitstore/desk/desk-folder.js";
 import { readTextIfPresent, writeAtomically } from "../../gitstore/files.js";
 import type { Project } from "../../gitstore/project.js";
 import { readLiveSessions } from "../../gitstore/sessions/live-session.js";
-import { readSession } from "../../gitstore/sessions/read-session.js";
+import { headerPath } from "../../gitstore/sessions/read-session.js";
+import { parseHeader } from "../../model/session/parse-entry.js";
 import type { BusySession } from "../../render/status-file.js";
 import type { Chat } from "./chat.js";
 
@@ -12,7 +13,11 @@ export async function busySessions(project: Project, chats: readonly Chat[]): Pr
   const busy: BusySession[] = [];
   for (const [id, { liveness, progress, header: unsaved }] of readLiveSessions(project.repo)) {
     if (liveness === "idle" || !progress) continue;
-    const { title, origin } = unsaved ?? (await readSession(project, id)).header;
+    // The header alone, since this runs all through a reply and the transcript may be long.
+    const stored = await (await project.record.view()).readText(headerPath(id));
+    const header = stored === undefined ? unsaved : parseHeader(headerPath(id), stored);
+    if (!header) continue;
+    const { title, origin } = header;
     const question = progress.question ?? undefined;
     const chat = chats.find(({ session }) => session === id);
     if (question || chat || (origin?.kind !== "workflow" && origin?.kind !== "subagent"))
