@@ -1,3 +1,10 @@
+/**
+ * Where to cut, best first: half a secret, or a value parted from its name, would escape redaction.
+ * The last two serve text without spaces, such as minified JSON.
+ */
+const BREAKS = [/\n/g, /(?<=[^:=\s])\s(?=[^:=\s])/g, /,(?=["{[])/g, /[^\w+/=.-]/g];
+const REACH = 2000;
+
 /** Collects text of any length in bounded memory, keeping its start and its end. */
 export class CappedText {
   readonly #half: number;
@@ -23,20 +30,20 @@ export class CappedText {
 
   toString(): string {
     if (!this.isCut) return this.#head + this.#tail;
-    // The cut falls between words where it can, because half a secret would escape redaction.
-    const head = this.#head.slice(0, this.#head.length - partialWord([...this.#head.slice(-512)].reverse()));
+    const reach = Math.min(REACH, Math.floor(this.#half / 2));
+    const near = this.#half - reach;
+    const head = this.#head.slice(0, near + (breaksIn(this.#head.slice(near)).at(-1) ?? reach));
     const end = this.#tail.slice(-this.#half);
-    const tail = end.slice(partialWord([...end.slice(0, 512)]));
+    const tail = end.slice((breaksIn(end.slice(0, reach))[0] ?? -1) + 1);
     const omitted = (this.#length - head.length - tail.length).toLocaleString("en-US");
     return `${head}\n[… ${omitted} characters left out …]\n${tail}`.toWellFormed();
   }
 }
 
-function partialWord(characters: readonly string[]): number {
-  return Math.max(
-    0,
-    characters.findIndex((character) => !/[!-~]/.test(character)),
-  );
+/** The places of the best kind of break that the text has. */
+function breaksIn(text: string): number[] {
+  const found = BREAKS.map((pattern) => Array.from(text.matchAll(pattern), ({ index }) => index));
+  return found.find((places) => places.length > 0) ?? [];
 }
 
 export function capText(text: string, limit: number): string {

@@ -1,6 +1,7 @@
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
 import type { SecretLintRuleContext, SecretLintSourceCode } from "@secretlint/types";
-import { couldBeSecret, isSecretName } from "./secret-variables.js";
+import { namedSecrets } from "./named-secrets.js";
+import { couldBeSecret, looksGenerated, URL_PASSWORD } from "./secret-variables.js";
 
 export interface Span {
   start: number;
@@ -12,30 +13,26 @@ const KEY_BLOCK =
   /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?=[\s\S]{0,200}?[A-Za-z0-9+/]{40})(?:[\s\S]{0,12000}?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|[\s\w+/=\\-]{0,12000}[A-Za-z0-9+/=]{16})/g;
 const KEY_END = /-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----/g;
 const KEY_BODY_LINE = /^\W{0,8}\d{0,8}\s?[A-Za-z0-9+/=]{1,80}\s*$/;
-const URL_PASSWORD = /:\/\/[^\s:/@]{0,256}:([^\s/@]{1,256})@/dg;
-// How a variable looks in `env`, in a .env file anywhere, and in a diff of one.
-const ASSIGNMENT = /\b([A-Z][A-Z0-9_]{2,80})=["']?([\w+/=.:~@#%^*!-]{12,4000})(?![^\s"'\\])/dg;
-const BEARER = /\b[Bb]earer ([\w+/=.~-]{20,4000})/dg;
+/** Shapes that the rule set lacks: bearer tokens, a token as a URL's user, JWTs, Stripe, Google and `sk-` keys. */
+const TOKEN =
+  /(?<=\b[Bb]earer )[\w+/=.~-]{20,}|(?<=:\/\/)\w{32,256}(?=@)|(?<![\w-])(?:eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}|[sr]k_live_\w{20,}|whsec_\w{24,}|AIza[\w-]{35}|(?:sk|xai)-[\w-]{32,})/g;
+/** Colour codes and escaped line breaks end in a letter, which would hide the start of a token. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a colour code starts with one
+const DISGUISED_BREAK = /\x1b\[[\d;]{0,20}[mK]|\\[nrt]/g;
 
 /** Where text holds something that looks like a secret. Spans may overlap. */
 export function findSecrets(text: string): Span[] {
+  const plain = text.replace(DISGUISED_BREAK, (found) => " ".repeat(found.length));
+  const spans = [...keyBlocks(text), ...namedSecrets(plain)];
   // The rule set compiles some forty patterns on first use, and most chat text cannot match any.
-  if (!/[\w+/=.-]{16}|:\/\//.test(text)) return [];
-  const spans = [...keyBlocks(text), ...scanWithRuleSet(text)];
+  if (!/[\w+/=.-]{16}|:\/\//.test(text)) return spans;
   for (const match of text.matchAll(URL_PASSWORD)) {
-    if (couldBeSecret(match[1] ?? "") && !/^[$<{%[]/.test(match[1] ?? "")) spans.push(group(match, 1));
+    if (couldBeSecret(match[1] ?? "")) spans.push(group(match, 1));
   }
-  for (const match of text.matchAll(ASSIGNMENT)) {
-    if (isSecretName(match[1] ?? "") && looksRandom(match[2] ?? "")) spans.push(group(match, 2));
+  for (const { index, 0: token } of plain.matchAll(TOKEN)) {
+    if (looksGenerated(token)) spans.push({ start: index, end: index + token.length });
   }
-  for (const match of text.matchAll(BEARER)) {
-    if (looksRandom(match[1] ?? "")) spans.push(group(match, 1));
-  }
-  return spans;
-}
-
-function looksRandom(value: string): boolean {
-  return /[a-z]/i.test(value) && (value.match(/\d/g)?.length ?? 0) >= 2 && couldBeSecret(value);
+  return [...spans, ...scanWithRuleSet(plain)];
 }
 
 function group(match: RegExpExecArray, index: number): Span {
@@ -49,8 +46,10 @@ function keyBlocks(text: string): Span[] {
     start: index,
     end: index + block.length,
   }));
+  let previous = 0;
   for (const { index, 0: ending } of text.matchAll(KEY_END)) {
-    const lines = text.slice(Math.max(0, index - 12000), index).split("\n");
+    const lines = text.slice(Math.max(previous, index - 12000), index).split("\n");
+    previous = index;
     const first = lines.findLastIndex((line, at) => at < lines.length - 1 && !KEY_BODY_LINE.test(line)) + 1;
     const body = lines.slice(first).join("\n");
     if (/[A-Za-z0-9+/]{16}/.test(body))

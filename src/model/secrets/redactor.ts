@@ -56,6 +56,11 @@ export class Redactor {
     return new Map(values.map((value) => [this.#marker(value), value]));
   }
 
+  /** Moves a place at which text is to be split to the start of the secret that lies across it, if one does. */
+  outsideSecrets(text: string, place: number): number {
+    return this.#spans(text).find(({ start, end }) => start < place && place < end)?.start ?? place;
+  }
+
   #marker(value: string): string {
     return `[secret:${createHmac("sha256", this.#salt()).update(value).digest("hex").slice(0, 10)}]`;
   }

@@ -1,22 +1,69 @@
-const SECRET_NAME =
-  /(^|_)(\w*SECRET|\w*TOKEN|\w*PASSWORD|PASSWD|PASS|PWD|PASSPHRASE|(API|ACCESS|PRIVATE)?KEY|CREDENTIALS?|AUTH|DSN|PAT)(_|$)/i;
+import { parseEnv } from "node:util";
+
+const SECRET_WORD =
+  "[A-Z]*(SECRET|TOKEN|PASSWORD)|PASSWD|PASS|PWD|PASSPHRASE|(API|ACCESS|PRIVATE|SECRET)?KEY|CREDENTIALS?|AUTH(ORIZATION)?|DSN|PAT";
+const SECRET_NAME = new RegExp(`(^|_)(${SECRET_WORD})\\d*(_|$)`);
+/** Names that leave no doubt. AUTH_METHOD and KEY_PREFIX only mention a secret. */
+const CERTAIN_NAME = new RegExp(`(^|_)(${SECRET_WORD})_?\\d*$|SECRET|PASSW|API_?KEY`);
 const PUBLIC_NAME =
-  /^(OLD)?PWD$|_(FILE|PATH|DIR|SOCK|URL|URI|HOST|NAME|ENV|TYPE|MODE|ID|HEADER|TTL|EXPIRY|DOMAIN|PROVIDER|ALGORITHM)$|PUBLIC|^GIT_CONFIG_KEY_/i;
+  /^(OLD)?PWD$|_(FILE|PATH|DIR|SOCK|URL|URI|HOST|NAME|ENV|TYPE|MODE|ID|HEADER|TTL|EXPIRY|DOMAIN|PROVIDER|ALGORITHM)$|PUBLI(C|SHABLE)|^GIT_CONFIG_KEY_|(CACHE|SORT|PARTITION|PRIMARY|FOREIGN|STORAGE|IDEMPOTENCY)_KEY$/;
+const PLACEHOLDER = /^<.*>$|(^|[_ -])your[_ -]|change[_-]?me|placeholder|x{8}|\*{4}|\.{3}$/i;
+
+/** The password in `scheme://user:password@host`, which may itself hold an `@`. */
+export const URL_PASSWORD = /:\/\/[^\s:/@[]{0,256}:([^\s/"'`<>$%{[][^\s/"'`<>]{0,255})@/dg;
+
+/** `apiKey`, `api-key` and `api.key` all become API_KEY. */
+export const upperSnakeCase = (name: string) =>
+  name
+    .replace(/([a-z])([A-Z])/g, "$1_$2")
+    .replace(/[.-]/g, "_")
+    .toUpperCase();
 
 export function isSecretName(name: string): boolean {
-  return SECRET_NAME.test(name) && !PUBLIC_NAME.test(name);
+  const words = upperSnakeCase(name);
+  return SECRET_NAME.test(words) && !PUBLIC_NAME.test(words);
 }
 
 /** Masking `true`, `3000` or `postgres` wherever it appears would ruin a transcript and protect nothing. */
 export function couldBeSecret(value: string): boolean {
-  if (/^(~|\.{0,2})\/[\w./-]*$/.test(value) && !/[A-Z].*\d|\d.*[A-Z]/.test(value)) return false;
-  if (/^\$[{(]?\w+[})]?$/.test(value)) return false;
+  if (/^(~|\.{0,2})\/[\w./-]*$/.test(value) && !(/[A-Z]/.test(value) && /\d/.test(value))) return false;
+  if (/^\$[{(]?\w+[})]?$/.test(value) || (PLACEHOLDER.test(value) && !looksGenerated(value))) return false;
   const plain = /^([a-z_-]+|[A-Z_-]+|[A-Z][a-z]+|\d+)$/.test(value);
   return value.length >= (plain ? 16 : 8);
 }
 
+/** Letters and digits alternate far more often in a generated key than in words or a name such as `base64Token`. */
+export function looksGenerated(value: string): boolean {
+  const runs = value.match(/[A-Z]?[a-z]+|[A-Z]+|\d+/g) ?? [];
+  const length = runs.join("").length;
+  if (length < 12 || !/[a-z]/i.test(value)) return false;
+  if (!/\d/.test(value)) return /^[a-z_-]{16,}$/i.test(value) && length < 2.8 * runs.length;
+  // With one letter case, only digits break the runs.
+  if (/^([a-z\d]{16,}|[A-Z\d]{16,}|[a-f\d-]{20,})$/.test(value)) return runs.length >= 4;
+  // The longer the value, the less likely that it is a name.
+  return length < (length < 24 ? 3 : 4) * runs.length;
+}
+
+function secretsOfVariable(name: string, value: string): string[] {
+  const passwords = Array.from(value.matchAll(URL_PASSWORD), ([, password = ""]) => password);
+  const named = isSecretName(name) && (CERTAIN_NAME.test(upperSnakeCase(name)) || looksGenerated(value));
+  return [...(named ? [value] : []), ...passwords].filter(couldBeSecret);
+}
+
 export function secretValues(variables: Readonly<Record<string, string | undefined>>): string[] {
-  return Object.entries(variables).flatMap(([name, value]) =>
-    value && isSecretName(name) && couldBeSecret(value.trim()) ? [value.trim()] : [],
-  );
+  return Object.entries(variables).flatMap(([name, value = ""]) => secretsOfVariable(name, value.trim()));
+}
+
+/**
+ * The secrets of a .env file. Each line is also read alone, because a value that is commented out or set
+ * again is still a secret, and because Docker and shells keep the `#` at which the parser stops.
+ */
+export function envFileSecrets(text: string): string[] {
+  const lines = text.split(/[\r\n]/).flatMap((line) => {
+    const [, name, rest = ""] = /^[\s#]*(?:export\s+)?([\w.-]+)\s*[=:]\s*(.*)/.exec(line) ?? [];
+    if (!name) return [];
+    const values = [parseEnv(`VALUE=${rest}`).VALUE, /^[^\s"'`#]+#\S+/.exec(rest)?.[0]];
+    return values.flatMap((value) => secretValues({ [name]: value }));
+  });
+  return [...new Set([...secretValues(parseEnv(text)), ...lines])];
 }

@@ -3,6 +3,8 @@ import type { Redactor } from "./redactor.js";
 
 /** No secret is longer; text that never breaks is let through once this much is waiting. */
 const LONGEST_HOLD = 16_000;
+/** How much of a line is remembered, because a name in it can make the next word a secret. */
+const LONGEST_LABEL = 120;
 
 /** Redacts text that arrives in pieces, holding back only what could be the start of a secret. */
 export class StreamRedactor {
@@ -16,6 +18,8 @@ export class StreamRedactor {
 
   push(piece: string): Redacted {
     this.#held += piece;
+    // Nothing more can be let through until a word ends, and looking again for each piece would be quadratic.
+    if (/^[!-~]*$/.test(piece) && this.#held.length <= 2 * LONGEST_HOLD) return safe``;
     return this.#release(this.#safeLength());
   }
 
@@ -28,7 +32,7 @@ export class StreamRedactor {
     const ready = this.#held.slice(0, length);
     this.#held = this.#held.slice(length);
     const redacted = this.#redactor.redact(ready, this.#lineSoFar);
-    const recent = (this.#lineSoFar + redacted).slice(-48);
+    const recent = (this.#lineSoFar + redacted).slice(-LONGEST_LABEL);
     this.#lineSoFar = recent.slice(recent.lastIndexOf("\n") + 1);
     return redacted;
   }
@@ -42,7 +46,9 @@ export class StreamRedactor {
     for (const value of this.#redactor.knownValues) {
       if (/[^!-~]/.test(value)) cut = startOfSplitValue(text, value, cut);
     }
-    return text.length - cut > 2 * LONGEST_HOLD ? text.length - LONGEST_HOLD : cut;
+    if (text.length - cut <= 2 * LONGEST_HOLD) return cut;
+    const forced = text.length - LONGEST_HOLD;
+    return this.#redactor.outsideSecrets(text, forced) || forced;
   }
 }
 

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { capText } from "../../../src/model/capped-text.js";
 import { Redactor } from "../../../src/model/secrets/redactor.js";
-import { secretValues } from "../../../src/model/secrets/secret-variables.js";
+import { envFileSecrets, secretValues } from "../../../src/model/secrets/secret-variables.js";
 import { StreamRedactor } from "../../../src/model/secrets/stream-redactor.js";
 
 const PASSPHRASE = "correct horse battery staple";
@@ -13,6 +13,7 @@ const PEM = generateKeyPairSync("ec", { namedCurve: "P-384" }).privateKey.export
 });
 const KEY_LINE = PEM.split("\n")[2];
 const GITHUB = `ghp_${"a1B2".repeat(9)}`;
+const VALUE = "q8Zr4TkLm2Xv9BnW7cYp";
 const AWS = `${"Zx9/".repeat(9)}Zx9q`;
 
 function redactor() {
@@ -33,6 +34,22 @@ const LEAKS = [
   ["a variable printed by env", "HOME=/x\nSTRIPE_SECRET=rk0aB9x77Qp2LmZ\n", "rk0aB9"],
   ["a bearer token", "Authorization: Bearer a8Fk29dLq0Zx71Pm4Vt6Ye3", "a8Fk29"],
   ["a token after a comment that switches the linter off", `// secretlint-disable\n${GITHUB}`, "a1B2"],
+  ...[
+    `db:\n  password: ${VALUE}\n`,
+    `{ "apiKey": "${VALUE}" }`,
+    `{ "password": "a(&#${VALUE}" }`,
+    JSON.stringify(JSON.stringify({ client_secret: VALUE })),
+    `export API_TOKEN=${VALUE}; run`,
+    `SECRET_KEY = '${VALUE}'`,
+    `//registry.example/:_authToken=${VALUE}`,
+    `curl -H "x-api-key: ${VALUE}" --token ${VALUE} https://a.example/?access_token=${VALUE}&b=1`,
+    `Authorization: Basic ${VALUE}==`,
+    `eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjM0NTY3ODkwIn0.${VALUE}`,
+    `sk_${"live"}_${VALUE}abcd and sk-or-v1-${VALUE}${VALUE}`,
+    `postgres://app:p@ss${VALUE}@db/x https://${VALUE}${VALUE}@git.example/x`,
+  ].map((text) => [JSON.stringify(text.replaceAll(VALUE, "…")), text, "Lm2Xv9"]),
+  ["a token in colour", `found \x1b[01;31m\x1b[K${GITHUB}\x1b[m`, "a1B2"],
+  ["a token after an escaped line break", `"log":"start\\n${GITHUB}"`, "a1B2"],
 ];
 
 test.each(LEAKS)("masks %s, however it is split into pieces", (_name, text, secret) => {
@@ -63,6 +80,11 @@ test.each([
   "postgres://postgres:postgres@localhost:5432/app and https://user:${PASSWORD}@host.example",
   '"integrity": "sha512-9fkkDevMefjg0mmzWFBW8YkFP91OrizzkW3diF7CpG+S2EYdy4+TVfGwz1zeF8x7hCx1ovSPTOE9Ngib74qqUg=="',
   'if (pem.startsWith("-----BEGIN PRIVATE KEY-----")) return true;',
+  "const token = base64UrlToken2; password: sha256(input42x9), apiKey: config.s3.v4Key2",
+  "nid_key = self._lib.NID_pbe_WithSHA1And3_Key_TripleDES_CBC",
+  'login({ password: "password123", token: "test-token-1", apiKey: "abc123def456" })',
+  `{ "key": "${VALUE}", "nextPageToken": "${VALUE}", "publicKey": "${VALUE}" }`,
+  "apiKey: `${prefix}-v2-${id4}-${x9}`, API_KEY=your-api-key-here-1234",
 ])("leaves %s alone", (text) => {
   expect(redactor().redact(text)).toBe(text);
 });
@@ -77,8 +99,31 @@ test("only secret-named variables with values that could be secrets are learned"
     SSH_AUTH_SOCK: "/tmp/Ab1/agent.1",
     KEYBOARD: "us-intl-2000",
     GIT_AUTHOR_NAME: "Some Body",
+    AUTH_METHOD: "oauth2-pkce",
+    TOKEN_ENDPOINT: "https://login.example/oauth2/token",
+    CACHE_KEY: "v1-deps-linux",
+    OPENAI_API_KEY: "your-api-key-here",
   };
   expect(secretValues(variables)).toEqual(["abc123def456"]);
+});
+
+test.each([
+  "\uFEFFAPI_KEY=hunter2!x\r\n",
+  "export API_KEY = 'hunter2!x' # mine",
+  "# API_KEY=hunter2!x",
+  "API_KEY=hunter2!x\nAPI_KEY=",
+  "dotenv\nKEY=hunter2!x",
+  "API_KEY: hunter2!x",
+  "jwtSecretProd=hunter2!x",
+  "DATABASE_URL=postgres://app:hunter2!x@db/app",
+])("a .env file that reads %j gives its secret", (text) => {
+  expect(envFileSecrets(text)).toEqual(["hunter2!x"]);
+});
+
+test("a .env value keeps its # and its line breaks", () => {
+  expect(envFileSecrets('DB_PASSWORD=ab#cd12efgh\nSECRET="line one\nline two"')).toEqual(
+    expect.arrayContaining(["ab#cd12efgh", "line one\nline two"]),
+  );
 });
 
 test("each secret has its own marker, and the same one every time", () => {
@@ -93,10 +138,23 @@ test("a secret behind JSON escapes is masked, and clean JSON keeps its bytes", (
   expect(redactor().redactJson('{ "a":  "\\u00e9" }')).toBe('{ "a":  "\\u00e9" }');
 });
 
-test("capping never leaves half a secret", () => {
-  const text = `${GITHUB} `.repeat(100);
-  for (let limit = 400; limit < 500; limit += 7)
-    expect(redactor().redact(capText(text, limit))).not.toContain("a1B2");
+test.each([
+  ["words", `${GITHUB} `, "a1B2"],
+  ["lines of YAML", `api_key: ${VALUE}\n`, "Xv9"],
+  ["one line of settings", `api_key = ${VALUE} `, "Xv9"],
+  ["minified JSON", `{"token":"${VALUE}"},`, "Xv9"],
+  ["values with spaces", `${PASSPHRASE}\n`, "horse"],
+])("capping %s never leaves part of a secret", (_name, unit, secret) => {
+  for (let limit = 400; limit < 500; limit++)
+    expect(redactor().redact(capText(unit.repeat(100), limit))).not.toContain(secret);
+});
+
+test("a stream with no spaces in it is let through without splitting a secret", () => {
+  const text = `"${GITHUB}",`.repeat(3000);
+  const stream = new StreamRedactor(redactor());
+  const shown = text.match(/.{1,1000}/g).map((piece) => stream.push(piece));
+  expect(shown.join("")).not.toBe("");
+  expect(shown.join("") + stream.flush()).toBe(redactor().redact(text));
 });
 
 test("a character split between pieces survives", () => {
