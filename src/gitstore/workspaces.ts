@@ -24,7 +24,16 @@ const file = () => join(configFolder(), "workspaces.json");
 export function readWorkspaces(): Workspaces {
   const text = readTextIfPresent(file());
   try {
-    return text ? JSON.parse(text) : { current: "default", workspaces: [{ name: "default", projects: [] }] };
+    if (!text?.trim()) return { current: "default", workspaces: [{ name: "default", projects: [] }] };
+    const all: Workspaces | null = JSON.parse(text);
+    const isWhole = (workspace: Workspace) => Array.isArray(workspace?.projects);
+    if (
+      Array.isArray(all?.workspaces) &&
+      all.workspaces.every(isWhole) &&
+      all.workspaces.some(({ name }) => name === all.current)
+    )
+      return all;
+    throw new Error("it must list `workspaces`, each with `projects`, and name one as `current`");
   } catch (error) {
     throw usageError(
       "invalid-file",

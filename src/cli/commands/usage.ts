@@ -15,18 +15,19 @@ export function define(command: Command, io: Io): void {
     .option("--since <day>", "count from this UTC day, as YYYY-MM-DD")
     .option("--json", "print the totals as JSON")
     .action(async ({ by, since, json }: { by?: Grouping; since?: string; json?: boolean }) => {
-      if (since !== undefined && (!/^\d{4}-\d\d-\d\d$/.test(since) || Number.isNaN(Date.parse(since)))) {
+      if (since !== undefined && new Date(since).toJSON()?.slice(0, 10) !== since) {
         throw usageError("invalid-day", `"${since}" is not a day`, "write it as YYYY-MM-DD");
       }
       const totals = await totalUsage(await io.project(), since);
       if (json) return printJson(io, by ? { total: totals.total, [by]: totals[by] } : totals);
+      if (totals.day.length === 0) return io.err("No model requests to count.\n");
       const cells = (row: UsageRow) => [
         row.requests,
         ...[row.input, row.cached, row.output].map(formatTokens),
         formatSpent(row.cost) || "no price",
       ];
       const tables = (by ? [by] : GROUPINGS)
-        .filter((grouping) => by || grouping === "day" || totals[grouping].length > 0)
+        .filter((grouping) => by || totals[grouping].length > 0)
         .map((grouping) => {
           const rows = totals[grouping].map((row) => [row.name, ...cells(row)]);
           if (grouping !== "workflow") rows.push(["total", ...cells(totals.total)]);

@@ -20,9 +20,12 @@ export function briefingFor({ header, entries }: Pick<Session, "header" | "entri
     .map((file) => `\n- ${file}`)
     .join("");
   const more = files.length > FILES_LISTED ? `\n- and ${files.length - FILES_LISTED} more` : "";
-  const changes =
-    files.length > 0
-      ? `Its work so far changed these files, and is still in place:${listed}${more}`
-      : "It has changed no files so far.";
+  // A run's changes belong to the sessions of its nodes, so only the run can be named here.
+  const workflows = [...new Set(visible.flatMap((entry) => (entry.kind === "run" ? [entry.workflow] : [])))];
+  const facts = [
+    workflows.length > 0 && `It ran workflows that may have changed files: ${workflows.join(", ")}.`,
+    files.length > 0 && `Its work so far changed these files, and is still in place:${listed}${more}`,
+  ];
+  const changes = facts.filter(Boolean).join(" ") || "It has changed no files so far.";
   return safe`This is a new conversation in the session "${header.title}". ${alreadyRedacted(changes)}`;
 }

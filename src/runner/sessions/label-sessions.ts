@@ -5,6 +5,7 @@ import { oneLine } from "../../model/one-line.js";
 import { type Redacted, safe } from "../../model/secrets/redacted.js";
 import type { SessionHeader, SessionStatus } from "../../model/session/entry.js";
 import { assertNotClosed } from "../../model/session/read-only.js";
+import { bareTag } from "../../model/session/tag.js";
 import { usageError } from "../../model/user-error.js";
 import { stopSession } from "./stop-session.js";
 
@@ -46,11 +47,16 @@ export async function tagSessions(
   change: { add?: readonly string[]; remove?: readonly string[] },
 ): Promise<SessionHeader[]> {
   const labels = (tags: readonly string[] = []) =>
-    Promise.all(tags.map((tag) => label(project, tag, "tag", 64)));
+    Promise.all(tags.map((tag) => label(project, bareTag(tag), "tag", 64)));
   const [add, remove] = await Promise.all([labels(change.add), labels(change.remove)]);
+  // Filters ignore letter case, so tags that differ only by it are one tag.
+  const indexIn = (tags: readonly string[], tag: string) =>
+    tags.findIndex((other) => other.toLowerCase() === tag.toLowerCase());
   return updateEach(project, prefixes, safe`Tag`, (header) => ({
     ...header,
-    tags: [...new Set([...header.tags, ...add])].filter((tag) => !remove.includes(tag)),
+    tags: [...header.tags, ...add].filter(
+      (tag, index, all) => indexIn(all, tag) === index && indexIn(remove, tag) < 0,
+    ),
   }));
 }
 

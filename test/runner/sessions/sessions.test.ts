@@ -80,6 +80,75 @@ test("sessions are labelled several at a time, filtered, and kept from new messa
   expect(await titles(box, "--status", "active")).toHaveLength(3);
 });
 
+test("a title or tag may follow its ids without quotes, even one that looks like an id", async () => {
+  const box = await sandbox({ replies: "ok" });
+  const [a, b] = [(await box.json("chat", "a")).session, (await box.json("chat", "b")).session];
+  expect(await box.json("session", "rename", a, "sorts", "out", "tests")).toMatchObject([
+    { title: "sorts out tests" },
+  ]);
+  expect(await box.json("session", "rename", a, b.slice(0, 6), "Both")).toMatchObject([
+    { title: "Both" },
+    { title: "Both" },
+  ]);
+  expect((await box.skein("session", "rename", a, "zzzzzzz", "A mistyped id")).status).toBe(2);
+  expect(await box.json("session", "tag", a, "#bug", "login", "BUG")).toMatchObject([
+    { tags: ["bug", "login"] },
+  ]);
+  expect(await box.json("session", "list", "--tag", "#bug")).toMatchObject([{ id: a }]);
+  expect((await box.skein("session", "list", "--tag", "other")).stderr).toContain("No session matches");
+});
+
+test("work that nobody watched is unread until it is shown, and a node's session is hidden", async () => {
+  const box = await sandbox({
+    files: { "flow.yaml": "worktree: current\nnodes:\n  a: { prompt: Go }\n" },
+    replies: "ok",
+  });
+  const { session } = await box.json("chat", "Watched");
+  await box.skein("run", "flow.yaml");
+  expect(await box.json("session", "list")).toMatchObject([{ id: session, unread: false }]);
+  const [{ id }] = await box.json("session", "list", "--hidden", "--unread");
+  await box.skein("session", "show", id);
+  expect(await box.json("session", "list", "--hidden", "--unread")).toEqual([]);
+});
+
+test("usage is totalled by day, model, agent and workflow, and a session remembers each agent", async () => {
+  const box = await sandbox({
+    files: { "flow.yaml": "worktree: current\nnodes:\n  a: { prompt: Go }\n" },
+    replies: { text: "ok", usage: { input: 1000, cached: 500, output: 100 } },
+    provider: { models: { scripted: { price: { input: 2, cached: 1, output: 10 } } } },
+  });
+  await box.skein("chat", "a");
+  await box.skein("chat", "-c", "b", "--agent", "planner", "--model", "local/unpriced");
+  expect((await box.json("session", "show")).agents).toEqual(["coder", "planner"]);
+  await box.skein("run", "flow.yaml");
+
+  const usage = await box.json("usage");
+  const requests = (rows) => Object.fromEntries(rows.map((row) => [row.name, row.requests]));
+  expect(usage.total).toMatchObject({
+    input: 3000,
+    cached: 1500,
+    output: 300,
+    cost: { dollars: expect.closeTo(0.005, 6), partial: true },
+  });
+  expect([usage.model, usage.agent, usage.workflow].map(requests)).toEqual([
+    { "local/scripted": 2, "local/unpriced": 1 },
+    { coder: 2, planner: 1 },
+    { flow: 1 },
+  ]);
+  expect(usage.day[0].name).toMatch(/^\d{4}-\d\d-\d\d$/);
+  expect((await box.json("usage", "--since", "2999-01-01")).total.requests).toBe(0);
+  expect((await box.skein("usage", "--since", "2027-02-31")).status).toBe(2);
+});
+
+test("a damaged list of workspaces is named in the error", async () => {
+  const box = await sandbox();
+  box.write(`${box.home}/.config/skein/workspaces.json`, "{}");
+  expect(await box.skein("workspace")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("workspaces.json: it must list"),
+  });
+});
+
 test("an ambiguous id lists its candidates", () => {
   expect(() => matchId("sessions", "kl", ["klmmmmmmmmmm", "klnnnnnnnnnn", "kzzzzzzzzzzz"])).toThrow(
     '"kl" matches 2 sessions: klmmmmmmmmmm, klnnnnnnnnnn',

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { joinWorkspace } from "../../../gitstore/workspaces.js";
 import type { SessionFilter, SessionRow } from "../../../model/session/session-row.js";
+import { bareTag } from "../../../model/session/tag.js";
 import { codeOf } from "../../../model/user-error.js";
 import { sessionTable } from "../../../render/terminal/session-list.js";
 import { bold, dim, styled } from "../../../render/terminal/styled.js";
@@ -16,6 +17,10 @@ interface Options extends Omit<SessionFilter, "tags"> {
 }
 
 const ROWS_IN_A_TERMINAL = 40;
+const FILTERS = ["status", "liveness", "agent", "worktree", "tags", "text", "unread"] as const;
+const NO_MATCH = "No session matches. `skein session search` looks inside transcripts.\n";
+const NO_SESSIONS =
+  'No sessions. Start one with `skein chat "your message"`, or fetch shared ones with `skein sync --pull`.\n';
 
 export const example = "skein session list --status active --tag bug login";
 
@@ -39,17 +44,14 @@ export function define(command: Command, io: Io): void {
     )
     .option("--json", "print the sessions as JSON")
     .action(async (words: string[], options: Options) => {
-      const filter = { ...options, tags: options.tag, text: words.join(" ") };
+      const filter = { ...options, tags: options.tag?.map(bareTag), text: bareTag(words.join(" ")) };
       const rows: (SessionRow & { group?: string })[] = options.all
         ? await acrossWorkspace(io, filter)
         : await findSessions(await io.project(), filter);
       const limit = options.limit ?? (io.interactive && !options.json ? ROWS_IN_A_TERMINAL : 0);
       const shown = limit ? rows.slice(0, limit) : rows;
       if (options.json) return printJson(io, shown);
-      if (rows.length === 0)
-        return io.err(
-          'No sessions. Start one with `skein chat "your message"`, or fetch shared ones with `skein sync --pull`.\n',
-        );
+      if (rows.length === 0) return io.err(FILTERS.some((key) => filter[key]) ? NO_MATCH : NO_SESSIONS);
       if (!options.all) io.out(sessionTable(shown, Date.now()));
       for (const [group, heading] of Object.entries({ active: "Active", past: "Past" })) {
         const members = shown.filter((row) => row.group === group);

@@ -3,6 +3,7 @@ import { usageError } from "../../../model/user-error.js";
 import { renameSessions } from "../../../runner/sessions/label-sessions.js";
 import type { Io } from "../../io.js";
 import { printHeaders } from "../../print-headers.js";
+import { splitIds } from "../../split-ids.js";
 
 export const example = 'skein session rename kxqz "Fix the login test"';
 
@@ -12,15 +13,10 @@ export function define(command: Command, io: Io): void {
     .argument("<words...>", "session ids or prefixes, then the title")
     .option("--json", "print the sessions as JSON")
     .action(async (words: string[], options: { json?: boolean }) => {
-      // The title starts at the first word that does not look like an id, so it seldom needs quotes.
-      const firstWord = words.findIndex((word, index) => index > 0 && !/^[k-z]{4,12}$/.test(word));
-      const split = firstWord < 0 ? words.length - 1 : firstWord;
-      if (split === 0)
+      if (words.length < 2)
         throw usageError("no-title", "there is no title after the id", `for example: ${example}`);
-      printHeaders(
-        io,
-        await renameSessions(await io.project(), words.slice(0, split), words.slice(split).join(" ")),
-        options.json,
-      );
+      const project = await io.project();
+      const { ids, rest } = await splitIds(project, words);
+      printHeaders(io, await renameSessions(project, ids, rest.join(" ")), options.json);
     });
 }

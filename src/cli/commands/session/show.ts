@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { latestSession } from "../../../gitstore/sessions/latest-session.js";
 import { markRead } from "../../../gitstore/sessions/unread.js";
 import { turnsOf } from "../../../model/session/entry.js";
-import { usageError } from "../../../model/user-error.js";
+import { codeOf, usageError } from "../../../model/user-error.js";
 import { plural } from "../../../render/quantities.js";
 import { sessionView } from "../../../render/terminal/session-view.js";
 import { inspectSession } from "../../../runner/sessions/inspect-session.js";
@@ -24,7 +24,7 @@ export function define(command: Command, io: Io): void {
         { turn, full, json }: { turn?: number; full?: boolean; json?: boolean },
       ) => {
         const project = await io.project();
-        const details = await inspectSession(project, id ?? (await latestSession(project)));
+        const details = await inspectSession(project, id ?? (await latestSession(project).catch(rehint)));
         const count = turnsOf(details.entries).length;
         if (turn !== undefined && (turn < 1 || turn > count)) {
           throw usageError(
@@ -40,4 +40,13 @@ export function define(command: Command, io: Io): void {
         markRead(project.repo, details.header.id);
       },
     );
+}
+
+function rehint(error: unknown): never {
+  if (codeOf(error) !== "no-session") throw error;
+  throw usageError(
+    "no-session",
+    "this worktree has no session to show",
+    "name one from `skein session list`",
+  );
 }

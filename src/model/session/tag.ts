@@ -1,0 +1,2 @@
+/** Lists show a tag with a `#`, so people type one. */
+export const bareTag = (tag: string) => tag.replace(/^#/, "");
