@@ -29,3 +29,19 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
+
+const SYSTEM_HINTS: Record<string, string> = {
+  ENOSPC: "the disk is full: free some space",
+  EFBIG: "a file could not grow: free some space or raise the limit on file size",
+  EDQUOT: "your disk quota is used up: free some space",
+  EROFS: "the file system is read-only: use a copy that you can write to",
+  EACCES: "you lack permission there: check the owner and mode of that path",
+  EPERM: "you lack permission there: check the owner and mode of that path",
+  ENOENT: "check that the path exists",
+  EISDIR: "name a file, not a folder",
+};
+
+/** What to do about a failed system call, where its code says. */
+export function systemHint(error: unknown): string | undefined {
+  return SYSTEM_HINTS[codeOf(error) ?? ""];
+}

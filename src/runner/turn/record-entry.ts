@@ -9,7 +9,7 @@ import { requireWorktree, type Worktree } from "../../gitstore/worktrees/worktre
 import type { Redactor } from "../../model/secrets/redactor.js";
 import type { Entry, TurnStatus } from "../../model/session/entry.js";
 import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
-import { messageOf, UserError } from "../../model/user-error.js";
+import { messageOf, systemHint, UserError } from "../../model/user-error.js";
 import type { ActiveTurn, TurnEnding } from "./active-turn.js";
 import { stoppable } from "./stoppable.js";
 import { trackChanges } from "./track-changes.js";
@@ -80,7 +80,11 @@ export async function recordEntry(
         const error =
           cause instanceof UserError
             ? cause
-            : new UserError("turn-failed", messageOf(cause), "fix that, then send the message again");
+            : new UserError(
+                "turn-failed",
+                messageOf(cause),
+                systemHint(cause) ?? "fix that, then send the message again",
+              );
         return { status: "failed", error };
       }
     },
@@ -89,15 +93,25 @@ export async function recordEntry(
   const reason = error && redactor.redact(error.message);
   if (error && reason) error.message = reason;
   try {
-    recorder.emit({
-      kind: "update",
-      fields: { status: ending.status, ended: new Date().toISOString(), error: reason },
-    });
-  } finally {
-    await changes.finish();
+    try {
+      recorder.emit({
+        kind: "update",
+        fields: { status: ending.status, ended: new Date().toISOString(), error: reason },
+      });
+    } finally {
+      await changes.finish();
+    }
+    // Whoever shows the entry marks it read.
+    markUnread(project.repo, header.id);
+    return { entry: await recorder.commit(), status: ending.status, error };
+  } catch (cause) {
+    // Throwing would tell the caller to send the message again, and the work would be done twice.
+    const message = redactor.redact(`this is in the journal but not yet in the record: ${messageOf(cause)}`);
+    const hint = `${systemHint(cause) ?? "fix that"}; any skein command then commits it`;
+    return {
+      entry: recorder.progress.finished(),
+      status: "failed",
+      error: new UserError("not-committed", message, hint),
+    };
   }
-  const entry = await recorder.commit();
-  // Whoever shows the entry marks it read.
-  markUnread(project.repo, header.id);
-  return { entry, status: ending.status, error };
 }
