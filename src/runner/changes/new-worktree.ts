@@ -28,10 +28,11 @@ const SETUP_OUTPUT_SHOWN = 4000;
 /** A worktree on a new skein branch, ready to work in. If it cannot be made ready, nothing is left of it. */
 export async function newWorktree(project: Project, options: NewWorktree & Furnishing): Promise<Worktree> {
   const settings = await readSettings(project);
+  project.progress("Checking out a new worktree");
   const worktree = await createWorktree(project, {
     ...options,
     usualBase: options.usualBase ?? settings.base,
-  });
+  }).finally(() => project.progress());
   try {
     await furnish(project, worktree, settings, options);
     return worktree;
@@ -86,13 +87,14 @@ async function furnish(
   const { runCommand } = await import("../shell/run-command.js");
   const output = new CappedText(SETUP_OUTPUT_SHOWN);
   const env = { SKEIN_SOURCE: source, SKEIN_BRANCH: worktree.branch ?? "" };
+  project.progress(`Setting up ${worktree.name}`);
   const end = await runCommand({
     command: setup,
     cwd: worktree.path,
     env,
     signal: options.signal,
     onStdout: (text) => output.append(text),
-  });
+  }).finally(() => project.progress());
   if (end.kind === "exited" && end.exitCode === 0) return;
   const ending = end.kind === "exited" ? `exited with ${end.exitCode}` : "was stopped";
   const printed = (await project.redactor()).redact(output.toString());
