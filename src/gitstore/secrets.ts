@@ -1,10 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readlinkSync, statSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
-import { parseEnv } from "node:util";
 import type { ProviderConfig } from "../model/generated/config.js";
 import { Redactor } from "../model/secrets/redactor.js";
-import { couldBeSecret, isSecretName, secretValues } from "../model/secrets/secret-variables.js";
+import {
+  couldBeSecret,
+  envFileSecrets,
+  isSecretName,
+  secretValues,
+} from "../model/secrets/secret-variables.js";
 import { codeOf } from "../model/user-error.js";
 import { ifPresent, listIfPresent, readTextIfPresent } from "./files.js";
 import { nulSeparated, tryGit } from "./git.js";
@@ -28,9 +32,7 @@ function providerSecrets({ apiKeyEnv = "", headers, env }: ProviderConfig): stri
   const settings = Object.entries({ ...headers, ...env }).map(
     ([name, value]) => [name, String(value)] as const,
   );
-  const written = settings.filter(([name]) =>
-    isSecretName(name.replaceAll("-", "_").replace(/authorization/i, "auth")),
-  );
+  const written = settings.filter(([name]) => isSecretName(name));
   const variables = written.flatMap(([, value]) =>
     Array.from(value.matchAll(/\$\{(\w+)\}/g), ([, name = ""]) => name),
   );
@@ -89,7 +91,7 @@ export function learnEnvFiles(redactor: Redactor, paths: Iterable<string>): void
     try {
       const stats = ifPresent(() => statSync(path));
       if (!stats?.isFile() || stats.size > 1_000_000) continue;
-      redactor.learn(secretValues(parseEnv(readTextIfPresent(path) ?? "") as Record<string, string>));
+      redactor.learn(envFileSecrets(readTextIfPresent(path) ?? ""));
     } catch (error) {
       // What skein may not read, the agent may not either.
       if (codeOf(error) !== "EACCES") throw error;

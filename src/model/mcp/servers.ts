@@ -81,7 +81,7 @@ function mapValues<T>(
 /** The keys that a server is given, which it may repeat in a result or an error. */
 export function secretsOf({ env, headers }: McpServer): string[] {
   const tokens = Object.entries(headers).map(([name, value]) => [
-    name.replaceAll("-", "_").replace(/^authorization$/i, "AUTH"),
+    name,
     value.replace(/^(Bearer|Basic|Token) +/i, ""),
   ]);
   return secretValues({ ...env, ...Object.fromEntries(tokens) });
