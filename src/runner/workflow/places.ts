@@ -142,14 +142,13 @@ export class Places {
     const known = run.state.worktrees.get(id);
     if (known) return requireWorktree(project.repo, known);
     const choice = run.workflow.slices.find((slice) => slice.id === id)?.worktree ?? "new";
-    const branch = await this.#saveRootAsItStands();
-    const { newWorktree } = await import("../changes/new-worktree.js");
+    await this.#saveRootAsItStands();
     const worktree =
       choice === "new"
-        ? await newWorktree(project, {
-            label: `${id} of ${this.root.name}`,
-            from: branch,
-            base: branch,
+        ? await (await import("./new-slice-worktree.js")).newSliceWorktree(project, {
+            run: run.header.id,
+            slice: id,
+            root: this.root,
             signal,
           })
         : findWorktreeByName(project.repo, choice);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { call } from "../../support/sandbox.js";
+import { call, eventually } from "../../support/sandbox.js";
 import { lastMessage, untilExists, workflowBox } from "../../support/workflows.js";
 
 const slices = { a: { worktree: "new" }, b: { worktree: "new" } };
@@ -103,4 +103,30 @@ test("an agent in a slice sees the merged files that a check in the root failed 
   const { status, branch } = await box.run(box.file);
 
   expect([status, box.git("show", `${branch}:copy.txt`)]).toEqual(["succeeded", "from the root"]);
+});
+
+test("a slice's worktree that a crash left half set up is made again, not left over", async () => {
+  const box = await workflowBox({
+    worktree: "new",
+    slices: { a: slices.a },
+    nodes: { work: { slice: "a", run: "cat ready" } },
+  });
+  const hangOnce = `cd "$SKEIN_SOURCE"; [ -e began ] || { touch began; sleep 60; }; cd -; echo set up > ready`;
+  await box.skein("init");
+  box.write(
+    ".skein/skein.yaml",
+    JSON.stringify({ format: 1, setup: `[ "$SKEIN_BRANCH" = skein/flow ] || { ${hangOnce}; }` }),
+  );
+  await box.skein("trust", "--yes");
+  const running = box.start(["run", box.file]);
+  await eventually(() => expect(box.exists("began")).toBe(true));
+  running.kill("SIGKILL");
+  await running.done;
+
+  expect((await box.run("resume", await box.latestRun())).nodes.work.output).toBe("set up");
+  expect(box.git("branch", "--format=%(refname:short)").split("\n")).toEqual([
+    "main",
+    "skein/a-of-flow",
+    "skein/flow",
+  ]);
 });
