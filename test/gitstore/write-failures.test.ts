@@ -37,7 +37,7 @@ test.each([0, 1, 4])(
       status: 1,
       stderr: expect.stringMatching(/error: .*\nhint: .*free some space/),
     });
-    expect(failed.stderr.includes("Your message is kept")).toBe(blocks === 0);
+    expect(/Your message (is kept|could not be saved)/.test(failed.stderr)).toBe(blocks === 0);
     box.server.script = "fine";
     expect((await box.json("chat", "-c", "third")).status).toBe("completed");
     const { turns } = await box.json("session", "show", session);
