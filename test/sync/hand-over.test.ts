@@ -70,6 +70,20 @@ test("one clone starts a run, one approves it and one finishes it", async () => 
   expect(remote.git("log", "--patch", "skein/state")).not.toContain("built-by-a");
 });
 
+test("a run whose taker never syncs can be taken by force", async () => {
+  const files = { "gate.yaml": "worktree: current\nnodes:\n  gate: { kind: approval }\n" };
+  const { clones } = await team({ files });
+  const [a, b] = clones;
+  const { id } = JSON.parse((await a.skein("run", "gate.yaml", "--json")).stdout);
+  await a.sync(id);
+  await b.sync();
+  expect((await b.skein("run", "resume", id, "--take")).status).toBe(3);
+
+  expect((await a.skein("run", "approve", id, "gate")).stderr).toContain("--take --force");
+  expect((await a.skein("run", "resume", id, "--take", "--force")).status).toBe(3);
+  expect((await a.ok("run", "approve", id, "gate")).status).toBe("succeeded");
+});
+
 test("an isolated session goes to another machine and back, and code with a secret does not", async () => {
   const { box, remote, clones } = await team({ replies: writer });
   const [a, b] = clones;

@@ -147,6 +147,7 @@ test("bad fetched files are reported and left out, and hide nothing else", async
     "agents/../../escape.md": "out\n",
     "agents/.git/config": "out\n",
     "agents/link.md": ["120000", "../../README.md"],
+    "workflows/huge.md": "x".repeat(40_000_001),
     "skein.yaml": "format: [\n",
     [`${sessionFolder(id)}/turns/0002-kkkkkkkkkkkk.md`]: "---js\nprocess.exit(9)\n---\n",
     "sessions/kk/kkkkkkkkkkkk/session.md": header,
