@@ -1,32 +1,36 @@
 import type { Span } from "./find-secrets.js";
 import { couldBeSecret, isSecretName, looksGenerated, upperSnakeCase } from "./secret-variables.js";
 
-// `NAME=`, `name: `, `"name": "`, `name = '`, `name => "` and `--name `, with JSON's escapes if it was quoted again.
-const LABEL =
-  /(?<![\w-])(?:([\w-]{3,80})\\?["']?[ \t]{0,40}(?::=|=>|[:=])|(--[\w-]{3,80}) )[ \t]{0,40}(?:\\?["'`])?(?:(?:Basic|[Tt]oken) )?/g;
-const HINT = /secret|token|pass|pwd|key|credential|auth|dsn|pat/i;
+// Starting from a telltale part of the name and looking back for the whole is much faster than trying every word.
+const NAME =
+  /(?:secret|token|pass|pwd|key|credential|auth|dsn|pat)[\w-]{0,40}(?![\w-])(?<=(?<![\w-])([\w-]{3,80}))/;
+/** As in `NAME=`, `name: `, `"name": "`, `name => '` and `--name `, with JSON's escapes if it was quoted again. */
+const SEPARATOR =
+  /(?:\\?["']?[ \t]{0,40}(?::=|=>|[:=])|(?<=--[\w-]{3,78}) )[ \t]{0,40}(?:\\?["'`])?(?:(?:basic|token) )?/;
+const LABEL = new RegExp(`${NAME.source}(${SEPARATOR.source})`, "gi");
 /** In code and data these far more often name a map's key, a test's result or a page than a secret. */
 const VAGUE_NAME = /^_*(KEY|PASS|PAT)$|(PAGE|NEXT|CONTINUATION)_TOKEN$/;
 const SETTING_VALUE = /[\w+/=.~@#%^*!-]*/y;
 const VARIABLE_VALUE = /[\w+/=.:~@#%^*!?&$-]*/y;
 const QUOTED_VALUE = /[^\s"'`\\]*/y;
+/** A variable, a template, a string being joined, or text that is masked already. */
+const INTERPOLATED = /^\$|\$[{(]|^\+.*[()]|\[secret:/;
 const REFERENCE = /^[a-z_]\w*(\.[a-z_]\w*)+$/i;
 
 /** Values that follow a secret's name, as in `env`, YAML, JSON, code, headers, options and query strings. */
 export function namedSecrets(text: string): Span[] {
   const spans: Span[] = [];
   let read = 0;
-  for (const { index, 0: label, 1: setting, 2: option } of text.matchAll(LABEL)) {
-    const name = setting ?? option ?? "";
-    if (index < read || !HINT.test(name) || !isSecretName(name)) continue;
-    const isVariable = /^[A-Z][A-Z\d_]+=["']?$/.test(label);
+  for (const { index, 0: label, 1: name = "", 2: separator = "" } of text.matchAll(LABEL)) {
+    if (index < read || !isSecretName(name)) continue;
+    const isVariable = /^[A-Z][A-Z\d_]+=["']?$/.test(name + separator);
     if (!isVariable && VAGUE_NAME.test(upperSnakeCase(name))) continue;
-    const pattern = /["'`]$/.test(label) ? QUOTED_VALUE : isVariable ? VARIABLE_VALUE : SETTING_VALUE;
+    const pattern = /["'`]$/.test(separator) ? QUOTED_VALUE : isVariable ? VARIABLE_VALUE : SETTING_VALUE;
     const start = index + label.length;
     pattern.lastIndex = start;
     const value = pattern.exec(text)?.[0] ?? "";
     read = start + value.length;
-    const isCode = /[([]/.test(text.charAt(read)) || /^\$|\$[{(]|\[secret:/.test(value) || isReference(value);
+    const isCode = /[([]/.test(text.charAt(read)) || INTERPOLATED.test(value) || isReference(value);
     if (!isCode && (looksGenerated(value) || (isVariable && looksChosen(value))) && couldBeSecret(value))
       spans.push({ start, end: read });
   }

@@ -81,6 +81,7 @@ test.each([
   '"integrity": "sha512-9fkkDevMefjg0mmzWFBW8YkFP91OrizzkW3diF7CpG+S2EYdy4+TVfGwz1zeF8x7hCx1ovSPTOE9Ngib74qqUg=="',
   'if (pem.startsWith("-----BEGIN PRIVATE KEY-----")) return true;',
   "const token = base64UrlToken2; password: sha256(input42x9), apiKey: config.s3.v4Key2",
+  'fail("token: "+D);switch(V[0]){case"a":',
   "nid_key = self._lib.NID_pbe_WithSHA1And3_Key_TripleDES_CBC",
   'login({ password: "password123", token: "test-token-1", apiKey: "abc123def456" })',
   `{ "key": "${VALUE}", "nextPageToken": "${VALUE}", "publicKey": "${VALUE}" }`,
