@@ -26,6 +26,7 @@ skein chat -c "Fix it"
 git diff | skein chat "Review this" -`;
 
 export function define(command: Command, io: Io): void {
+  acceptTextWithDashes(command);
   const newOnly = (flags: string, description: string) =>
     new Option(flags, description).conflicts(["session", "continue"]);
   command
@@ -55,6 +56,16 @@ export function define(command: Command, io: Io): void {
         await send(io, typed, piped ? await io.readInput() : "", options);
       }
     });
+}
+
+/** No option has a space in its name, so a list or a diff that starts with a dash is the message. */
+function acceptTextWithDashes(command: Command): void {
+  const parseOptions = command.parseOptions.bind(command);
+  command.parseOptions = (args) => {
+    const { operands, unknown } = parseOptions(args);
+    const hasOption = unknown.some((word) => /^-[^\s=]+(=|$)/.test(word));
+    return hasOption ? { operands, unknown } : { operands: [...operands, ...unknown], unknown: [] };
+  };
 }
 
 function settingsFrom({

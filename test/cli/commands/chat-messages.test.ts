@@ -96,3 +96,24 @@ test("a message that no session took is kept with its options, which a retry can
   expect(await box.json("session", "show")).toMatchObject({ agent: "reviewer", turns: [{ user: "Hello" }] });
   expect(box.exists(`${box.home}/.local/state/skein/unsent/${id}.md`)).toBe(false);
 });
+
+test("a message may start with a dash, and a mistyped option is still refused", async () => {
+  const box = await sandbox({ replies: "ok" });
+  const { session } = await box.json("chat", "- one\n- two");
+  expect((await box.json("session", "show", session)).turns).toMatchObject([{ user: "- one\n- two" }]);
+  expect((await box.skein("chat", "- one", "--modle", "x")).status).toBe(2);
+});
+
+test("a session keeps its worktree and start commit, and cannot be given another", async () => {
+  const box = await sandbox({ replies: "ok" });
+  const start = box.git("rev-parse", "HEAD");
+  const { session } = await box.json("chat", "a");
+  box.git("commit", "--quiet", "--allow-empty", "--message=Later");
+  expect((await box.skein("chat", "-s", session, "--isolate", "b")).status).toBe(2);
+  await box.skein("chat", "-s", session, "c");
+  expect(await box.json("session", "show", session)).toMatchObject({
+    start,
+    worktree: "main",
+    turns: [{ user: "a" }, { user: "c" }],
+  });
+});

@@ -47,6 +47,27 @@ test("a switch leaves a marker, holds for later turns, and each reply keeps its 
   );
 });
 
+test("switching to an agent that names a model switches the model too", async () => {
+  const box = await sandbox({ replies: "ok" });
+  box.write(`${box.home}/.config/skein/agents/poet.md`, "---\nmodel: local/other\n---\nRhyme.\n");
+  const { session } = await box.json("chat", "a");
+  await box.skein("session", "switch", session, "--agent", "poet");
+  await box.skein("chat", "-c", "b");
+  expect(box.server.requests.map(({ model }) => model)).toEqual(["scripted", "other"]);
+});
+
+test("several sessions are forked at once", async () => {
+  const box = await sandbox({ replies: "ok" });
+  const parents = [(await box.json("chat", "a")).session, (await box.json("chat", "b")).session];
+  const { stdout } = await box.skein("session", "fork", ...parents, "--same-worktree", "--json");
+  expect(
+    stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line)),
+  ).toMatchObject(parents.map((session) => ({ origin: { session }, worktree: "main", turns: [] })));
+});
+
 test("a reset reverts nothing, and the next conversation is told the title and the changed files", async () => {
   const box = await sandbox({
     replies: [call("write", { file_path: "made.txt", content: "x" }), "old answer", "new answer"],
