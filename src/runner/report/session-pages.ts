@@ -54,7 +54,8 @@ export function relativesAmong(rows: readonly SessionRow[]): (row: SessionRow) =
   const parents = new Map(rows.filter(({ id }) => children.has(id)).map((row) => [row.id, row]));
   return ({ id, origin }) => {
     const parent = parents.get(origin?.session ?? "");
-    return [...(parent ? [parent] : []), ...(children.get(id) ?? [])];
+    const own = children.get(id) ?? [];
+    return parent ? [parent, ...own] : own;
   };
 }
 
@@ -68,10 +69,12 @@ export function addSessionPages(
   for (const { row, key } of sessions) {
     const relatives = relativesOf(row);
     const { origin } = row;
-    // Of its parent a page shows only the title, so a busy parent does not rewrite all its children.
-    const shown = relatives.map((other) => (other.id === origin?.session ? other.title : other));
-    const linked = [site.pages.runs.has(origin?.run ?? ""), started.get(row.id)?.length];
-    const pageKey = origin || shown.length > 0 || started.has(row.id) ? digest([key, shown, linked]) : key;
+    let pageKey = key;
+    if (origin || relatives.length > 0 || started.has(row.id)) {
+      // Of its parent a page shows only the title, so a busy parent does not rewrite all its children.
+      const shown = relatives.map((other) => (other.id === origin?.session ? other.title : other));
+      pageKey = digest([key, shown, site.pages.runs.has(origin?.run ?? ""), started.get(row.id)?.length]);
+    }
     site.page(pagePath("sessions", row.id), pageKey, row.liveness !== "idle", async (links) => {
       const [{ readSessionReport }, { sessionPage }] = await Promise.all([
         import("./session-report.js"),
@@ -81,7 +84,7 @@ export function addSessionPages(
     });
   }
   const byAge = sessions
-    .map(({ row, tree }) => ({ row, key: tree + row.liveness }))
+    .map(({ row, tree }) => ({ row, key: row.liveness === "idle" ? tree : tree + row.liveness }))
     .sort(({ row: a }, { row: b }) =>
       a.created < b.created || (a.created === b.created && a.id < b.id) ? -1 : 1,
     );
@@ -99,7 +102,7 @@ function addSearchText(site: Site, sessions: readonly ListedSession[]): void {
   const { project, folder } = site;
   for (const [shard, members] of groupBy(sessions, ({ row }) => textShardOf(row.id))) {
     const path = textPath(shard);
-    site.file(path, digest(members.map(({ tree }) => tree).sort()), async () => {
+    site.file(path, digest(members.map(({ tree }) => tree).join()), async () => {
       const earlier = new Map(folder.earlierLines(path).map((line) => [treeOfLine(line), line]));
       const view = await project.record.view();
       const lines: string[] = [];

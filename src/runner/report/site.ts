@@ -16,7 +16,9 @@ import { type Links, type PageKind, rootOf, siteLinks } from "../../render/html/
 const FILES_AT_ONCE = 16;
 
 export const digest = (value: unknown) =>
-  createHash("sha1").update(JSON.stringify(value)).digest("base64url");
+  createHash("sha1")
+    .update(typeof value === "string" ? value : JSON.stringify(value))
+    .digest("base64url");
 
 /** A site being rebuilt: the parts name the files they want, and only outdated ones are made. */
 export class Site {
@@ -73,7 +75,7 @@ export class Site {
     const count = partCount(items.length);
     return Array.from({ length: count }, (_, at) => {
       const part = items.slice(at * ROWS_IN_A_PART, (at + 1) * ROWS_IN_A_PART).reverse();
-      const key = digest([count, part.map((item) => item.key)]);
+      const key = digest(`${count} ${part.map((item) => item.key)}`);
       this.page(listPath(listed, at + 1), key, false, (links) =>
         listPage(listed, at + 1, items.length, render(part, links)),
       );
