@@ -1,7 +1,7 @@
+import type { FileChange, Hunk } from "../../model/parse-patch.js";
 import { highlightLines, languageOfPath } from "./highlight.js";
 import { type Content, type Html, html } from "./html.js";
 import { chip } from "./labels.js";
-import type { FileChange, Hunk } from "./parse-patch.js";
 
 /** Longer files, and all files after this many lines in total, start folded. */
 const OPEN_FILE_LINES = 400;

@@ -7,12 +7,12 @@ import { readSession } from "../../gitstore/sessions/read-session.js";
 import { currentWorktree } from "../../gitstore/worktrees/worktree.js";
 import { type Authorship, attributeLines } from "../../model/changes/attribute-lines.js";
 import type { BlamedLine } from "../../model/changes/change-status.js";
+import { type FileChange, parsePatch } from "../../model/parse-patch.js";
 import { effectiveEntries } from "../../model/session/conversations.js";
 import { answerOf, type SessionHeader, turnsOf } from "../../model/session/entry.js";
 import type { LiveEntry } from "../../model/session/live-entry.js";
 import type { Session } from "../../model/session/session.js";
 import { usageError } from "../../model/user-error.js";
-import { type FileChange, parsePatch } from "../../render/html/parse-patch.js";
 
 /** An entry that changed files. */
 interface Author {

@@ -1,3 +1,4 @@
+import { parsePatch } from "../../../model/parse-patch.js";
 import type { NodeStatus, Run } from "../../../model/run/run.js";
 import type { SessionRow } from "../../../model/session/session-row.js";
 import type { WorkflowNode } from "../../../model/workflow/workflow.js";
@@ -10,7 +11,6 @@ import { type Content, type Html, html, separated } from "../html.js";
 import { sessionTable } from "../index/session-table.js";
 import { badge, commandLine, commit, facts, notice, section, time } from "../labels.js";
 import { type Links, link } from "../links.js";
-import { parsePatch } from "../parse-patch.js";
 import { durationOf, type Logs, logsView, nodeAttempts } from "./attempts.js";
 import { decisionCommands, gates } from "./gates.js";
 import { nodeCounts } from "./run-table.js";

@@ -1,4 +1,5 @@
 import { oneLine } from "../../../model/one-line.js";
+import { type FileChange, parsePatch } from "../../../model/parse-patch.js";
 import { conversationsOf } from "../../../model/session/conversations.js";
 import { type Entry, turnsOf } from "../../../model/session/entry.js";
 import { plural } from "../../quantities.js";
@@ -10,7 +11,6 @@ import { sessionTable } from "../index/session-table.js";
 import { capitalized, chip, section } from "../labels.js";
 import type { Links } from "../links.js";
 import { languagesIn } from "../markdown.js";
-import { type FileChange, parsePatch } from "../parse-patch.js";
 import { entryView } from "./entries.js";
 import { sessionHeader } from "./header.js";
 import { type SessionReport, type Transcript, transcriptOf } from "./transcript.js";

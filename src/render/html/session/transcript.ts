@@ -1,10 +1,10 @@
+import { type FileChange, parsePatch } from "../../../model/parse-patch.js";
 import { effectiveEntries } from "../../../model/session/conversations.js";
 import { type Entry, turnsOf } from "../../../model/session/entry.js";
 import type { SessionDetails } from "../../../model/session/session-details.js";
 import type { SessionRow } from "../../../model/session/session-row.js";
 import { type Content, html } from "../html.js";
 import type { Links } from "../links.js";
-import { type FileChange, parsePatch } from "../parse-patch.js";
 
 /** Past this many characters of patches, each turn's own diff is left plain to keep the page quick. */
 const HIGHLIGHTED_PATCHES = 60_000;

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { capText } from "../../../src/model/capped-text.js";
-import { diffLines } from "../../../src/render/html/diff.js";
-import { toMarkup } from "../../../src/render/html/html.js";
-import { parsePatch } from "../../../src/render/html/parse-patch.js";
-import { sandbox } from "../../support/sandbox.js";
+import { capText } from "../../src/model/capped-text.js";
+import { parsePatch } from "../../src/model/parse-patch.js";
+import { diffLines } from "../../src/render/html/diff.js";
+import { toMarkup } from "../../src/render/html/html.js";
+import { sandbox } from "../support/sandbox.js";
 
 test("git's patch is read whatever the files are called and hold", async () => {
   const moved = "one\ntwo\nthree\n";
