@@ -107,9 +107,10 @@ function assertMatcher(source: string, matcher: string): void {
   }
 }
 
-/** Plain names match exactly; anything else is a regular expression. */
+/** Plain names match whole and anything else is a regular expression. Letter case never opens a gate. */
 export function matches(matcher: string, names: readonly string[]): boolean {
   if (matcher === "" || matcher === "*") return true;
-  if (/^[\w\s,|-]+$/.test(matcher)) return matcher.split(/[,|]/).some((name) => names.includes(name.trim()));
-  return names.some((name) => new RegExp(matcher).test(name));
+  const plain = /^[\w\s,|-]+$/.test(matcher);
+  const pattern = new RegExp(plain ? `^(${matcher.trim().split(/\s*[,|]\s*/).join("|")})$` : matcher, "i");
+  return names.some((name) => pattern.test(name));
 }
