@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 // The same `?text` imports that scripts/build.mjs provides.
@@ -18,6 +19,8 @@ const project = (name, include, options) => ({
 
 export default defineConfig({
   test: {
+    // Most tests wait on other processes, so a worker for each core still leaves time spare.
+    maxWorkers: availableParallelism() + 1,
     projects: [
       project("main", ["test/**/*.test.ts"], { exclude: ["test/browser/**", "test/stress/**"] }),
       project("browser", ["test/browser/**/*.test.ts"]),

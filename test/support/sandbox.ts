@@ -50,7 +50,16 @@ export async function sandbox({
     home,
     root,
     server,
-    env: { PATH: process.env.PATH, HOME: home, LANG: "C.UTF-8", TZ: "UTC", GIT_CONFIG_NOSYSTEM: "1", ...env },
+    env: {
+      PATH: process.env.PATH,
+      HOME: home,
+      LANG: "C.UTF-8",
+      TZ: "UTC",
+      GIT_CONFIG_NOSYSTEM: "1",
+      // Shared, so that each test does not compile the bundle again. A build removes it.
+      XDG_CACHE_HOME: resolve(BIN, "../.cache"),
+      ...env,
+    },
     path: (name) => resolve(root, name),
     exists: (name) => existsSync(box.path(name)),
     read: (name) => readFileSync(box.path(name), "utf8"),

@@ -5,7 +5,7 @@ import { Script } from "node:vm";
 /** Set by the build; it changes whenever any chunk does. */
 declare const BUILD_ID: string;
 
-const UNUSED_MS = 7 * 24 * 60 * 60 * 1000;
+const UNUSED_MS = 24 * 60 * 60 * 1000;
 
 interface Chunk {
   source: string;

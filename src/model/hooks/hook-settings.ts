@@ -111,6 +111,14 @@ function assertMatcher(source: string, matcher: string): void {
 export function matches(matcher: string, names: readonly string[]): boolean {
   if (matcher === "" || matcher === "*") return true;
   const plain = /^[\w\s,|-]+$/.test(matcher);
-  const pattern = new RegExp(plain ? `^(${matcher.trim().split(/\s*[,|]\s*/).join("|")})$` : matcher, "i");
+  const pattern = new RegExp(
+    plain
+      ? `^(${matcher
+          .trim()
+          .split(/\s*[,|]\s*/)
+          .join("|")})$`
+      : matcher,
+    "i",
+  );
   return names.some((name) => pattern.test(name));
 }

@@ -53,15 +53,19 @@ function addTurn(messages: Message[], turn: Turn): void {
   if (turn.status === "blocked" && repliesOf(turn).length === 0) return;
   const attached = (turn.attachments ?? []).map(({ path }) => `\n[attached: ${path}]`).join("");
   const images = turn.attachments?.flatMap(({ image }) => image ?? []);
+  // The briefing goes first, so that the last thing the model reads is what it should answer.
+  const [first] = turn.steps;
+  const briefing = first?.kind === "note" && first.source === "briefing" ? first : undefined;
   messages.push({
     source: { entry: turn.id, step: -1 },
     role: "user",
-    text: turn.user + attached,
+    text: (briefing ? `${briefing.text}\n\n` : "") + turn.user + attached,
     ...(images?.length ? { images } : {}),
   });
   turn.steps.forEach((step, index) => {
     const source = { entry: turn.id, step: index };
-    if (step.kind === "note" && !isForPeople(step)) messages.push({ source, role: "user", text: step.text });
+    if (step.kind === "note" && step !== briefing && !isForPeople(step))
+      messages.push({ source, role: "user", text: step.text });
     else if (step.kind === "summary") compact(messages, source, step);
     else if (step.kind === "reply" && step.cut !== "retried" && (step.text.trim() || step.calls.length > 0)) {
       messages.push({ source, role: "assistant", reply: step, model: turn.model });

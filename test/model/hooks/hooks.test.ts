@@ -4,6 +4,7 @@ import { matches, parseHookSettings } from "../../../src/model/hooks/hook-settin
 import { verdictOf } from "../../../src/model/hooks/hook-verdict.js";
 
 test.each([
+  ["WRITE", true],
   ["", true],
   ["*", true],
   ["Edit | Write", true],

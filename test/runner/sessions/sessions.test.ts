@@ -76,7 +76,7 @@ test("a reset reverts nothing, and the next conversation is told the title and t
   await box.skein("session", "reset", session);
   await box.skein("chat", "-c", "fresh start");
   const sent = JSON.stringify(box.server.requests[2].messages.slice(1));
-  expect(sent).toMatch(/fresh start.*Build the thing.*made\.txt/);
+  expect(sent).toMatch(/Build the thing.*made\.txt.*fresh start/);
   expect([sent.includes("old answer"), box.read("made.txt")]).toEqual([false, "x"]);
 });
 
