@@ -68,7 +68,12 @@ async function commitOnBranch(
       paths.length > 0
         ? choosePaths(project.repo, worktree.path, paths, pathsOf((await readStatus(worktree.path)).files))
         : undefined;
-    const settled = await settleWorktree(project, worktree, { subject, trailers: trailersOf(set) }, named);
+    const settled = await settleWorktree(
+      project,
+      worktree,
+      { subject, trailers: trailersOf(set) },
+      { named },
+    );
     if (settled.kind === "conflict") throw unresolved(set, worktree, settled.files);
     warnOfWithheld(project, set.name, settled.withheld);
     const { commit = null } = settled;

@@ -6,13 +6,13 @@ import { gitFailure, nulSeparated, spawnGit } from "../git.js";
 import type { Project } from "../project.js";
 import { readSession } from "../sessions/read-session.js";
 import {
+  DIFF_TREE,
+  diffSnapshots,
   diffTrees,
   editTree,
-  hasSnapshots,
   snapshotEnvironment,
   snapshotGit,
 } from "../worktrees/snapshot-store.js";
-import { DIFF_TREE } from "../worktrees/snapshots.js";
 import { pathsOf } from "../worktrees/status.js";
 import { worktreeOf } from "./branch.js";
 import { branchesOf, type ChangeSet, findChangeSet } from "./change-set.js";
@@ -44,7 +44,7 @@ export async function diffChange(
   if (options.turn !== undefined) {
     const { snapshots, patch = "", files = [] } = turnAt(await onlySession(set), options.turn);
     const { before, after } = snapshots ?? {};
-    if (!before || !after || !(await hasSnapshots(project.repo, [before, after])))
+    if (!before || !after || !(await diffSnapshots(project.repo, [[before, after]])))
       return { patch: Buffer.from(patch), files: files.map((path) => ({ path, status: "modified" })) };
     comparisons = [{ repo: project.repo, from: before, to: after }];
   } else if (set.ref.branch) {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { nameFiles } from "../../model/name-files.js";
 import { UserError } from "../../model/user-error.js";
@@ -9,8 +9,8 @@ import { findEnvFiles } from "../secrets.js";
 import { assertIdle } from "../worktrees/bring-in.js";
 import { withWorktreeLock } from "../worktrees/commit-worktree.js";
 import { discardWorktree } from "../worktrees/create-worktree.js";
+import { forgetKeptIndex } from "../worktrees/kept-index.js";
 import { registrationOf } from "../worktrees/registry.js";
-import { keptIndexOf } from "../worktrees/snapshots.js";
 import { pathsOf, readStatus } from "../worktrees/status.js";
 import { commitOf, findWorktreeByName, listWorktrees, refOf, type Worktree } from "../worktrees/worktree.js";
 import type { Branch } from "./branch.js";
@@ -140,7 +140,7 @@ async function discard({ project: { repo }, ref, worktree, merged }: Branch): Pr
   const elsewhere =
     spent && (await git(repo.root, ["for-each-ref", "--format=%(worktreepath)", `refs/heads/${ref.branch}`]));
   const deleted = spent && (!elsewhere || elsewhere === worktree?.path) ? tip : undefined;
-  for (const ending of ["", ".tree"]) rmSync(keptIndexOf(repo, ref.id) + ending, { force: true });
+  forgetKeptIndex(repo, ref.id);
   if (worktree) await discardWorktree(repo, worktree, deleted);
   return tip && !deleted ? (ref.branch ?? null) : null;
 }

@@ -7,7 +7,6 @@ import {
   EMPTY_TREE,
   editTree,
   type FileDelta,
-  hasSnapshots,
   PLACEHOLDER,
   snapshotsGone,
   type Version,
@@ -24,8 +23,9 @@ export async function changesOf(
     const { before, after } = snapshotsOf(entry) ?? {};
     return before && after && before !== after ? [[before, after] as const] : [];
   });
-  if (!(await hasSnapshots(repo, pairs.flat()))) throw snapshotsGone(session);
-  return diffSnapshots(repo, pairs);
+  const changes = await diffSnapshots(repo, pairs);
+  if (!changes) throw snapshotsGone(session);
+  return changes;
 }
 
 export const reversed = (changes: readonly FileDelta[]) =>

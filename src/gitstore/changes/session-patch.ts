@@ -6,8 +6,7 @@ import type { Session } from "../../model/session/session.js";
 import { tryGit } from "../git.js";
 import type { Project } from "../project.js";
 import { envFilesIn, learnEnvFiles } from "../secrets.js";
-import { snapshotEnvironment } from "../worktrees/snapshot-store.js";
-import { DIFF_TREE } from "../worktrees/snapshots.js";
+import { DIFF_TREE, snapshotEnvironment } from "../worktrees/snapshot-store.js";
 import { findWorktreeById } from "../worktrees/worktree.js";
 import { type Comparison, compareEntries } from "./change-trees.js";
 

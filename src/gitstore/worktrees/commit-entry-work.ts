@@ -12,6 +12,7 @@ export async function commitEntryWork(
   session: Session,
   worktree: Worktree,
   entry: Entry,
+  only?: readonly string[],
 ): Promise<string | undefined> {
   const { id, origin } = session.header;
   const trailers = {
@@ -20,7 +21,12 @@ export async function commitEntryWork(
     ...(origin?.run && { "Skein-Run": origin.run }),
   };
   try {
-    return await commitWorktree(project, worktree, { subject: describeEntries(session, [entry]), trailers });
+    return await commitWorktree(
+      project,
+      worktree,
+      { subject: describeEntries(session, [entry]), trailers },
+      { only },
+    );
   } catch (error) {
     project.warn(`the work in ${worktree.name} is not committed: ${messageOf(error)}`);
     return undefined;

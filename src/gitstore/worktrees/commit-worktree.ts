@@ -1,7 +1,8 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { nameFiles } from "../../model/name-files.js";
 import { UserError } from "../../model/user-error.js";
-import { gitFailure, NO_HOOKS, tryGit } from "../git.js";
+import { git, NO_HOOKS } from "../git.js";
 import { identityEnvironment } from "../identity.js";
 import { withLock } from "../live/lock.js";
 import type { Project } from "../project.js";
@@ -48,12 +49,12 @@ export async function commitWorktree(
   project: Project,
   worktree: Worktree,
   message: Message,
-  { force = false } = {},
+  { force = false, only }: { force?: boolean; only?: readonly string[] } = {},
 ): Promise<string | undefined> {
   if (!worktree.branch) return undefined;
   return withWorktreeLock(project, worktree, async () => {
     if (!force && isBusy(project, worktree)) return undefined;
-    const settled = await settleWorktree(project, worktree, message);
+    const settled = await settleWorktree(project, worktree, message, { only });
     if (settled.kind === "conflict") {
       project.warn(
         `nothing in ${worktree.name} is committed while conflicts remain in ${nameFiles(settled.files)}`,
@@ -65,15 +66,20 @@ export async function commitWorktree(
   });
 }
 
-/** Commits all that may be committed, and the files `named` regardless. The caller holds the worktree's lock. */
+/**
+ * Commits all that may be committed, and the files `named` regardless. `only` promises that no other file
+ * has changed, which spares a look at all of them. The caller holds the worktree's lock.
+ */
 export async function settleWorktree(
   project: Project,
   worktree: Worktree,
   message: Message,
-  named?: (path: string) => boolean,
+  { named, only }: { named?: (path: string) => boolean; only?: readonly string[] } = {},
 ): Promise<Settled> {
   const { path } = worktree;
-  const status = await readStatus(path);
+  const merging = isMerging(worktree);
+  if (only?.length === 0 && !merging) return { kind: "settled", withheld: [] };
+  const status = await readStatus(path, merging ? {} : { only });
   assertOnBranch(worktree, status);
   const unresolved = unresolvedFiles(worktree, status);
   if (unresolved.length > 0) return { kind: "conflict", files: unresolved };
@@ -84,7 +90,6 @@ export async function settleWorktree(
     status.files.filter((file) => !named?.(file.path)),
   );
   const left = new Set(pathsOf(withheld));
-  const merging = isMerging(worktree);
   // Concluding a merge without a file would silently drop the other side's changes to it.
   const missing = status.files.filter((file) => file.staged && left.has(file.path));
   if (merging && missing.length > 0) return { kind: "conflict", files: pathsOf(missing) };
@@ -95,14 +100,42 @@ export async function settleWorktree(
     path,
     chosen.filter(({ unstaged }) => unstaged),
   );
-  const env = identityEnvironment(await project.record.identity());
-  const args = [...UNATTENDED, "commit", "--quiet", "--cleanup=whitespace", "--file=-"];
-  const result = await tryGit(path, args, { input: commitMessage(message), env });
-  // Status 1 without a complaint means that the changes came to nothing.
-  if (result.status === 1 && !result.stderr) return { kind: "settled", withheld };
-  if (result.status !== 0) throw gitFailure(args, result);
-  return { kind: "settled", commit: await headOf(worktree), withheld };
+  return { kind: "settled", commit: await commitIndex(project, worktree, status, message), withheld };
 }
+
+/** Undefined if the changes come to nothing. */
+async function commitIndex(
+  project: Project,
+  worktree: Worktree,
+  { head, branch }: Status,
+  message: Message,
+): Promise<string | undefined> {
+  const env = identityEnvironment(await project.record.identity());
+  const run = (args: string[], input?: string) =>
+    git(worktree.path, [...UNATTENDED, ...args], { env, input });
+  if (!head || isConcluding(worktree)) {
+    await run(
+      ["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"],
+      commitMessage(message),
+    );
+    return headOf(worktree);
+  }
+  // `git commit` would look at every file once more.
+  const [tree, former] = await Promise.all([
+    run(["write-tree"]),
+    project.record.objects.read(`${head}^{tree}`),
+  ]);
+  if (tree === former?.oid) return undefined;
+  const commit = await run(["commit-tree", "-p", head, tree], commitMessage(message));
+  await run(["update-ref", "-m", `commit: ${message.subject}`, `refs/heads/${branch}`, commit, head]);
+  return commit;
+}
+
+/** Only `git commit` clears away what git keeps of an operation in progress. */
+const isConcluding = ({ gitDir }: Worktree) =>
+  ["MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD"].some((name) =>
+    existsSync(join(gitDir, name)),
+  );
 
 function assertOnBranch(worktree: Worktree, { branch }: Status): void {
   if (branch === worktree.branch) return;

@@ -1,7 +1,8 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { newId } from "../../model/ids.js";
 import { UserError } from "../../model/user-error.js";
+import { ifPresent } from "../files.js";
 import { git, NO_HOOKS, nulSeparated, tryGit } from "../git.js";
 import type { Repository } from "../repository.js";
 import { nulJoined } from "./status.js";
@@ -41,6 +42,15 @@ export function snapshotEnvironment(repo: Repository): Record<string, string> {
   };
 }
 
+export const looseObjectPath = (repo: Repository, oid: string) =>
+  join(snapshotFolder(repo), "objects", oid.slice(0, 2), oid.slice(2));
+
+/** Marks an object as in use. False if the store does not hold it, or only borrows it from the repository. */
+export function touchObject(repo: Repository, oid: string): boolean {
+  const now = new Date();
+  return ifPresent(() => utimesSync(looseObjectPath(repo, oid), now, now) ?? true) ?? false;
+}
+
 /** Runs git where it sees both the repository's objects and the snapshots. */
 export function snapshotGit(repo: Repository, args: readonly string[], input?: string): Promise<string> {
   return git(repo.root, args, { env: snapshotEnvironment(repo), input });
@@ -66,14 +76,36 @@ export async function diffTrees(repo: Repository, from: string, to: string): Pro
   return parseDeltas(await snapshotGit(repo, [...RAW_DIFF, from, to]));
 }
 
-/** The changes between each pair of snapshots, in order. */
+/** Like `diffTrees`, with the folders that differ too. */
+export async function diffObjects(repo: Repository, from: string, to: string): Promise<FileDelta[]> {
+  return parseDeltas(await snapshotGit(repo, [...RAW_DIFF, "-t", from, to]));
+}
+
+export const isFolder = ({ from, to }: FileDelta) => (from ?? to)?.startsWith("040000");
+
+/** A submodule's commit is in another repository. */
+export const objectsOf = (deltas: readonly FileDelta[]) =>
+  deltas
+    .flatMap(({ from, to }) => [from, to])
+    .flatMap((version) => (version && !version.startsWith("160000") ? version.slice(-40) : []));
+
+/** The changes between each pair of snapshots, in order. Undefined if this clone lacks any part of them. */
 export async function diffSnapshots(
   repo: Repository,
   pairs: readonly (readonly [string, string])[],
-): Promise<FileDelta[]> {
+): Promise<FileDelta[] | undefined> {
+  if (pairs.length === 0) return [];
+  const env = snapshotEnvironment(repo);
   const input = pairs.map(([before, after]) => `${before} ${after}\n`).join("");
-  return input ? parseDeltas(await snapshotGit(repo, [...RAW_DIFF, "--stdin"], input)) : [];
+  const { status, stdout } = await tryGit(repo.root, [...RAW_DIFF, "--stdin"], { env, input });
+  if (status !== 0) return undefined;
+  const deltas = parseDeltas(stdout);
+  const needed = [...pairs.flat(), ...objectsOf(deltas)];
+  const found = await snapshotGit(repo, ["cat-file", "--batch-check", "--buffer"], `${needed.join("\n")}\n`);
+  return found.includes("missing") ? undefined : deltas;
 }
+
+export const DIFF_TREE = ["-c", "core.quotePath=false", "diff-tree", "-r", "--no-ext-diff", "--no-textconv"];
 
 const RAW_DIFF = ["diff-tree", "-r", "-z", "--no-renames"];
 
@@ -124,7 +156,7 @@ export async function exportTree(repo: Repository, tree: string, parent = EMPTY_
     await snapshotGit(repo, ["pack-objects", "--quiet", "--local", "--non-empty", pack], `${objects}\n`);
 }
 
-/** Snapshots borrow committed files from the repository, where `git gc` may prune those of rewritten commits. */
+/** Whether they are whole: they borrow unchanged files from the repository, where `git gc` prunes rewritten commits. */
 export async function hasSnapshots(repo: Repository, trees: readonly string[]): Promise<boolean> {
   const options = { env: snapshotEnvironment(repo), input: trees.map((tree) => `${tree}\n`).join("") };
   return (
@@ -136,7 +168,7 @@ export async function hasSnapshots(repo: Repository, trees: readonly string[]): 
 export function snapshotsGone(session: string): UserError {
   return new UserError(
     "snapshots-gone",
-    `the snapshots of session ${session} are not in this clone: it ran in another, or they were deleted or pruned`,
+    `the snapshots of session ${session} are not in this clone: it ran in another, or they expired or were deleted`,
     `nothing was changed; \`skein change diff ${session} --turn N\` still shows each turn's patch`,
   );
 }

@@ -1,27 +1,32 @@
-import { accessSync, constants, copyFileSync, renameSync, statSync, utimesSync } from "node:fs";
+import { accessSync, constants, renameSync } from "node:fs";
 import { basename, join } from "node:path";
 import { CappedText } from "../../model/capped-text.js";
 import { LIMITS } from "../../model/limits.js";
 import type { EntryUpdate } from "../../model/session/live-entry.js";
 import { codeOf, messageOf } from "../../model/user-error.js";
 import { ifPresent, readTextIfPresent, writeAtomically } from "../files.js";
-import { git, nulSeparated } from "../git.js";
+import { git } from "../git.js";
 import type { Project } from "../project.js";
 import type { Repository } from "../repository.js";
 import { isEnvFile, learnEnvFiles } from "../secrets.js";
 import { assertFewNewFiles, FILE_LIMITS, sizeOf } from "./file-limits.js";
+import { keepSnapshots } from "./keep-snapshots.js";
+import { copyLatestIndex, copyNewest, identityOf, keptIndexOf } from "./kept-index.js";
 import {
+  DIFF_TREE,
+  diffObjects,
   indexInfo,
+  isFolder,
   PLACEHOLDER,
   PRIVATE_INDEX,
   snapshotEnvironment,
-  snapshotFolder,
+  touchObject,
   withScratch,
 } from "./snapshot-store.js";
-import { readStatus, stageFiles } from "./status.js";
+import { pathsOf, readStatus, stageFiles } from "./status.js";
 import type { Worktree } from "./worktree.js";
 
-export { snapshotEnvironment, snapshotFolder };
+export { snapshotEnvironment };
 
 export interface Snapshot {
   tree: string;
@@ -29,6 +34,8 @@ export interface Snapshot {
   head?: string;
   /** Tells the kept index that holds this tree from any that has replaced it. */
   index?: string;
+  /** Of the files that were looked at, those that may differ from `head`. */
+  uncommitted?: string[];
 }
 
 /** A promise that nothing but these files, relative to the worktree, was changed since that snapshot. */
@@ -36,9 +43,6 @@ export interface Shortcut {
   since: Snapshot;
   files: readonly string[];
 }
-
-export const keptIndexOf = (repo: Repository, worktreeId: string) =>
-  join(snapshotFolder(repo), `${worktreeId}.index`);
 
 /** With the untracked cache, git reads only the folders that changed since the last snapshot. */
 const SETTINGS = [...PRIVATE_INDEX, "-c", "core.untrackedCache=true", "-c", "status.showUntrackedFiles=all"];
@@ -56,7 +60,7 @@ export function snapshotOf(repo: Repository, worktree: Worktree, shortcut?: Shor
     const options = { env, settings: SETTINGS };
     const [kept, real] = [keptIndexOf(repo, worktree.id), join(worktree.gitDir, "index")];
     const [noted, notedTree] = readTextIfPresent(`${kept}.tree`)?.split("\n") ?? [];
-    const source = copyNewest([kept, real], index);
+    const source = copyLatestIndex(kept, real, index);
     const copied = source === kept ? identityOf(kept) : undefined;
     // Looking at every file is most of a snapshot's cost.
     const unbroken = copied !== undefined && copied === shortcut?.since.index;
@@ -79,27 +83,24 @@ export function snapshotOf(repo: Repository, worktree: Worktree, shortcut?: Shor
       changed.filter((file) => !unkept.has(file)),
       options,
     );
+    const found = { head: status.head, uncommitted: pathsOf(status.files) };
     const writeTree = () => git(root, [...SETTINGS, "write-tree", "--missing-ok"], { env });
     if (unkept.size === 0) {
       const isSame = changed.length === 0 && !rulesChanged && copied !== undefined && copied === noted;
       const tree = (isSame && notedTree) || (await writeTree());
       const identity = identityOf(index);
+      touchObject(repo, tree);
       writeAtomically(`${kept}.tree`, `${identity}\n${tree}`);
       ifPresent(() => renameSync(index, kept));
-      return { tree, head: status.head, index: identity };
+      return { ...found, tree, index: identity };
     }
     // Placeholders stay out of the kept index, or git would read each large file to compare it with one.
     if (copyNewest([index], `${index}.kept`)) renameSync(`${index}.kept`, kept);
     await git(root, ["hash-object", "-w", "--stdin"], { env, input: PLACEHOLDER.text });
     const input = indexInfo([...unkept].map(({ path }) => [path, PLACEHOLDER.version]));
     await git(root, [...SETTINGS, "update-index", "-z", "--index-info"], { env, input });
-    return { tree: await writeTree(), head: status.head };
+    return { ...found, tree: await writeTree() };
   });
-}
-
-function identityOf(path: string): string | undefined {
-  const stats = ifPresent(() => statSync(path, { bigint: true }));
-  return stats && `${stats.ino} ${stats.birthtimeNs} ${stats.mtimeNs}`;
 }
 
 function canKeep(root: string, path: string): boolean {
@@ -111,40 +112,33 @@ function canKeep(root: string, path: string): boolean {
   return sizeOf(root, path) <= FILE_LIMITS.bytes;
 }
 
-/** Starting from a recent index saves hashing every file. Git needs its time to spot same-second edits. */
-function copyNewest(sources: readonly string[], target: string): string | undefined {
-  const [newest] = sources
-    .flatMap((path) => ifPresent(() => ({ path, time: statSync(path).mtime })) ?? [])
-    .sort((a, b) => b.time.getTime() - a.time.getTime());
-  if (!newest) return undefined;
-  copyFileSync(newest.path, target);
-  utimesSync(target, newest.time, newest.time);
-  return newest.path;
-}
-
-export const DIFF_TREE = ["-c", "core.quotePath=false", "diff-tree", "-r", "--no-ext-diff", "--no-textconv"];
-
 /** What changed since the snapshot `before`, as the record keeps it. A failure only warns. */
 export async function changesSince(
   project: Project,
   worktree: Worktree,
   before: string,
-  shortcut?: Shortcut,
+  options: { shortcut?: Shortcut; onSnapshot?(after: Snapshot): void } = {},
 ): Promise<EntryUpdate> {
+  const { repo } = project;
   try {
-    const { tree: after, head } = await snapshotOf(project.repo, worktree, shortcut);
+    const snapshot = await snapshotOf(repo, worktree, options.shortcut);
+    options.onSnapshot?.(snapshot);
+    const { tree: after, head } = snapshot;
     const snapshots = { before, after, ...(head && { head }) };
     if (after === before) return { snapshots };
-    const env = snapshotEnvironment(project.repo);
     const patch = new CappedText(LIMITS.patch);
-    const [redactor, names] = await Promise.all([
+    const [redactor, deltas] = await Promise.all([
       project.redactor(),
-      git(worktree.path, [...DIFF_TREE, "--name-only", "-z", before, after], { env }).then(nulSeparated),
+      diffObjects(repo, before, after),
       git(worktree.path, [...DIFF_TREE, "--patch", "--find-renames", before, after], {
-        env,
+        env: snapshotEnvironment(repo),
         onOutput: (text) => patch.append(text),
       }),
     ]);
+    keepSnapshots(repo, [before, after], deltas).catch((error) =>
+      project.warn(`the snapshots could not be tidied: ${messageOf(error)}`),
+    );
+    const names = deltas.filter((delta) => !isFolder(delta)).map(({ path }) => path);
     learnEnvFiles(
       redactor,
       names.filter(isEnvFile).map((name) => join(worktree.path, name)),

@@ -1,6 +1,7 @@
 import { relative } from "node:path";
 import { findEnvFiles, learnEnvFiles } from "../../gitstore/secrets.js";
 import type { EntryRecorder, OwnedSession } from "../../gitstore/sessions/owned-session.js";
+import { preferKeptIndex } from "../../gitstore/worktrees/kept-index.js";
 import { changesSince, type Snapshot, snapshotOf } from "../../gitstore/worktrees/snapshots.js";
 import type { Worktree } from "../../gitstore/worktrees/worktree.js";
 import { beginWriting, type Writer } from "../../gitstore/worktrees/writers.js";
@@ -27,6 +28,7 @@ export function trackChanges(
   let writer: Writer | undefined;
   let started: Promise<void> | undefined;
   let since: Snapshot | undefined;
+  let until: Snapshot | undefined;
   /** Set once any file may have changed, and any secret may be printed. */
   let unbounded: Promise<void> | undefined;
   const files = new Set<string>();
@@ -59,7 +61,13 @@ export function trackChanges(
       if (!writer) return;
       try {
         const shortcut = since && !unbounded ? { since, files: [...files] } : undefined;
-        const changes = since ? await changesSince(project, worktree, since.tree, shortcut) : {};
+        const onSnapshot = (snapshot: Snapshot) => {
+          until = snapshot;
+        };
+        const changes = since
+          ? await changesSince(project, worktree, since.tree, { shortcut, onSnapshot })
+          : {};
+        if (writer.overlapped()) until = undefined;
         recorder.emit({
           kind: "update",
           fields: changes.files && writer.overlapped() ? { ...changes, overlapped: true } : changes,
@@ -69,8 +77,17 @@ export function trackChanges(
       }
       if (!worktree.branch) return;
       const { commitEntryWork } = await import("../../gitstore/worktrees/commit-entry-work.js");
-      const commit = await commitEntryWork(project, session, worktree, entry);
-      if (commit) recorder.emit({ kind: "update", fields: { commit } });
+      const only = since && until && uncommittedIn([since, until]);
+      const commit = await commitEntryWork(project, session, worktree, entry, only);
+      if (!commit) return;
+      recorder.emit({ kind: "update", fields: { commit } });
+      if (only) preferKeptIndex(project.repo, worktree);
     },
   };
+}
+
+/** Undefined unless they are few, and all can be named to git. */
+function uncommittedIn(snapshots: readonly Snapshot[]): string[] | undefined {
+  const paths = [...new Set(snapshots.flatMap(({ uncommitted = [] }) => uncommitted))];
+  return paths.length <= NAMED_FILES && !paths.join().includes("\ufffd") ? paths : undefined;
 }

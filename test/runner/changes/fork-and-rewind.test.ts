@@ -1,11 +1,13 @@
-import { chmodSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, readdirSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readSession } from "../../../src/gitstore/sessions/read-session.js";
+import { looseObjectPath, touchObject } from "../../../src/gitstore/worktrees/snapshot-store.js";
 import { beginWriting } from "../../../src/gitstore/worktrees/writers.js";
 import { totalsOf } from "../../../src/model/session/totals.js";
 import { abandonChange, reviveChange } from "../../../src/runner/changes/abandon-change.js";
 import { forkSession } from "../../../src/runner/changes/fork-session.js";
 import { rewindSession } from "../../../src/runner/changes/rewind-session.js";
+import { call, eventually } from "../../support/sandbox.js";
 import { ISOLATED, numbered, projectBox, setLine } from "../../support/worktrees.js";
 
 const files = { "a.txt": numbered(), "old.txt": "old\n", ".gitignore": ".env\n" };
@@ -141,20 +143,65 @@ test("a rewind on a skein branch is committed, and one of an overlapped turn nee
   expect([session.git("diff", "main"), session.git("status", "--porcelain")]).toEqual(["", ""]);
 });
 
-test("snapshots that were pruned or deleted give a clear refusal", async () => {
+test("a rewind outlasts the pruning of the commit that it began on, and deleted snapshots give a refusal", async () => {
   const box = await projectBox({ files });
-  box.commit({ "b.txt": "only in a commit that is dropped\n" });
-  const session = await box.chat({}, "$ echo changed > b.txt");
-  box.git("reset", "--quiet", "HEAD~");
+  box.commit({ "in/b.txt": "only in a commit that is dropped\n", "same/c.txt": "so is this\n" });
+  const blob = box.git("rev-parse", "HEAD:in/b.txt");
+  const session = await box.chat({}, "$ echo changed > in/b.txt");
+  await eventually(() => expect(touchObject(box.project.repo, blob)).toBe(true));
+  box.git("reset", "--quiet", "--hard", "HEAD~");
   box.git("reflog", "expire", "--expire=now", "--all");
   box.git("gc", "--quiet", "--prune=now");
+  box.write("in/b.txt", "changed\n");
+  expect(() => box.git("cat-file", "-e", blob)).toThrow();
 
-  await expect(rewindSession(box.project, session.id, 0)).rejects.toMatchObject({ code: "snapshots-gone" });
-  rmSync(box.path(".git/skein/snapshots"), { recursive: true });
-  await expect(forkSession(box.project, session.id, { at: 1 })).rejects.toMatchObject({
-    code: "snapshots-gone",
-  });
-  expect(box.read("b.txt")).toBe("changed\n");
+  await rewindSession(box.project, session.id, 0);
+  expect(box.read("in/b.txt")).toBe("only in a commit that is dropped\n");
+  rmSync(box.path(".git/skein/snapshots"), { recursive: true, maxRetries: 5 });
+  const gone = { code: "snapshots-gone" };
+  await expect(rewindSession(box.project, session.id, "undo")).rejects.toMatchObject(gone);
+  await expect(forkSession(box.project, session.id, { at: 1 })).rejects.toMatchObject(gone);
+});
+
+test("old snapshots expire, less what a later one holds", async () => {
+  const box = await projectBox({ files });
+  const folder = box.path(".git/skein/snapshots");
+  box.write("kept.txt", "untracked throughout\n");
+  box.write("draft.txt", "first draft\n");
+  const [kept, draft] = box.git("hash-object", "kept.txt", "draft.txt").split("\n");
+  const old = await box.chat({}, "$ echo second draft > draft.txt");
+  await eventually(() => expect(box.exists(`${folder}/expired`)).toBe(true));
+  const longAgo = new Date(Date.now() - 91 * 24 * 60 * 60 * 1000);
+  for (const name of readdirSync(folder, { recursive: true }))
+    utimesSync(`${folder}/${name}`, longAgo, longAgo);
+  const recent = await box.chat({}, "$ echo third draft > draft.txt");
+
+  await eventually(() => expect(box.exists(looseObjectPath(box.project.repo, draft))).toBe(false));
+  expect(box.exists(looseObjectPath(box.project.repo, kept))).toBe(true);
+  await expect(rewindSession(box.project, old.id, 0)).rejects.toMatchObject({ code: "snapshots-gone" });
+  await rewindSession(box.project, recent.id, 0);
+  expect(box.read("draft.txt")).toBe("second draft\n");
+});
+
+test("a turn's commit takes in what was left before it, whichever tool ran", async () => {
+  const box = await projectBox({ files });
+  const session = await box.chat(ISOLATED, "$ echo a > a");
+  const write = call("write", { file_path: "b", content: "b" });
+  session.write("by hand.txt", "mine");
+  rmSync(session.path("old.txt"));
+  box.server.script = [write, "Done.", write, "Done."];
+  await box.chat(session, "Write");
+  session.write(".env", "PORT=1");
+  session.git("add", "--force", ".env");
+  await box.chat(session, "Write it again");
+
+  expect(session.git("status", "--porcelain")).toBe("");
+  expect(session.git("log", "--format=", "--name-only", "-2").split("\n")).toEqual([
+    ".env",
+    "b",
+    "by hand.txt",
+    "old.txt",
+  ]);
 });
 
 test.each([ISOLATED, {}])("abandoned work comes back whole (%o)", async (where) => {
