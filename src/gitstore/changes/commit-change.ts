@@ -9,6 +9,7 @@ import {
   EMPTY_TREE,
   editTree,
   exportTree,
+  type FileDelta,
   PRIVATE_INDEX,
   versionsIn,
   withScratch,
@@ -133,7 +134,7 @@ async function commitInCheckout(set: ChangeSet, { message, paths = [] }: CommitO
       ),
     );
     if (included.size === 0) return { commit: null, files: [] };
-    const staged = dirty.filter(({ path, staged, unstaged }) => included.has(path) && staged && unstaged);
+    const staged = dirty.filter((file) => included.has(file.path) && isStagedApart(file, changes));
     if (staged.length > 0 && paths.length === 0)
       throw new UserError(
         "staged-changes",
@@ -151,4 +152,17 @@ async function commitInCheckout(set: ChangeSet, { message, paths = [] }: CommitO
     await gitOnPaths(worktree.path, ["reset", "--quiet", commit], committed);
     return { commit, files: committed };
   });
+}
+
+/** Whether the index holds a version of the user's own. One that the session wrote or moved there is not. */
+function isStagedApart(
+  { path, staged, unstaged, stagedOid }: FileStatus,
+  changes: readonly FileDelta[],
+): boolean {
+  const isStaged = (version?: string) => version?.endsWith(` ${stagedOid}`);
+  return (
+    staged &&
+    unstaged &&
+    !changes.some((change) => isStaged(change.to) || (change.path !== path && isStaged(change.from)))
+  );
 }

@@ -11,6 +11,8 @@ export interface FileStatus {
   /** HEAD does not have it. */
   added: boolean;
   deleted: boolean;
+  /** The id of the content that the index holds. */
+  stagedOid?: string;
 }
 
 export interface Status {
@@ -59,6 +61,7 @@ export async function readStatus(cwd: string, options: StatusOptions = {}): Prom
         unstaged: code[1] !== ".",
         added: !unmerged && headMode === "000000",
         deleted: words[unmerged ? 6 : 5] === "000000",
+        stagedOid: unmerged ? undefined : words[7],
       });
     }
   }

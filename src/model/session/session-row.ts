@@ -3,11 +3,15 @@ import { type Cost, costOf } from "./meter.js";
 import type { Liveness } from "./session.js";
 import type { Totals } from "./totals.js";
 
+const FATES = ["merged", "abandoned", "orphaned"] as const;
+
 /** A session as lists show it. */
 export interface SessionRow {
   id: string;
   title: string;
   status: SessionStatus;
+  /** Why it is read-only, if it is. */
+  fate?: (typeof FATES)[number];
   liveness: Liveness;
   unread: boolean;
   agent: string;
@@ -30,6 +34,7 @@ export function sessionRow(
     id: header.id,
     title: header.title,
     status: header.status,
+    fate: FATES.find((fate) => header[fate]),
     liveness: local.liveness,
     unread: local.unread,
     agent: totals.agent ?? header.agent ?? "",
@@ -42,6 +47,11 @@ export function sessionRow(
     cost: costOf(totals.spending),
     origin: header.origin,
   };
+}
+
+/** A merged session is stored as active until it is archived, but takes no messages. */
+export function statusText({ status, fate }: SessionRow): string {
+  return fate && status === "archived" ? `${status}, ${fate}` : (fate ?? status);
 }
 
 /** Sessions that a workflow or another agent started stay out of a person's way. */
@@ -78,5 +88,8 @@ const RECENT_MS = 24 * 60 * 60 * 1000;
 
 /** Whether a workspace's list puts it under Active rather than Past. */
 export function isRecent(row: SessionRow, now: number): boolean {
-  return row.liveness !== "idle" || (row.status === "active" && now - Date.parse(row.updated) < RECENT_MS);
+  return (
+    row.liveness !== "idle" ||
+    (row.status === "active" && !row.fate && now - Date.parse(row.updated) < RECENT_MS)
+  );
 }

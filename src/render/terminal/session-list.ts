@@ -1,5 +1,5 @@
 import { oneLine } from "../../model/one-line.js";
-import type { SessionRow } from "../../model/session/session-row.js";
+import { type SessionRow, statusText } from "../../model/session/session-row.js";
 import { formatAge } from "../quantities.js";
 import { bold, cyan, dim, type Styled, styled, yellow } from "./styled.js";
 import { table } from "./table.js";
@@ -28,7 +28,7 @@ export function sessionTable(rows: readonly (SessionRow & { project?: string })[
     return [
       row.id,
       ...project,
-      row.status,
+      statusText(row),
       LIVENESS[row.liveness],
       row.agent,
       row.worktree,

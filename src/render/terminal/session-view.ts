@@ -2,6 +2,7 @@ import { resultsOf } from "../../model/session/context.js";
 import { effectiveEntries } from "../../model/session/conversations.js";
 import { type Entry, isForPeople, type Turn, turnsOf } from "../../model/session/entry.js";
 import type { SessionDetails } from "../../model/session/session-details.js";
+import { statusText } from "../../model/session/session-row.js";
 import { formatDuration, meterReadings, plural } from "../quantities.js";
 import { markerText } from "./marker-text.js";
 import { LIVENESS } from "./session-list.js";
@@ -37,12 +38,12 @@ export function sessionView(details: SessionDetails, options: ViewOptions): Styl
 }
 
 function heading({ header, row, agents, meter, question, worktreePath }: SessionDetails): Styled {
-  const { worktree, start, origin } = header;
+  const { worktree, start, origin, merged } = header;
   const fact = (name: string, value: Line) => value && styled`${dim(name.padEnd(9))}${value}`;
   const source = origin?.session ?? origin?.run ?? origin?.tool;
   return lines([
     bold(header.title),
-    fact("session", styled`${header.id}, ${row.status}, ${LIVENESS[row.liveness]}`),
+    fact("session", styled`${header.id}, ${statusText(row)}, ${LIVENESS[row.liveness]}`),
     fact("agents", agents.length > 0 && `${agents.join(", ")}; now ${row.agent} on ${row.model}`),
     fact(
       "worktree",
@@ -54,6 +55,8 @@ function heading({ header, row, agents, meter, question, worktreePath }: Session
         .filter(Boolean)
         .join(" "),
     ),
+    fact("merged", merged && `into ${worktree.base} as ${merged.commit.slice(0, 10)}; read-only`),
+    fact("review", header.pullRequest),
     fact("orphaned", header.orphaned),
     fact(
       "origin",

@@ -8,6 +8,7 @@ import {
 } from "../../gitstore/worktrees/worktree.js";
 import { newId } from "../../model/ids.js";
 import { oneLine } from "../../model/one-line.js";
+import type { Redacted } from "../../model/secrets/redacted.js";
 import type { Origin, SessionHeader } from "../../model/session/entry.js";
 import { usageError } from "../../model/user-error.js";
 
@@ -31,17 +32,21 @@ export interface NewSession {
   id?: string;
 }
 
+export async function titleFrom(project: Project, text: string, length = 60): Promise<Redacted> {
+  return oneLine((await project.redactor()).redact(text.slice(0, 20_000)), length);
+}
+
 /** The header of a session that is not stored yet: its first entry does that. */
 export async function newSessionHeader(
   project: Project,
   title: string,
   options: NewSession,
 ): Promise<SessionHeader> {
-  const redacted = (await project.redactor()).redact((options.title ?? title).slice(0, 20_000));
-  const worktree = await chooseWorktree(project, oneLine(redacted), options);
+  const shortened = await titleFrom(project, options.title ?? title, options.title ? 200 : undefined);
+  const worktree = await chooseWorktree(project, shortened, options);
   return {
     id: options.id ?? newId(),
-    title: oneLine(redacted, options.title ? 200 : 60),
+    title: shortened,
     tags: [],
     status: "active",
     created: new Date().toISOString(),

@@ -1,10 +1,12 @@
 import type { Project } from "../../gitstore/project.js";
-import { withSession } from "../../gitstore/sessions/owned-session.js";
+import { type OwnedSession, withSession } from "../../gitstore/sessions/owned-session.js";
+import { updateHeader } from "../../gitstore/sessions/write-session.js";
 import { LIMITS } from "../../model/limits.js";
+import { safe } from "../../model/secrets/redacted.js";
 import { answerOf, type Entry, type Mode } from "../../model/session/entry.js";
 import { parseMessage } from "../../model/session/parse-message.js";
 import { assertOpen } from "./assert-open.js";
-import { type NewSession, newSessionHeader } from "./new-session.js";
+import { type NewSession, newSessionHeader, titleFrom } from "./new-session.js";
 import type { EntryOutcome } from "./record-entry.js";
 import { chooseSpeaker, runTurn, type TurnOptions } from "./run-turn.js";
 
@@ -43,9 +45,7 @@ export async function sendMessage(
     options.mode && options.mode !== "chat" && composed.kind === "prompt"
       ? await (await import("../modes/load-mode.js")).loadMode(project, options.mode)
       : undefined;
-  // The title is shown to the model later, so a private command cannot be it.
-  const title =
-    composed.kind === "prompt" ? composed.text : composed.private ? "Shell session" : `$ ${composed.command}`;
+  const title = composed.kind === "prompt" ? composed.text : shellTitle(composed);
   return withSession(
     project,
     typeof target === "string"
@@ -57,6 +57,7 @@ export async function sendMessage(
         }),
     async (session) => {
       await assertOpen(session);
+      if (composed.kind === "prompt") await replaceShellTitle(session, composed.text);
       const outcome =
         composed.kind === "shell"
           ? await (await import("./run-shell-entry.js")).runShellEntry(session, composed, options)
@@ -66,6 +67,20 @@ export async function sendMessage(
       return { ...outcome, session: session.header.id, text: textOf(outcome.entry) };
     },
   );
+}
+
+/** The title is shown to the model later, so a private command cannot be it. */
+const shellTitle = (run: { private?: boolean; command: string }) =>
+  run.private ? "Shell session" : `$ ${run.command}`;
+
+/** A session that began with commands is named after its first message, unless someone has named it. */
+async function replaceShellTitle({ project, header, entries }: OwnedSession, message: string): Promise<void> {
+  const [first] = entries;
+  if (first?.kind !== "shell" || entries.some(({ kind }) => kind === "turn")) return;
+  if (header.title !== (await titleFrom(project, shellTitle(first)))) return;
+  const title = await titleFrom(project, message);
+  await updateHeader(project, header.id, safe`Rename to`, (stored) => ({ ...stored, title }));
+  header.title = title;
 }
 
 function textOf(entry: Entry): string {

@@ -27,6 +27,10 @@ test("parallel sessions are forked, merged, brought through a conflict, and blam
     status: 1,
     stderr: expect.stringContaining("hint: start a new session"),
   });
+  expect((await box.skein("session", "list")).stdout).toMatch(new RegExp(`${first.session} +merged `));
+  expect((await box.skein("session", "show", first.session)).stdout).toContain(
+    `into develop as ${head.slice(0, 10)}`,
+  );
 
   expect(await box.json("change", "status", second.session)).toMatchObject({
     state: "open",

@@ -65,3 +65,19 @@ test("changes that build on the user's uncommitted ones are committed only by na
   await commitChange(box.project, session.id, { paths: ["draft.txt"] });
   expect(box.git("show", "HEAD:draft.txt")).toBe("mine\nmore");
 });
+
+test("what the session staged and then edited is committed, but the user's staged version holds a commit up", async () => {
+  const box = await projectBox({ files: { "a.txt": numbered(), "c.txt": numbered({ 1: "c" }) } });
+  const session = await box.chat(
+    {},
+    "$ git mv a.txt b.txt; echo z >> b.txt; echo 1 > n; git add n",
+    "$ echo 2 > n",
+  );
+  expect((await commitChange(box.project, session.id)).files).toEqual(["a.txt", "b.txt", "n"]);
+  expect(box.git("status", "--porcelain")).toBe("");
+
+  box.write("c.txt", numbered({ 1: "mine" }));
+  box.git("add", "c.txt");
+  await box.chat(session, "$ echo z >> c.txt");
+  await expect(commitChange(box.project, session.id)).rejects.toMatchObject({ code: "staged-changes" });
+});
