@@ -33,6 +33,7 @@ export default async function interfaces(bench) {
   for (const [size, turns] of [
     ["2 messages", 1],
     ["1,000 messages", 500],
+    ["5,000 messages", 2500],
   ]) {
     const place = bench.place();
     const [id] = generateSessions(place, bench.random, { sessions: 1, turns, calls: false });
