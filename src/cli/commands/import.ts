@@ -37,6 +37,7 @@ export function define(command: Command, io: Io): void {
         },
       });
       if (json) printJson(io, results.map(asJson));
+      else printSkipped(io, results);
       if (io.signal.aborted) io.exitCode = EXIT.stopped;
       else if (from && results.length === 0)
         io.err(`${transcriptFolder(from)} has no session of this project.\n`);
@@ -53,7 +54,8 @@ function print(io: Io, result: Exclude<ImportResult, { status: "failed" }>): voi
   const { file, unreadable } = result;
   if ("session" in result) {
     const added = result.status === "unchanged" ? "" : `, ${plural(result.turns, "turn")}`;
-    io.out(styled`${result.session}  ${result.title}  ${dim(`(${result.status}${added})`)}\n`);
+    const subagents = result.subagents > 0 ? `, ${plural(result.subagents, "subagent")}` : "";
+    io.out(styled`${result.session}  ${result.title}  ${dim(`(${result.status}${added}${subagents})`)}\n`);
     if (result.status === "unchanged") return;
   } else {
     const why =
@@ -62,9 +64,18 @@ function print(io: Io, result: Exclude<ImportResult, { status: "failed" }>): voi
         : "its session was deleted; name the file to import it again";
     io.out(`Skipped ${file}: ${why}\n`);
   }
-  const skipped = Object.entries(result.skipped).map(([what, count]) => `${what} (${count})`);
-  if (skipped.length > 0) io.err(dim(`  left out: ${skipped.join(", ")}\n`));
   if (unreadable.length === 0) return;
   const lines = unreadable.slice(0, LINES_NAMED).join(", ") + (unreadable.length > LINES_NAMED ? ", …" : "");
   printWarning(io, `${file}: skipped ${plural(unreadable.length, "unreadable line")} (${lines})`);
+}
+
+function printSkipped(io: Io, results: readonly ImportResult[]): void {
+  const counts = new Map<string, number>();
+  for (const result of results) {
+    if (result.status !== "imported" && result.status !== "updated") continue;
+    for (const [what, count] of Object.entries(result.skipped))
+      counts.set(what, (counts.get(what) ?? 0) + count);
+  }
+  const list = Array.from(counts, ([what, count]) => `${what} (${count})`).join(", ");
+  if (list) io.err(dim(`Left out: ${list}\n`));
 }

@@ -15,6 +15,12 @@ import {
 const tagged = (text: string, tag: string) =>
   new RegExp(`<${tag}>([\\s\\S]*?)</${tag}>`).exec(text)?.[1] ?? "";
 
+/** The output of a `!` run is escaped, unlike its command. Its exit code is not recorded. */
+function shellOutput(text: string): string {
+  const streams = [tagged(text, "bash-stdout"), tagged(text, "bash-stderr")].filter(Boolean);
+  return streams.join("\n").replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
+}
+
 export const CLAUDE: Dialect = {
   source: "claude",
   agent: "claude-code",
@@ -24,6 +30,7 @@ export const CLAUDE: Dialect = {
     let keepFrom: string | undefined;
     let command = "";
     let named = false;
+    let subagent: boolean | undefined;
 
     function readUser(line: Json): SourceLine {
       const blocks = blocksOf(objectOf(line.message).content);
@@ -37,14 +44,10 @@ export const CLAUDE: Dialect = {
         return { items, skipped: "text that the tool added" };
       else if (text.startsWith("[Request interrupted by user"))
         items.push({ kind: "cut", status: "interrupted" });
+      else if (text.startsWith("<task-notification>")) items.push({ kind: "note", text });
       else if (text.startsWith("<bash-input>")) command = tagged(text, "bash-input");
       else if (text.startsWith("<bash-stdout>"))
-        items.push({
-          kind: "shell",
-          command,
-          output: tagged(text, "bash-stdout") + tagged(text, "bash-stderr"),
-          exitCode: 0,
-        });
+        items.push({ kind: "shell", command, output: shellOutput(text) });
       else if (/^<command-(name|message)>/.test(text))
         items.push({
           kind: "prompt",
@@ -56,7 +59,8 @@ export const CLAUDE: Dialect = {
     }
 
     function read(line: Json): SourceLine {
-      if (line.isSidechain) return { skipped: "a subagent's work" };
+      // Old versions mixed a subagent's lines into its parent's file.
+      if (line.isSidechain && !subagent) return { skipped: "a subagent's work" };
       if (line.type === "user") return readUser(line);
       if (line.type === "assistant") return readAssistant(line);
       if (line.type === "custom-title") {
@@ -74,14 +78,18 @@ export const CLAUDE: Dialect = {
       return { parent: textOf(line.logicalParentUuid) };
     }
 
-    return (line) => ({
-      key: textOf(line.uuid),
-      parent: line.parentUuid === null ? null : textOf(line.parentUuid),
-      // A forked transcript starts with lines of the session that it came from, so the last id counts.
-      session: textOf(line.sessionId),
-      cwd: textOf(line.cwd),
-      ...read(line),
-    });
+    return (line) => {
+      if ("uuid" in line) subagent ??= line.isSidechain === true;
+      return {
+        key: textOf(line.uuid),
+        parent: line.parentUuid === null ? null : textOf(line.parentUuid),
+        // A forked transcript starts with lines of the session that it came from, so the last id counts.
+        session: subagent === undefined ? "" : textOf(subagent ? line.agentId : line.sessionId),
+        cwd: textOf(line.cwd),
+        subagent,
+        ...read(line),
+      };
+    };
   },
 };
 

@@ -15,6 +15,8 @@ import {
 
 const INJECTED =
   /^\s*(<\/?(environment_context|user_instructions|turn_aborted|skill|subagent_notification|image)\b|# AGENTS\.md instructions)/;
+const SHELL_RUN =
+  /^<user_shell_command>\n<command>\n(.*?)\n<\/command>\n<result>\nExit code: (-?\d+)\n[^\n]*\nOutput:\n(.*)\n<\/result>/s;
 
 type Piece = Partial<Extract<Item, { kind: "reply" }>>;
 
@@ -42,6 +44,8 @@ export const CODEX: Dialect = {
         case "message": {
           if (item.role === "assistant") return piece({ text: joinField(blocks, "text") });
           const content = contentOf(blocks.filter(({ text }) => !INJECTED.test(textOf(text))));
+          const [, command, exit, output = ""] = SHELL_RUN.exec(content.text) ?? [];
+          if (command) return other({ kind: "shell", command, output, exitCode: Number(exit) });
           const typed = item.role === "user" && (content.text.trim() || content.images?.length);
           return typed ? other({ kind: "prompt", ...content }) : { skipped: "text that the tool added" };
         }

@@ -62,7 +62,7 @@ export class EntryBuilder {
     else if (item.kind === "shell") {
       const { command, output, exitCode } = item;
       const texts = { command: this.#clean(command), output: this.#clean(output, LIMITS.toolOutput) };
-      const status = exitCode === undefined ? "interrupted" : "completed";
+      const status = item.stopped ? "interrupted" : "completed";
       this.#push({
         kind: "shell",
         ...this.#link(),

@@ -62,9 +62,8 @@ function readMessage(message: Json, id: string): SourceLine {
     case "bashExecution": {
       const exitCode = Number.isInteger(message.exitCode) ? Number(message.exitCode) : undefined;
       const [command, output] = [textOf(message.command), textOf(message.output)];
-      return {
-        items: [{ kind: "shell", command, output, exitCode, private: Boolean(message.excludeFromContext) }],
-      };
+      const flags = { private: Boolean(message.excludeFromContext), stopped: exitCode === undefined };
+      return { items: [{ kind: "shell", command, output, exitCode, ...flags }] };
     }
     default:
       return { skipped: `"${textOf(message.role)}"` };

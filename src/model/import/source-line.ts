@@ -28,7 +28,14 @@ export type Item =
   | { kind: "note"; text: string }
   /** `keepFrom` is the key of the first line that stays in the context. */
   | { kind: "summary"; text: string; keepFrom?: string }
-  | { kind: "shell"; command: string; output: string; exitCode?: number; private?: boolean }
+  | {
+      kind: "shell";
+      command: string;
+      output: string;
+      exitCode?: number;
+      private?: boolean;
+      stopped?: boolean;
+    }
   | { kind: "cut"; status: "interrupted" | "failed"; error?: string };
 
 /** What one line of a transcript says. */
@@ -38,6 +45,8 @@ export interface SourceLine {
   parent?: string | null;
   session?: string;
   cwd?: string;
+  /** The file is the transcript of a subagent. */
+  subagent?: boolean;
   title?: string;
   items?: Item[];
   /** What it is, if it is left out. */

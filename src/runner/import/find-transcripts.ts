@@ -1,8 +1,9 @@
 import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { ifPresent, listIfPresent } from "../../gitstore/files.js";
-import type { Source } from "../../model/import/source-line.js";
+import { ifPresent, listIfPresent, readTextIfPresent } from "../../gitstore/files.js";
+import { type Source, textOf } from "../../model/import/source-line.js";
+import { parseLine } from "./read-transcript.js";
 
 const home = (variable: string, fallback: string) => process.env[variable] || join(homedir(), fallback);
 
@@ -37,4 +38,29 @@ export function findTranscripts(source: Source, checkouts: readonly string[]): s
       return (names ?? []).filter((name) => name.endsWith(".jsonl")).map((name) => join(top, folder, name));
     })
     .sort();
+}
+
+export interface SubagentFile {
+  file: string;
+  name: string;
+  title: string;
+  /** The id of the tool call that started it. */
+  call: string;
+}
+
+/** Claude Code keeps a session's subagents in a folder that is named as its transcript is. */
+export function findSubagents(transcript: string): SubagentFile[] {
+  if (!transcript.endsWith(".jsonl")) return [];
+  const folder = join(transcript.slice(0, -".jsonl".length), "subagents");
+  return listIfPresent(folder)
+    .filter((name) => name.endsWith(".jsonl"))
+    .map((name) => {
+      const about = parseLine(readTextIfPresent(join(folder, name.replace(/jsonl$/, "meta.json"))));
+      return {
+        file: join(folder, name),
+        name,
+        title: textOf(about?.description),
+        call: textOf(about?.toolUseId),
+      };
+    });
 }

@@ -18,6 +18,7 @@ export interface Transcript {
   /** The tool's own id for the session. */
   key?: string;
   cwd?: string;
+  subagent?: boolean;
   title?: string;
   entries: Entry[];
   /** How many lines or parts of each kind were left out. */
@@ -70,6 +71,7 @@ function startFold(dialect: Dialect, redactor: Redactor, unreadable: number[]) {
     if (/^\d{4}-/.test(stated)) time = stated;
     transcript.key = line.session || transcript.key;
     transcript.cwd ||= line.cwd;
+    transcript.subagent ||= line.subagent;
     transcript.title = line.title || transcript.title;
     if (line.skipped) skip(line.skipped);
     builder.add(line, time);
@@ -77,7 +79,7 @@ function startFold(dialect: Dialect, redactor: Redactor, unreadable: number[]) {
   return { transcript, add };
 }
 
-function parseLine(text: string | undefined): Json | undefined {
+export function parseLine(text: string | undefined): Json | undefined {
   try {
     return objectOf(JSON.parse(text?.trim() ?? ""));
   } catch {

@@ -106,7 +106,7 @@ test("damaged lines and foreign files are reported and hold up nothing else", as
   const { status, stdout, stderr } = await box.skein("import", "README.md", "missing.jsonl", "t.jsonl");
   expect([status, stdout]).toEqual([1, expect.stringContaining("Café prices  (imported, 2 turns)")]);
   expect(stderr).toMatch(
-    /README\.md is not a transcript.*missing\.jsonl.*left out:.*1 unreadable line \(3\)/s,
+    /README\.md is not a transcript.*missing\.jsonl.*1 unreadable line \(3\).*Left out:/s,
   );
 });
 
@@ -133,4 +133,87 @@ test("a deleted session comes back only when its file is named, under another id
   expect(await box.json("import", "--from", "codex")).toMatchObject([{ status: "deleted" }]);
   const [again] = await box.json("import", file);
   expect([again.status, again.session === session]).toEqual(["imported", false]);
+});
+
+const claudeLine = (uuid, parentUuid, content, more) =>
+  `${JSON.stringify({ type: "user", uuid, parentUuid, sessionId: "c1", message: { content }, ...more })}\n`;
+const codexLine = (content) =>
+  `${JSON.stringify({ type: "response_item", payload: { type: "message", role: "user", content } })}\n`;
+
+test("a person's shell runs are shell runs, with their output as it was printed", async () => {
+  const box = await sandbox();
+  const [command, output] = ["echo 'a<b>&amp;'; false", "a<b>&amp;\n"];
+  box.write(
+    "claude.jsonl",
+    claudeLine("s1", null, `<bash-input>${command}</bash-input>`) +
+      claudeLine("s2", "s1", "<bash-stdout></bash-stdout><bash-stderr>a&lt;b&gt;&amp;amp;\n</bash-stderr>"),
+  );
+  box.write(
+    "codex.jsonl",
+    codexLine(
+      `<user_shell_command>\n<command>\n${command}\n</command>\n<result>\nExit code: 1\nDuration: 0.01 seconds\nOutput:\n${output}\n</result>\n</user_shell_command>`,
+    ),
+  );
+  for (const [tool, exitCode] of [
+    ["claude", undefined],
+    ["codex", 1],
+  ]) {
+    const { entries } = await read(box.path(`${tool}.jsonl`));
+    expect(entries).toMatchObject([{ kind: "shell", status: "completed", command, output, exitCode }]);
+  }
+});
+
+test("a session that opens with a shell run is named for its first message", async () => {
+  const box = await sandbox();
+  const reply = { type: "assistant", message: { model: "m", content: "I saw that." } };
+  box.write(
+    "t.jsonl",
+    claudeLine("a", null, "<bash-stdout>hi</bash-stdout>") +
+      claudeLine("b", "a", "", reply) +
+      claudeLine("c", "b", "Explain"),
+  );
+  expect(await box.json("import", "t.jsonl")).toMatchObject([{ title: "Explain", turns: 2 }]);
+});
+
+test("images carry over from each tool, and one that is no image is counted", async () => {
+  const box = await sandbox();
+  const data =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+  const both = (block) => [data, "AAAA"].map(block);
+  for (const line of [
+    claudeLine(
+      "i",
+      null,
+      both((data) => ({ type: "image", source: { data } })),
+    ),
+    codexLine(both((data) => ({ type: "input_image", image_url: `data:image/png;base64,${data}` }))),
+    piLine("i", null, { role: "user", content: both((data) => ({ type: "image", data })) }),
+  ]) {
+    box.write("t.jsonl", line);
+    const { entries, skipped } = await read(box.path("t.jsonl"));
+    expect(entries[0].attachments.map(({ image }) => image.base64)).toEqual([data]);
+    expect([...skipped]).toEqual([["an image that is too large or of an unknown kind", 1]]);
+  }
+});
+
+test("Claude Code's subagents become children of their session, and are deleted with it", async () => {
+  const box = await sandbox();
+  const folder = `${box.home}/.claude/projects/${box.root.replace(/[^a-z\d]/gi, "-")}`;
+  const child = claudeLine("k1", null, "Count the teapots", {
+    isSidechain: true,
+    agentId: "x",
+    cwd: box.root,
+  });
+  box.write(`${folder}/c1.jsonl`, sample("claude").replaceAll("/project", box.root));
+  box.write(`${folder}/c1/subagents/agent-x.jsonl`, child);
+  box.write(`${folder}/c1/subagents/agent-x.meta.json`, '{"description":"Teapots","toolUseId":"b"}');
+  box.write(`${folder}/agent-old.jsonl`, child);
+  const [{ session, subagents }, ...others] = await box.json("import", "--from", "claude");
+  expect([subagents, others]).toEqual([1, []]);
+  expect(await box.json("import", "--from", "claude")).toMatchObject([{ status: "unchanged", subagents: 0 }]);
+  expect(await box.json("session", "list")).toMatchObject([{ id: session }]);
+  const [, id] = /(\w+)\/session\.md/.exec(box.git("grep", "-l", "title: Teapots", "skein/state"));
+  expect(box.git("grep", "-l", id, "skein/state")).toContain(`${session}/turns/0001`);
+  await box.skein("session", "delete", session, "--yes");
+  expect(box.git("ls-tree", "-r", "--name-only", "skein/state", "sessions")).toBe("");
 });
