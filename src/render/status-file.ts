@@ -84,7 +84,7 @@ const runName = ({ header }: RunSummary) => `Run ${header.id} "${oneLine(header.
 function gates(run: RunSummary): string[] {
   return run.gates.map(({ node, message }) => {
     const target = `${run.header.id} ${node}`;
-    return `${runName(run)} asks at ${node}: ${oneLine(message, 300)}\n  - \`/run approve ${target}\` or \`/run reject ${target}\``;
+    return `${runName(run)} asks at ${node}: ${oneLine(message, 300) || "Approve?"}\n  - \`/run approve ${target}\` or \`/run reject ${target}\``;
   });
 }
 

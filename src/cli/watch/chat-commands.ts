@@ -21,7 +21,7 @@ export function chatCommands({ cwd, project }: Io): ChatCommands {
     },
     async run(message, settings, { signal, print }) {
       const { runSlash } = await import("../slash/run-slash.js");
-      return runSlash(message, settings, {
+      const io: Io = {
         cwd,
         project,
         signal,
@@ -35,7 +35,9 @@ export function chatCommands({ cwd, project }: Io): ChatCommands {
         raw: (data) => print(Buffer.from(data).toString()),
         ask: async () => undefined,
         readInput: async () => "",
-      });
+      };
+      const outcome = await runSlash(message, settings, io);
+      return { ...outcome, exitCode: io.exitCode, misused: io.exitCode === EXIT.usage };
     },
   };
 }

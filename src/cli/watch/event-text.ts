@@ -21,13 +21,16 @@ export function eventText(event: WatchEvent): Styled {
       return styled`› ${event.file}: ${event.summary}\n`;
     case "answered":
       return styled`${event.status === "completed" ? green("✓") : red("✗")} ${event.file}: ${event.status} ${dim(`(session ${event.session})`)}\n`;
+    case "command":
+      return event.exitCode === 0
+        ? styled`${green("✓")} ${event.file}: done\n`
+        : styled`${red("✗")} ${event.file}: exited with ${event.exitCode} ${dim("(the file says why)")}\n`;
     case "run":
       return styled`Run ${event.run} "${event.title}": ${event.status}\n`;
-    case "problem":
-      return findingText({
-        ...event,
-        severity: "error",
-        message: [event.file ?? [], event.message].flat().join(": "),
-      });
+    case "problem": {
+      const { file = "", message, hint } = event;
+      const placed = message.startsWith(file) ? message : `${file}: ${message}`;
+      return findingText({ severity: "error", message: placed, hint });
+    }
   }
 }

@@ -1,7 +1,9 @@
+import schema from "../../../schemas/chat.json";
 import { formatFrontMatter } from "../format-yaml.js";
 import { parseFrontMatter } from "../front-matter.js";
 import { validate } from "../generated/chat.js";
 import type { Mode, ReasoningLevel } from "../session/entry.js";
+import { usageError } from "../user-error.js";
 import { checkYamlFile } from "../yaml-file.js";
 
 export interface ChatFileSettings {
@@ -16,6 +18,15 @@ export interface ChatFileSettings {
 export function parseChatHead(file: string, head: string): ChatFileSettings {
   const { yaml } = parseFrontMatter(file, head.trimStart());
   const { session, title, worktree, isolate, from, ...choices } = checkYamlFile(yaml, validate);
+  const [misplaced] = Object.entries({ title, worktree, isolate, from }).find(([, value]) => value) ?? [];
+  if (session !== undefined && misplaced) {
+    const message = `${yaml.locate([misplaced])}: ${misplaced} is for a new session, and this file continues one`;
+    throw usageError(
+      "invalid-file",
+      message,
+      "remove that line; /rename changes a title, and /new starts afresh",
+    );
+  }
   const start = {
     title: title?.toString(),
     worktree: worktree === "new" || worktree === "current" ? undefined : worktree?.toString(),
@@ -23,6 +34,17 @@ export function parseChatHead(file: string, head: string): ChatFileSettings {
     from: from?.toString(),
   };
   return { ...choices, session: session ?? start };
+}
+
+/** Sent as words, it would start the session with another agent or worktree than was meant. */
+export function assertNoStrayFrontMatter(firstMessage: string): void {
+  const key = /^---\s*\n\s*(\w+):/.exec(firstMessage)?.[1];
+  if (key === undefined || !Object.hasOwn(schema.properties, key)) return;
+  throw usageError(
+    "invalid-file",
+    "this message starts with front matter that is not closed, or is below the composer line",
+    "put it at the top of the file, between two lines of ---",
+  );
 }
 
 export function formatChatHead({ session, ...choices }: ChatFileSettings): string {

@@ -1,9 +1,19 @@
 import { createHash } from "node:crypto";
 import { newId } from "../ids.js";
+import { UserError } from "../user-error.js";
 import type { ChatFileSettings } from "./chat-settings.js";
 import { asDraft, type ChatText, cutsAtSend, joinDrafts, messageIn } from "./chat-text.js";
 
 const SENDS_REMEMBERED = 20;
+const NAMES_SESSION = /^session:/m;
+const REFUSALS = {
+  stale: ["this save came from an older copy of the file", "reload it first"],
+  overwritten: [
+    "this save replaced a chat and has no composer line, so it may be an old copy",
+    "append to carry on a chat (>> in a shell), and use a new name for a new one",
+  ],
+  misplaced: ["this text was above the composer line", "write below that line"],
+} as const;
 
 export interface QueuedMessage {
   text: string;
@@ -21,7 +31,7 @@ export interface ChatState {
   token: string;
   /** An older one that sends after all, because its message came back. */
   unspent?: string;
-  /** The front matter, which the person edits until `settings` is set. */
+  /** The front matter as it stands in the file. */
   head: string;
   settings?: ChatFileSettings & { session: string };
   queue: QueuedMessage[];
@@ -37,8 +47,19 @@ export interface Save {
   draft: string;
   /** It has been added to the queue. */
   accepted?: QueuedMessage;
-  /** The file ended in `/send`, but not below the current composer line. */
-  refused?: boolean;
+  /** Why a `/send` sent nothing: it was below an old composer line, below none, or the text was above it. */
+  refused?: "stale" | "overwritten" | "misplaced";
+}
+
+/** The file as skein last knew it. */
+export interface Shown extends Pick<ChatText, "view" | "draft"> {
+  /** The save that sent the latest message, while it is still what the file holds. */
+  spent?: ChatText;
+}
+
+export function refusalOf(reason: NonNullable<Save["refused"]>): UserError {
+  const [message, hint] = REFUSALS[reason];
+  return new UserError("stale-chat", message, `your text is at the end of the file, to /send again; ${hint}`);
 }
 
 export function newChatState(head: string): ChatState {
@@ -48,30 +69,47 @@ export function newChatState(head: string): ChatState {
 const fingerprint = (token: string, text: string) =>
   `${token}:${text.length}:${createHash("sha256").update(text).digest("hex").slice(0, 12)}`;
 
-/** What a save means. `before` is the file as skein last knew it. Undefined for a new file still being written. */
-export function readSave(
-  state: ChatState | undefined,
-  saved: ChatText,
-  before: Pick<ChatText, "view" | "draft">,
-): Save | undefined {
-  const draft = afterCommonLines(saved.draft, saved.token ? "" : before.view);
+/** What a save means. Undefined for a new file that is still being written. */
+export function readSave(state: ChatState | undefined, saved: ChatText, before: Shown): Save | undefined {
+  if (!state) return readFirstSave(saved);
+  const { spent } = before;
+  // A script may append its next message before the file has been given the next token.
+  if (spent?.token === saved.token && saved.draft.startsWith(spent.draft))
+    return readDraft(state, state.token, saved.draft.slice(spent.draft.length));
+  if (saved.token !== state.token && saved.token !== state.unspent)
+    return readStaleSave(state, saved, before);
+
+  // Front matter without the session is from before it started, and has been used.
+  const edited = saved.head !== state.head && (!state.settings || NAMES_SESSION.test(saved.head));
+  const current = edited ? { ...state, head: saved.head } : state;
+  const view = before.view.trimEnd();
+  const above = view && saved.view.startsWith(view) ? saved.view.slice(view.length).trim() : "";
+  if (!above) return readDraft(current, saved.token, saved.draft);
+  const meantToSend = [above, saved.draft].some((text) => messageIn(text) !== undefined);
+  const draft = joinDrafts(asDraft(`${above}\n`), asDraft(saved.draft));
+  return { state: current, draft, refused: meantToSend ? "misplaced" : undefined };
+}
+
+function readFirstSave({ head, view, token, draft }: ChatText): Save | undefined {
   const message = messageIn(draft);
-  if (!state) {
-    if (!saved.token)
-      return message === undefined ? undefined : accept(newChatState(saved.head), "", message);
-    // A copied or renamed chat. Without a session to show instead, the text above its composer is kept too.
-    const kept = /^session:/m.test(saved.head) ? saved.draft : saved.view + saved.draft;
-    return { state: newChatState(saved.head), draft: asDraft(kept), refused: message !== undefined };
-  }
-  if (saved.token === state.token || saved.token === state.unspent) {
-    const current = state.settings || saved.head === state.head ? state : { ...state, head: saved.head };
-    return message === undefined ? { state: current, draft } : accept(current, saved.token, message);
-  }
-  const unsent = afterSentMessage(state, saved.token, draft);
+  if (!token) return message === undefined ? undefined : accept(newChatState(head), "", message);
+  // A copied or renamed chat. Without a session to show instead, the text above its composer is kept too.
+  const kept = asDraft(NAMES_SESSION.test(head) ? draft : view + draft);
+  return { state: newChatState(head), draft: kept, refused: message === undefined ? undefined : "stale" };
+}
+
+function readDraft(state: ChatState, token: string, draft: string): Save {
+  const message = messageIn(draft);
+  return message === undefined ? { state, draft } : accept(state, token, message);
+}
+
+function readStaleSave(state: ChatState, { token, draft }: ChatText, before: Shown): Save {
+  const unsent = afterSentMessage(state, token, token ? draft : afterCommonLines(draft, before.view));
+  const reason = token ? "stale" : "overwritten";
   return {
     state,
     draft: joinDrafts(before.draft, asDraft(unsent)),
-    refused: messageIn(unsent) !== undefined,
+    refused: messageIn(unsent) === undefined ? undefined : reason,
   };
 }
 

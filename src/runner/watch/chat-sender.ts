@@ -5,12 +5,17 @@ import { readLiveSession } from "../../gitstore/sessions/live-session.js";
 import { readSession } from "../../gitstore/sessions/read-session.js";
 import { markRead } from "../../gitstore/sessions/unread.js";
 import { CappedText } from "../../model/capped-text.js";
-import { type ChatFileSettings, formatChatHead, parseChatHead } from "../../model/chat-file/chat-settings.js";
+import {
+  assertNoStrayFrontMatter,
+  type ChatFileSettings,
+  formatChatHead,
+  parseChatHead,
+} from "../../model/chat-file/chat-settings.js";
 import { type QueuedMessage, withReturned } from "../../model/chat-file/chat-state.js";
 import { newId } from "../../model/ids.js";
 import { LIMITS } from "../../model/limits.js";
 import { oneLine } from "../../model/one-line.js";
-import { codeOf } from "../../model/user-error.js";
+import { codeOf, usageError } from "../../model/user-error.js";
 import type { SendOptions } from "../turn/send-message.js";
 import type { Chat } from "./chat.js";
 import { openChatFile } from "./open-chat-file.js";
@@ -48,8 +53,13 @@ export class ChatSender {
   /** A copy of what the chat's next message goes with. Front matter that names a session binds the chat to it. */
   async settings(): Promise<ChatFileSettings> {
     const { state, file, context } = this.#chat;
-    if (state.settings) return { ...state.settings };
     const settings = parseChatHead(file, state.head);
+    const bound = state.settings?.session;
+    if (bound && bound === settings.session) return { ...state.settings, ...settings };
+    if (bound) {
+      const hint = `put back \`session: ${bound}\`; /resume ID opens another session`;
+      throw usageError("invalid-file", `${file} cannot change its session`, hint);
+    }
     if (typeof settings.session !== "string") return settings;
     const session = await findId(context.project, "sessions", settings.session);
     this.#chat.update({ settings: { ...settings, session } });
@@ -142,6 +152,7 @@ export class ChatSender {
   ): Promise<void> {
     const chat = this.#chat;
     const { project, signal, emit, commands } = chat.context;
+    if (typeof settings.session !== "string") assertNoStrayFrontMatter(message.text);
     const id = typeof settings.session === "string" ? settings.session : newId();
     const session = typeof settings.session === "string" ? id : { ...settings.session, id };
     this.#markStarted(message, id);
@@ -183,7 +194,7 @@ export class ChatSender {
 
   async #runCommand(message: QueuedMessage, settings: ChatFileSettings): Promise<void> {
     const chat = this.#chat;
-    const { project, signal, commands } = chat.context;
+    const { project, signal, commands, emit } = chat.context;
     const output = new CappedText(LIMITS.patch);
     const notice = { title: oneLine(message.text, 100), text: "", running: true };
     const print = (text: string) => {
@@ -220,8 +231,13 @@ export class ChatSender {
     }
     if (outcome.kind === "open")
       print(`Open ${DESK}/chat/${basename(await openChatFile(project, outcome.session))}\n`);
-    if (outcome.kind !== "send") return;
-    const { kind, message: text, ...extra } = outcome;
+    if (outcome.kind !== "send") {
+      // The heading shows a short command whole. More than that may be a message that only looked like one.
+      if (outcome.misused && notice.title !== message.text.trim())
+        chat.update(withReturned(chat.state, message));
+      return emit({ kind: "command", file: chat.file, exitCode: outcome.exitCode });
+    }
+    const { kind, exitCode, misused, message: text, ...extra } = outcome;
     chat.update({ queue: [message, ...chat.state.queue] });
     await this.#send(message, settings, text, { ...extra, literal: true });
   }

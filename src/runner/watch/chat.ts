@@ -5,7 +5,7 @@ import { keepMessage } from "../../gitstore/kept-messages.js";
 import { readLiveSession } from "../../gitstore/sessions/live-session.js";
 import { readStoredSession } from "../../gitstore/sessions/read-session.js";
 import { formatChatHead } from "../../model/chat-file/chat-settings.js";
-import { type ChatState, readSave } from "../../model/chat-file/chat-state.js";
+import { type ChatState, readSave, refusalOf, type Shown } from "../../model/chat-file/chat-state.js";
 import { joinDrafts, messageIn } from "../../model/chat-file/chat-text.js";
 import { type Finding, findingOf } from "../../model/chat-file/finding.js";
 import { recordPath } from "../../model/ids.js";
@@ -45,7 +45,7 @@ export class Chat {
   #gone = false;
   #notices: Notice[] = [];
   #stored: { tree: string; transcript: Transcript } | undefined;
-  #shown = { view: "", draft: "" };
+  #shown: Shown = { view: "", draft: "" };
   #unfinished: { since: number; size: number } | undefined;
 
   constructor(context: WatchContext, name: string, onGone: () => void) {
@@ -79,9 +79,11 @@ export class Chat {
     return this.#state?.queue.filter(({ sendingTo }) => !sendingTo).length ?? 0;
   }
 
-  /** Saves the change before anything acts on it. */
+  /** Saves the change before anything acts on it. New settings use up what the front matter chose. */
   update(change: Partial<ChatState>): void {
     const state = { ...this.#state, ...change } as ChatState;
+    if (state.settings && state.settings !== this.#state?.settings)
+      state.head = formatChatHead(state.settings);
     if (!this.#gone) writeChatState(this.context.project.repo, this.name, state);
     this.#state = state;
     this.refresh();
@@ -149,13 +151,11 @@ export class Chat {
     if (save.state !== this.#state) this.update(save.state);
     this.#document.takeIn(bytes, saved);
     this.#shown.draft = save.draft;
+    if (save.accepted) this.#shown.spent = saved;
     this.refresh();
     if (save.accepted) this.#sender.accept(save.accepted);
     else if (adopted) await this.#sender.settings();
-    if (save.refused) {
-      const message = "this save came from an older copy of the file, or lost its composer line";
-      this.report(new UserError("stale-chat", message, "reload it; your text is at the end, to /send again"));
-    }
+    if (save.refused) this.report(refusalOf(save.refused));
   }
 
   /** True, with another look arranged, until the file has been this size for a while. */
@@ -199,8 +199,7 @@ export class Chat {
     const queued = queue.map(({ text }) => text);
     const view = chatView({ transcript, live, notices: this.#notices, queued });
     const draft = returned ? joinDrafts(returned, this.#shown.draft) : this.#shown.draft;
-    if (!this.#document.write({ head: settings ? formatChatHead(settings) : head, view, token, draft }))
-      return this.noticeSave();
+    if (!this.#document.write({ head, view, token, draft })) return this.noticeSave();
     this.#shown = { view, draft };
     if (returned !== undefined) this.update({ returned: undefined });
   }

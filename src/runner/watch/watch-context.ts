@@ -9,16 +9,19 @@ export type WatchEvent =
   | { kind: "definition"; file: string; committed: boolean; findings: Finding[] }
   | { kind: "sent"; file: string; summary: string }
   | { kind: "answered"; file: string; session: string; status: string }
+  | { kind: "command"; file: string; exitCode: number }
   | { kind: "run"; run: string; title: string; status: string }
   | { kind: "problem"; file?: string; message: string; hint?: string };
 
 /** Whether a slash command stops work, skips the queue, waits its turn but holds up nothing, or is like a message. */
 export type Pace = "stop" | "now" | "alongside" | "queued";
 
-export type CommandOutcome =
+/** `misused` is a command that was not understood, and so did nothing. */
+export type CommandOutcome = { exitCode: number; misused?: boolean } & (
   | { kind: "done" | "quit" }
   | ({ kind: "send"; message: string } & SendOptions)
-  | { kind: "open"; session: ChatFileSettings["session"] };
+  | { kind: "open"; session: ChatFileSettings["session"] }
+);
 
 /** What typed text means is for the command line to say, so it hands this to the watcher. */
 export interface ChatCommands {

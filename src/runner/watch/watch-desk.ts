@@ -44,7 +44,7 @@ const RECOVERY_MS = 5000;
 const NO_COMMANDS: ChatCommands = {
   send: sendMessage,
   paceOf: () => undefined,
-  run: async () => ({ kind: "done" }),
+  run: async () => ({ kind: "done", exitCode: 0 }),
 };
 
 /** Answers chat files, commits and checks definitions, and keeps status.md and the site current, until stopped. */

@@ -42,15 +42,32 @@ test("a token sends once", () => {
   const first = save(file("hi\n/send\n"));
   expect(first.accepted.text).toBe("hi");
   const again = readSave(first.state, splitChatText(file("hi\n/send\n")), { view: VIEW, draft: "" });
-  expect(again).toEqual({ state: first.state, draft: "", refused: false });
+  expect(again).toEqual({ state: first.state, draft: "", refused: undefined });
 });
 
 test("with its composer line deleted, a file sends nothing and keeps what follows the view", () => {
-  expect(save(`${VIEW}new text\n/send\n`)).toEqual({ state, draft: "new text\n", refused: true });
+  expect(save(`${VIEW}new text\n/send\n`)).toEqual({ state, draft: "new text\n", refused: "overwritten" });
   expect(save(VIEW).accepted).toBeUndefined();
 });
 
 test("a stale buffer does not discard the draft that it overwrites", () => {
   expect(save(file("older\n", "k".repeat(12)), "newer\n").draft).toBe("newer\n\nolder\n");
   expect(save("", "newer\n").draft).toBe("newer\n");
+});
+
+test("what is appended before the file has its next token is the next message", () => {
+  const spent = splitChatText("one\n/send");
+  const first = readSave(undefined, spent, { view: "", draft: "" });
+  const next = (text) => readSave(first.state, splitChatText(text), { view: "", draft: "", spent });
+  expect(next("one\n/send\ntwo\n/send\n").state.queue.map(({ text }) => text)).toEqual(["one", "two"]);
+  expect(next("one\n/send\n").accepted).toBeUndefined();
+  expect(next("other\n/send\n")).toMatchObject({ draft: "other\n", refused: "overwritten" });
+});
+
+test("text typed just above the composer line moves below it, unsent", () => {
+  const above = (text, draft) =>
+    save(joinChatText({ head: "", view: VIEW + text, token: state.token, draft }));
+  expect(above("hi\n/send\n", "")).toEqual({ state, draft: "hi\n", refused: "misplaced" });
+  expect(above("hi\n", "/send\n")).toEqual({ state, draft: "hi\n", refused: "misplaced" });
+  expect(above("hi\n", "more")).toEqual({ state, draft: "hi\n\nmore", refused: undefined });
 });

@@ -245,3 +245,33 @@ test("streaming pauses while vim has unsaved edits, and the finished reply is st
   await box.skein("session", "stop", session);
   await chat.settles("Streamed.");
 });
+
+test("front matter that is edited after the session began counts for the next message", async () => {
+  const { box, chat } = await watched();
+  const withLine = (line) => chat.read().replace(/^session: .*/m, `$&\n${line}`);
+  await chat.send("one");
+  await chat.settles("Heard one.");
+  chat.save(`${withLine("model: local/other")}two\n/send\n`);
+  await chat.settles("Heard two.");
+  chat.save(`${withLine("worktree: new")}three\n/send\n`);
+  await chat.settles("a.md:3:1: worktree is for a new session");
+  expect([box.server.requests.map(({ model }) => model), chat.draft()]).toEqual([
+    ["scripted", "other"],
+    "three\n",
+  ]);
+});
+
+test("a message that was taken for a command comes back, and the terminal says that it failed", async () => {
+  const { chat, watcher } = await watched();
+  await chat.send("/tmp is full\nand here is why");
+  await chat.settles("there is no command /tmp");
+  await eventually(() => expect(chat.draft()).toBe("/tmp is full\nand here is why\n"));
+  await eventually(() => expect(watcher.stdout).toContain("✗ .skein/chat/a.md: exited with 2"));
+});
+
+test("front matter that is not closed starts no session", async () => {
+  const { box, chat } = await watched();
+  await chat.send("---\nworktree: new\nChange everything");
+  await chat.settles("front matter that is not closed");
+  expect([chat.draft(), asked(box)]).toEqual(["---\nworktree: new\nChange everything\n", []]);
+});
