@@ -66,3 +66,24 @@ function generateTurn(random, link, calls) {
     steps,
   };
 }
+
+/** A session of this many turns in Claude Code's format. */
+export function claudeTranscript(random, turns) {
+  const common = { sessionId: random.id(), timestamp: new Date().toISOString() };
+  let parentUuid = null;
+  const line = (type, message) => {
+    const entry = { ...common, type, parentUuid, uuid: random.id(), message: { role: type, ...message } };
+    parentUuid = entry.uuid;
+    return `${JSON.stringify(entry)}\n`;
+  };
+  const answer = () => ({
+    id: random.id(),
+    model: "scripted",
+    content: [{ type: "text", text: random.words(40) }],
+    stop_reason: "end_turn",
+  });
+  return Array.from(
+    { length: turns },
+    () => line("user", { content: random.words(15) }) + line("assistant", answer()),
+  ).join("");
+}

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 
 const PLATFORM = `${process.platform}-${process.arch}`;
@@ -18,6 +18,11 @@ const PEERS = {
     env: () => ({ PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" }),
     send: ["-p"],
     resume: ["-c", "-p"],
+    async html({ home }) {
+      const folder = join(home, ".pi/agent/sessions");
+      const files = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith(".jsonl"));
+      return ["--export", join(folder, files.sort().at(-1)), "../session.html"];
+    },
   },
   opencode: {
     program: `opencode-${PLATFORM}/bin/opencode`,
@@ -66,7 +71,16 @@ const PEERS = {
 
 /** skein and each peer that is installed. `open()` gives one a fresh repository and HOME. */
 export function contenders(bench) {
-  const skein = { name: "skein", send: ["chat"], resume: ["chat", "-c"], open: () => bench.place().skein };
+  const skein = {
+    name: "skein",
+    send: ["chat"],
+    resume: ["chat", "-c"],
+    open() {
+      const place = bench.place();
+      return { place, run: place.skein };
+    },
+    html: async (place) => ["report", (await place.json("session", "list"))[0].id, "-o", "../session.html"],
+  };
   const modules = join(bench.peersFolder ?? "", "node_modules");
   const installed = Object.entries(PEERS).filter(
     ([, { program }]) => bench.peersFolder && existsSync(join(modules, program)),
@@ -81,7 +95,7 @@ export function contenders(bench) {
       // pi needs a newer Node than skein does.
       const PATH = `${join(bench.peersFolder, "node22/bin")}:${place.env.PATH}`;
       const env = { ...place.env, PATH, PWD: place.cwd, ...peer.env(bench.model.url) };
-      return (...args) => place.run([join(modules, peer.program), ...args], { env });
+      return { place, run: (...args) => place.run([join(modules, peer.program), ...args], { env }) };
     },
   }));
   return [skein, ...peers];

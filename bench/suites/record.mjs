@@ -1,4 +1,4 @@
-import { generateSessions } from "../generate-record.mjs";
+import { claudeTranscript, generateSessions } from "../generate-record.mjs";
 
 const once = { times: 1, warmUp: false };
 
@@ -35,6 +35,13 @@ export default async function record(bench) {
     );
   }
 
+  const importing = bench.place();
+  const importOne = () => {
+    importing.write("../transcript.jsonl", claudeTranscript(random, 500));
+    return importing.skein("import", "../transcript.jsonl");
+  };
+  await measure("`import` of 1,000 messages", "skein", importOne, { times: 3 });
+
   for (const [count, sessions] of [
     ["10", 10],
     ["10,000", 10_000],
@@ -55,6 +62,7 @@ export default async function record(bench) {
     await timed("`session search` after a turn", () =>
       afterTurn("session", "search", random.words(1), random.words(1))(),
     );
+    await timed("`session list --json`", () => place.skein("session", "list", "--json"));
     await timed("`usage`", () => place.skein("usage"));
     await timed("First `report`", () => place.skein("report"), once);
     await timed("`report` after a turn", afterTurn("report"));

@@ -7,8 +7,8 @@ export default async function turns(bench) {
   const floor = bench.place();
   await measure("`--help`", "`node -e 0`", () => floor.run([process.execPath, "-e", "0"]));
   const steps = (count) => Array.from({ length: count }, () => `echo ${random.words(4)}`);
-  for (const { name, send, resume, open } of contenders(bench)) {
-    const run = open();
+  for (const { name, send, resume, html, open } of contenders(bench)) {
+    const { place, run } = open();
     const turn = (args, count) => model.turn(steps(count), () => run(...args, random.words(8)));
     await measure("`--help`", name, () => run("--help"));
     let preamble = 0;
@@ -25,6 +25,8 @@ export default async function turns(bench) {
       warmUp: false,
     });
     await measure("One more turn on those 1,000 messages", name, () => turn(resume, 0));
+    const exporting = await html?.(place);
+    if (exporting) await measure("HTML of that session", name, () => run(...exporting));
   }
   const kilobytes = execFileSync("du", ["-sk", "dist", "schemas", "docs"], {
     cwd: resolve(import.meta.dirname, "../.."),
