@@ -37,6 +37,8 @@ export default async function changes(bench) {
     );
     place.git(["checkout", "--quiet", "."]);
     await timed("`chat --isolate` that edits a file", () => edit("--isolate"), { times: 3 });
+    const isolated = await latest();
+    await timed("Later turn there, with its commit", () => edit("-s", isolated));
     const merge = () => edit("--isolate").then(async () => place.skein("change", "merge", await latest()));
     await timed("`change merge`", merge, { times: 3 });
   }
