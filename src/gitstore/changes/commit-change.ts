@@ -62,7 +62,7 @@ async function commitOnBranch(
 ): Promise<Committed> {
   const { project } = branch;
   const worktree = worktreeOf(branch);
-  const subject = (await project.redactor()).redact(message ?? set.title);
+  const subject = (await project.redactor()).redact(message?.trim() || set.title);
   return withWorktreeLock(project, worktree, async () => {
     if (!isInsideRun()) assertIdle(project, worktree);
     const named =

@@ -102,7 +102,7 @@ async function mergeIntoWorktree(
   { message }: MergeOptions,
 ): Promise<MergeResult> {
   const { project } = set;
-  const subject = (await project.redactor()).redact(message ?? set.title);
+  const subject = (await project.redactor()).redact(message?.trim() || set.title);
   const merged = await mergeWorktree(project, worktreeOf(set), findWorktreeByName(project.repo, base), {
     subject,
     trailers: trailersOf(set),

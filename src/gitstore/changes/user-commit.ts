@@ -48,7 +48,7 @@ export async function commitAsUser(
   ];
   const { status, stdout, stderr } = await tryGit(cwd, args, {
     env,
-    input: `${message ?? set.title}\n`,
+    input: `${message?.trim() || set.title}\n`,
     interactive: true,
   });
   if (status === 0) return git(cwd, ["rev-parse", "HEAD"]);

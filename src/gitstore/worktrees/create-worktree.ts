@@ -53,13 +53,14 @@ export async function createWorktree({ repo }: Project, options: NewWorktree): P
 }
 
 async function startingPoint(repo: Repository, { from, ...options }: NewWorktree) {
-  const [asked, named] = await Promise.all(
-    [options.base, from].map((name) => name && branchNamedBy(repo, name)),
+  const [asked, named, usual] = await Promise.all(
+    [options.base, from, options.usualBase].map((name) => name && branchNamedBy(repo, name)),
   );
   const base =
     asked ||
     options.base ||
     (!isSkeinBranch(named) && named) ||
+    usual ||
     options.usualBase ||
     (await guessBaseBranch(repo));
   const tip = base === undefined ? undefined : await findBaseTip(repo, base);

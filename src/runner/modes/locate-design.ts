@@ -1,7 +1,10 @@
-import { posix, relative } from "node:path";
+import { realpathSync, statSync } from "node:fs";
+import { dirname, join, posix, relative } from "node:path";
 import { worktreeOf } from "../../gitstore/changes/branch.js";
 import { isWithin } from "../../gitstore/changes/choose-paths.js";
 import { addDesignBranch, findDesignBranch } from "../../gitstore/changes/design-branch.js";
+import { ifPresent } from "../../gitstore/files.js";
+import { tryGit } from "../../gitstore/git.js";
 import type { Project } from "../../gitstore/project.js";
 import { commitWorktree } from "../../gitstore/worktrees/commit-worktree.js";
 import { pendingWork } from "../../gitstore/worktrees/merge-worktree.js";
@@ -17,6 +20,8 @@ export interface Design {
   /** What a mode's workflow is told. Paths are relative to the code's worktree. */
   inputs: { design: string; designRepository: string; designFolder: string; designStart: string };
   uncommitted: string[];
+  /** The settings name a folder that is not there. */
+  missing: boolean;
 }
 
 /** Where a session's design is, with pending work committed. A separate repository gets its branch on first use. */
@@ -42,9 +47,11 @@ export async function locateDesign(
     : { project, worktree: code };
   await commitWorktree(place.project, place.worktree, pendingWork(place.worktree));
   const designRepository = relative(code.path, place.worktree.path) || ".";
-  const designFolder = posix
+  const named = posix
     .join(design.folder?.replaceAll("\\", "/") ?? (branch ? "." : "docs/design"), ".")
     .replace(/\/$/, "");
+  const found = await findFolder(place.worktree, named);
+  const designFolder = found ?? named;
   const { head = "", files } = await readStatus(place.worktree.path);
   return {
     ...place,
@@ -54,6 +61,24 @@ export async function locateDesign(
       designFolder,
       designStart: head,
     },
+    missing: design.folder !== undefined && found === undefined,
     uncommitted: pathsOf(files).filter((path) => isWithin(path, designFolder === "." ? "" : designFolder)),
   };
+}
+
+/** The folder as git knows it, past any symlink. Git would report no changes behind one, or in another repository. */
+async function findFolder(worktree: Worktree, folder: string): Promise<string | undefined> {
+  const root = realpathSync.native(worktree.path);
+  const real = ifPresent(() => realpathSync.native(join(root, folder)));
+  if (real === undefined) return undefined;
+  const top = await tryGit(statSync(real).isDirectory() ? real : dirname(real), [
+    "rev-parse",
+    "--show-toplevel",
+  ]);
+  if (top.stdout === `${root}\n`) return relative(root, real) || ".";
+  throw usageError(
+    "design-elsewhere",
+    `the design folder ${folder} is a submodule or leads out of the repository, so its changes would be missed`,
+    "name its repository as `design.repository` in .skein/skein.yaml",
+  );
 }

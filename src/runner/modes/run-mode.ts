@@ -61,6 +61,12 @@ export async function runMode(
   };
   return recordEntry(session, workplace, draft, options, async ({ emit, signal }) => {
     const design = await locateDesign(project, worktree, mode.settings);
+    if (mode.name === "refactor" && design.missing)
+      throw new UserError(
+        "no-design-folder",
+        `Refactor mode has no design to keep to: ${design.inputs.design} is not in ${worktree.name}`,
+        "commit that folder, or correct `design.folder` in .skein/skein.yaml",
+      );
     if (mode.name === "refactor" && design.uncommitted.length > 0)
       throw new UserError(
         "uncommitted-design",

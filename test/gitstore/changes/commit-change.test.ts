@@ -44,8 +44,9 @@ test("a second commit takes what came after the first, in a repository that had 
   const session = await box.chat({}, "$ echo one > a");
   await commitChange(box.project, session.id);
   await box.chat(session, "$ echo two > a");
-  await commitChange(box.project, session.id);
+  await commitChange(box.project, session.id, { message: " " });
 
+  expect(box.git("log", "-1", "--format=%s")).toBe("$ echo one > a");
   expect([box.git("show", "HEAD~:a"), box.git("show", "HEAD:a"), box.git("status", "--porcelain")]).toEqual([
     "one",
     "two",

@@ -112,7 +112,8 @@ test("isolated work starts from the base branch's tip, whatever is checked out",
   box.git("switch", "--quiet", "--detach", "HEAD~");
   const detached = await newWorktree(box.project, { label: "Détaché" });
   box.git("switch", "--quiet", "--create", "wip");
-  await box.settings("base: main");
+  box.git("update-ref", "refs/remotes/origin/main", "main");
+  await box.settings("base: origin/main");
   const configured = await newWorktree(box.project, { label: "state" });
 
   expect([detached, configured]).toMatchObject([

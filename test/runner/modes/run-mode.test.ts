@@ -1,4 +1,4 @@
-import { chmodSync } from "node:fs";
+import { chmodSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { changeStatus } from "../../../src/gitstore/changes/change-status.js";
 import { mergeChange } from "../../../src/gitstore/changes/merge-change.js";
@@ -71,6 +71,25 @@ test.each([
 
   expect(result.status).toBe(status);
   if (status === "failed") expect(result.error.message).toMatch(/changed the design.*\nthe design\/.*\.md/);
+});
+
+test("Refactor mode follows a link to the design, and refuses a design that it could not watch", async () => {
+  const box = await projectBox({
+    files: { "arch/old.md": "old\n" },
+    replies: modelThat({ "Make this change": "echo more >> linked/old.md" }),
+  });
+  symlinkSync("arch", box.path("linked"));
+  symlinkSync(box.path("arch"), box.path("absolute"));
+  box.git("add", ".");
+  box.git("commit", "--quiet", "--message=Link");
+  const refactor = async (folder) => {
+    await box.settings(`design: { folder: ${folder} }`);
+    return (await sendMessage(box.project, "Tidy up", { mode: "refactor" })).error;
+  };
+
+  expect((await refactor("linked")).message).toContain("arch/old.md");
+  expect((await refactor("absolute")).code).toBe("design-elsewhere");
+  expect((await refactor("misspelt")).code).toBe("no-design-folder");
 });
 
 test("a separate design repository gets a branch too, and both merge or neither", async () => {
