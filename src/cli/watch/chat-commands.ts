@@ -37,6 +37,7 @@ export function chatCommands({ cwd, project }: Io): ChatCommands {
         readInput: async () => "",
       };
       const outcome = await runSlash(message, settings, io);
+      if (outcome.kind === "quit") print("A chat file needs no leaving: close it, or delete it.\n");
       return { ...outcome, exitCode: io.exitCode, misused: io.exitCode === EXIT.usage };
     },
   };

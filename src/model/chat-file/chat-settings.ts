@@ -38,7 +38,7 @@ export function parseChatHead(file: string, head: string): ChatFileSettings {
 
 /** Sent as words, it would start the session with another agent or worktree than was meant. */
 export function assertNoStrayFrontMatter(firstMessage: string): void {
-  const key = /^---\s*\n\s*(\w+):/.exec(firstMessage)?.[1];
+  const key = /^---[ \t]*\n\s*(\w+):/.exec(firstMessage)?.[1];
   if (key === undefined || !Object.hasOwn(schema.properties, key)) return;
   throw usageError(
     "invalid-file",

@@ -38,13 +38,13 @@ export function* cutsAtSend(draft: string): Generator<{ message: string; rest: s
     yield { message: trimLines(draft.slice(0, index)), rest: draft.slice(index + line.length + 1) };
 }
 
+const isSend = (line: string) => line.trim().toLowerCase() === "/send";
+
 /** The message, if the draft's last line with text is `/send`. */
 export function messageIn(draft: string): string | undefined {
   const text = draft.trimEnd();
   const lastLine = text.lastIndexOf("\n") + 1;
-  return text.slice(lastLine).trim().toLowerCase() === "/send"
-    ? trimLines(text.slice(0, lastLine))
-    : undefined;
+  return isSend(text.slice(lastLine)) ? trimLines(text.slice(0, lastLine)) : undefined;
 }
 
 /** Keeps the indentation of the first line, which may be code. */
@@ -55,10 +55,10 @@ function trimLines(text: string): string {
 
 /** Text that was not sent, as a draft that the next save will not send by accident. */
 export function asDraft(text: string): string {
-  let draft = text;
-  for (let message = messageIn(draft); message !== undefined; message = messageIn(draft))
-    draft = `${message}\n`;
-  return draft.trim() ? draft : "";
+  if (messageIn(text) === undefined) return text.trim() ? text : "";
+  const lines = text.split("\n");
+  const last = lines.findLastIndex((line) => line.trim() !== "" && !isSend(line));
+  return last < 0 ? "" : `${trimLines(lines.slice(0, last + 1).join("\n"))}\n`;
 }
 
 /** Both texts, or just one if it holds the other. */

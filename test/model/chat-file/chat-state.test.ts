@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { newChatState, readSave } from "../../../src/model/chat-file/chat-state.js";
-import { joinChatText, messageIn, splitChatText } from "../../../src/model/chat-file/chat-text.js";
+import { asDraft, joinChatText, messageIn, splitChatText } from "../../../src/model/chat-file/chat-text.js";
 import { chatView } from "../../../src/render/chat-file.js";
 
 const state = newChatState("");
@@ -70,4 +70,12 @@ test("text typed just above the composer line moves below it, unsent", () => {
   expect(above("hi\n/send\n", "")).toEqual({ state, draft: "hi\n", refused: "misplaced" });
   expect(above("hi\n", "/send\n")).toEqual({ state, draft: "hi\n", refused: "misplaced" });
   expect(above("hi\n", "more")).toEqual({ state, draft: "hi\n\nmore", refused: undefined });
+});
+
+test.each([
+  ["hi\n/send\n\n /SEND\n", "hi\n"],
+  ["/send\n/send", ""],
+  ["hi\n/send\nmore", "hi\n/send\nmore"],
+])("%j is put back as %j", (text, draft) => {
+  expect(asDraft(text)).toBe(draft);
 });
