@@ -1,34 +1,30 @@
-import { basename } from "node:path";
-import { DESK } from "../../gitstore/desk/desk-folder.js";
 import { findId, idsStartingWith } from "../../gitstore/record/find-id.js";
 import { readLiveSession } from "../../gitstore/sessions/live-session.js";
 import { readSession } from "../../gitstore/sessions/read-session.js";
 import { markRead } from "../../gitstore/sessions/unread.js";
-import { CappedText } from "../../model/capped-text.js";
 import {
   assertNoStrayFrontMatter,
   type ChatFileSettings,
-  formatChatHead,
   parseChatHead,
 } from "../../model/chat-file/chat-settings.js";
 import { type QueuedMessage, withReturned } from "../../model/chat-file/chat-state.js";
 import { newId } from "../../model/ids.js";
-import { LIMITS } from "../../model/limits.js";
 import { oneLine } from "../../model/one-line.js";
 import { codeOf, usageError } from "../../model/user-error.js";
 import type { SendOptions } from "../turn/send-message.js";
 import type { Chat } from "./chat.js";
-import { openChatFile } from "./open-chat-file.js";
+import { CommandRunner } from "./command-runner.js";
 
 /** Works through a chat's queue, so that each message is sent once whenever the process dies. */
 export class ChatSender {
   readonly #chat: Chat;
-  readonly #commands = new Set<AbortController>();
+  readonly #commands: CommandRunner;
   readonly #inHand = new Set<string>();
   #draining = false;
 
   constructor(chat: Chat) {
     this.#chat = chat;
+    this.#commands = new CommandRunner(chat);
   }
 
   get busy(): boolean {
@@ -194,49 +190,12 @@ export class ChatSender {
 
   async #runCommand(message: QueuedMessage, settings: ChatFileSettings): Promise<void> {
     const chat = this.#chat;
-    const { project, signal, commands, emit } = chat.context;
-    const output = new CappedText(LIMITS.patch);
-    const notice = { title: oneLine(message.text, 100), text: "", running: true };
-    const print = (text: string) => {
-      output.append(text);
-      notice.text = output.toString();
-      chat.refresh();
-    };
     // A command leaves no receipt, so it leaves the queue first: after a crash it has run once or not at all.
     chat.update({ queue: this.#queueWithout(message) });
-    if (commands.paceOf(message.text) === "stop" && !chat.live && this.#commands.size > 0) {
-      for (const command of this.#commands) command.abort();
+    if (chat.context.commands.paceOf(message.text) === "stop" && !chat.live && this.#commands.stopAll())
       return;
-    }
-    const stopper = new AbortController();
-    const stop = () => stopper.abort();
-    signal.addEventListener("abort", stop);
-    this.#commands.add(stopper);
-    chat.notify(notice);
-    const before = JSON.stringify(settings);
-    const outcome = await commands
-      .run(message.text, settings, { signal: stopper.signal, print })
-      .finally(() => {
-        signal.removeEventListener("abort", stop);
-        this.#commands.delete(stopper);
-        notice.running = false;
-      });
-    if (JSON.stringify(settings) !== before) {
-      const { session } = settings;
-      chat.update(
-        typeof session === "string"
-          ? { settings: { ...settings, session } }
-          : { head: formatChatHead(settings) },
-      );
-    }
-    if (outcome.kind === "open")
-      print(`Open ${DESK}/chat/${basename(await openChatFile(project, outcome.session))}\n`);
-    if (outcome.kind !== "send") {
-      // The heading shows a short command whole. More than that may be a message that only looked like one.
-      if (outcome.misused && notice.title !== message.text.trim())
-        chat.update(withReturned(chat.state, message));
-      return emit({ kind: "command", file: chat.file, exitCode: outcome.exitCode });
-    }
+    const outcome = await this.#commands.run(message, settings);
+    if (outcome.kind !== "send") return;
     const { kind, exitCode, misused, message: text, ...extra } = outcome;
     chat.update({ queue: [message, ...chat.state.queue] });
     await this.#send(message, settings, text, { ...extra, literal: true });

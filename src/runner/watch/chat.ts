@@ -111,6 +111,11 @@ export class Chat {
     this.refresh();
   }
 
+  withdraw(notice: Notice): void {
+    this.#notices = this.#notices.filter((item) => item !== notice);
+    this.refresh();
+  }
+
   report(error: unknown, title = "Not sent"): void {
     const { message, hint } = findingOf(error);
     this.notify({ title, text: `error: ${message}${hint ? `\nhint: ${hint}` : ""}` });

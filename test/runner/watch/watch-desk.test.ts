@@ -115,3 +115,20 @@ test("a deleted session leaves the desk, but for text that was never sent", asyn
   await eventually(() => expect(readdirSync(box.path(".skein/chat"))).toEqual(["drafted.md"]));
   expect([drafted.read(), readdirSync(box.path(".git/skein/chats"))]).toEqual(["unsent\n", []]);
 });
+
+test("a run that has become an entry of the session is shown once, and /stop interrupts one", async () => {
+  const box = await sandbox({ replies: ["Hello."] });
+  box.write(".skein/workflows/quick.yaml", "nodes:\n  a: { run: echo marked }\n");
+  box.write(".skein/workflows/slow.yaml", "nodes:\n  wait: { run: sleep 600 }\n");
+  const watcher = await startWatcher(box, "--no-report");
+  const chat = chatFile(box);
+  await chat.send("hi");
+  await chat.send("/run quick");
+  await eventually(() => expect(watcher.stdout).toContain("a.md: done"));
+  await chat.settles("## Run ");
+  await eventually(() => expect(chat.read().match(/marked/g)).toHaveLength(1));
+  await chat.send("/run slow");
+  await chat.shows("› wait");
+  await chat.send("/stop");
+  await chat.settles("interrupted");
+});
