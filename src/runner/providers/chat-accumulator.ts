@@ -64,7 +64,7 @@ export class ChatAccumulator {
   #reasoning: ReplyPart | undefined;
   #finishReason = "";
 
-  constructor(sink: Pick<ModelRequest, "onText" | "onReasoning">) {
+  constructor(sink: Pick<ModelRequest, "onText" | "onReasoning" | "onCall">) {
     this.#layout = new ReplyLayout(sink);
   }
 
@@ -132,6 +132,7 @@ export class ChatAccumulator {
       call = { id, index, name: "", input: "" };
       this.#calls.push(call);
     }
+    if (!call.name && part?.name) this.#layout.announceCall(part.name);
     call.name ||= part?.name ?? "";
     call.extra ??= extra_content;
     call.input +=

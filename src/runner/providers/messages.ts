@@ -136,6 +136,7 @@ class MessageAccumulator {
       if (block.type === "redacted_thinking") this.#layout.open("reasoning", { data: block.data });
       else if (block.type === "tool_use") {
         this.#layout.open("call");
+        this.#layout.announceCall(block.name);
         this.#calls.set(index, { id: block.id, name: block.name, input: "", initial: block.input });
       } else if (block.type === "text") this.#write(index, "text", block.text);
       else if (block.type === "thinking") this.#write(index, "reasoning", block.thinking, block.signature);

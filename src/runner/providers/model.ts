@@ -14,6 +14,8 @@ export interface ModelRequest {
   signal: AbortSignal;
   onText(text: string): void;
   onReasoning(text: string): void;
+  /** A call has begun; its arguments are still to come. */
+  onCall?(name: string): void;
   /** Something that the person should know about, but that does not end the request. */
   onNotice?(text: string): void;
 }

@@ -50,10 +50,10 @@ export function partsOf(reply: Reply, replay: Replay | undefined): ReplyPart[] {
 /** Passes a reply's text and reasoning on, noting which part each stretch belongs to. */
 export class ReplyLayout {
   readonly parts: ReplyPart[] = [];
-  readonly #sink: Pick<ModelRequest, "onText" | "onReasoning">;
+  readonly #sink: Pick<ModelRequest, "onText" | "onReasoning" | "onCall">;
   readonly #lengths = { reasoning: 0, text: 0 };
 
-  constructor(sink: Pick<ModelRequest, "onText" | "onReasoning">) {
+  constructor(sink: Pick<ModelRequest, "onText" | "onReasoning" | "onCall">) {
     this.#sink = sink;
   }
 
@@ -61,6 +61,10 @@ export class ReplyLayout {
     const part: ReplyPart = opaque ? { kind, opaque } : { kind };
     this.parts.push(part);
     return part;
+  }
+
+  announceCall(name: string): void {
+    this.#sink.onCall?.(name);
   }
 
   /** `gap` sets the part off from an earlier one of its kind. */

@@ -98,6 +98,9 @@ class ResponseAccumulator {
       case "response.reasoning_summary_part.added":
         if (event.summary_index > 0) this.#layout.write(this.#part("reasoning", event.item_id), "\n\n");
         break;
+      case "response.output_item.added":
+        if (event.item.type === "function_call") this.#layout.announceCall(event.item.name);
+        break;
       case "response.output_item.done":
         this.#finishItem(event.item);
         break;

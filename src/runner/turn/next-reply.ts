@@ -43,7 +43,11 @@ async function compact(
   return summary !== undefined;
 }
 
-async function requestReply(turn: ActiveTurn, { system, tools }: Equipment, messages: readonly Message[]) {
+async function requestReply(
+  turn: ActiveTurn,
+  { system, tools, hooks }: Equipment,
+  messages: readonly Message[],
+) {
   const { model, redactor, signal } = turn;
   const warn = (notice: string) => turn.project.warn(redactor.redact(notice));
   let stream = new ReplyStream(turn);
@@ -58,6 +62,12 @@ async function requestReply(turn: ActiveTurn, { system, tools }: Equipment, mess
       onNotice: warn,
       onText: (text) => stream.add("text", text),
       onReasoning: (text) => stream.add("reasoning", text),
+      onCall(name) {
+        // The first snapshot is taken while a command is still being written, unless a hook may hold it up.
+        // A failure comes up again when the call is run.
+        if (!hooks && tools.some((tool) => tool.name === name && tool.mayChangeFiles === true))
+          turn.beforeChange().catch(() => {});
+      },
     });
   let raw: RawReply;
   try {

@@ -60,6 +60,8 @@ export function trackChanges(
     async finish() {
       if (!writer) return;
       try {
+        // A turn may end while its first snapshot is still being taken.
+        await started;
         const shortcut = since && !unbounded ? { since, files: [...files] } : undefined;
         const onSnapshot = (snapshot: Snapshot) => {
           until = snapshot;
