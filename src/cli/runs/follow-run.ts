@@ -35,8 +35,13 @@ export async function followRun(
 ): Promise<Run> {
   const view = new RunPrinter(io, options);
   const run = await work(view.controls).finally(() => view.close());
+  io.exitCode = EXIT_CODES[run.state.status];
+  // Under the watcher, the command that carries the run on tells how it ends.
+  if (io.resident && !view.started && !options.json) {
+    io.out(`Run ${run.header.id}: ${run.state.status}\n`);
+    return run;
+  }
   if (!options.json && run.state.status === "succeeded") io.out(finalOutputs(run));
   await printRun(io, run, options);
-  io.exitCode = EXIT_CODES[run.state.status];
   return run;
 }

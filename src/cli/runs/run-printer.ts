@@ -18,6 +18,8 @@ const FLUSH_MS = 30;
 /** Shows a run as it works and, in a terminal, asks its gates' questions. */
 export class RunPrinter {
   readonly controls: RunControls;
+  /** Whether this command became the run's owner. */
+  started = false;
   readonly #io: Io;
   readonly #options: FollowOptions;
   readonly #leave = new AbortController();
@@ -59,6 +61,7 @@ export class RunPrinter {
   }
 
   #start(run: Run): void {
+    this.started = true;
     const { id, title, worktree } = run.header;
     if (!this.#options.json)
       this.#io.err(styled`${bold(title)} ${dim(`run ${id} in the worktree ${worktree.name}`)}\n`);
@@ -107,7 +110,12 @@ export class RunPrinter {
     const line =
       this.#options.json || (this.#live && event.kind === "started") ? undefined : runEventLine(event, run);
     if (line) this.#print(line);
-    if (event.kind === "asked") this.#flush();
+    if (event.kind !== "asked") return;
+    // A chat file shows no prompt, and the hint at the end of a command never comes while the run waits.
+    const gate = `${run.header.id} ${run.state.attempt(event.attempt).node}`;
+    if (this.#io.resident && !this.#live)
+      this.#print(styled`  Type /run approve ${gate} or /run reject ${gate}\n`);
+    this.#flush();
   }
 
   /** A write for each line would cost a run of quick commands a third of its time. */

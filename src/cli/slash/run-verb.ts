@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { readSession } from "../../gitstore/sessions/read-session.js";
 import { currentWorktree } from "../../gitstore/worktrees/worktree.js";
 import { isId } from "../../model/ids.js";
+import { usageError } from "../../model/user-error.js";
 import { COMMAND_TREE } from "../command-tree.js";
 import { buildProgram, execute } from "../execute.js";
 import type { Io } from "../io.js";
@@ -25,6 +26,9 @@ async function fillIn(group: string, words: readonly string[], chat: ChatSetting
   if (words.includes("--help") || words.includes("-h")) return words;
   const known = Object.hasOwn(COMMAND_TREE.verbs?.[group]?.verbs ?? {}, verb);
   if (group === "run") {
+    const namesRun = rest.length > 0 && !rest[0]?.startsWith("-");
+    if ((verb === "approve" || verb === "reject") && !namesRun)
+      return [verb, ...(await onlyOpenGate(verb, io)), ...rest];
     if (known && verb !== "start") return words;
     const chosen = words.some((word) => /^--(worktree|from)(=|$)/.test(word));
     return [
@@ -39,6 +43,16 @@ async function fillIn(group: string, words: readonly string[], chat: ChatSetting
   const command = await commandAt([group, verb], io);
   if (command && namesItsTarget(command, rest)) return words;
   return [verb, requireSession(chat), ...rest];
+}
+
+/** The run and node to decide, when only one gate is open. */
+async function onlyOpenGate(verb: string, io: Io): Promise<string[]> {
+  const runs = await (await import("../../gitstore/runs/list-runs.js")).listRuns(await io.project());
+  const open = runs.flatMap(({ header, gates }) => gates.map(({ node }) => [header.id, node]));
+  if (open.length === 1) return open.flat();
+  if (open.length === 0) throw usageError("no-gate", "no run is waiting for a decision", "see /run list");
+  const lines = open.slice(0, 10).map((gate) => `\n  /run ${verb} ${gate.join(" ")}`);
+  throw usageError("ambiguous-gate", `${open.length} gates are open`, `name one:${lines.join("")}`);
 }
 
 async function commandAt(path: readonly string[], io: Io): Promise<Command | undefined> {

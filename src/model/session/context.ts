@@ -102,6 +102,8 @@ function compact(
 }
 
 function describeShellRun(run: ShellRun): string {
-  const ending = run.exitCode === undefined ? "It was stopped" : `It exited with ${run.exitCode}`;
+  // An imported run may have ended with no exit code on record.
+  const ended = run.status === "completed" ? "It ended" : "It was stopped";
+  const ending = run.exitCode === undefined ? ended : `It exited with ${run.exitCode}`;
   return `I ran this command myself:\n${fence(run.command, "sh")}\n${ending} and printed:\n${fence(run.output)}`;
 }

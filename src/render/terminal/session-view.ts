@@ -116,7 +116,7 @@ function otherEntry(
       const ending = running
         ? "running"
         : entry.exitCode === undefined
-          ? "stopped"
+          ? entry.status !== "completed" && "stopped"
           : entry.exitCode !== 0 && `exit code ${entry.exitCode}`;
       return lines([
         styled`${bold(`$ ${entry.command}`)}${entry.private ? yellow("  [Not sent to AI]") : ""}`,

@@ -53,6 +53,20 @@ test("/run executes a workflow, and the line in status.md approves its gate", as
   await statusShows(box, /Latest runs\n\n- Run \w+ .* succeeded/);
 });
 
+test("a chat file shows the line that decides its gate, and a bare /approve means the only open one", async () => {
+  const box = await sandbox();
+  box.write(".skein/workflows/ship.yaml", GATED);
+  await startWatcher(box, "--no-report");
+  const chat = chatFile(box);
+  await chat.send("/approve");
+  await chat.settles("no run is waiting");
+  await chat.send("/run ship");
+  await chat.shows("Type /run approve ");
+  await chat.send("/approve");
+  await chat.settles("succeeded");
+  expect(box.exists("shipped")).toBe(true);
+});
+
 test("the watcher carries on a run that was left waiting, and leaves it waiting when it stops", async () => {
   const box = await sandbox();
   box.write(".skein/workflows/ship.yaml", GATED);
