@@ -3,7 +3,7 @@ import type { Session } from "../../model/session/session.js";
 import { messageOf } from "../../model/user-error.js";
 import type { Project } from "../project.js";
 import { describeEntries, sessionTrailer } from "../sessions/write-session.js";
-import { commitWorktree } from "./commit-worktree.js";
+import { type CommitChoices, commitWorktree } from "./commit-worktree.js";
 import type { Worktree } from "./worktree.js";
 
 /** Commits what an entry left in a skein worktree, with trailers that lead back to it. A failure only warns. */
@@ -12,7 +12,7 @@ export async function commitEntryWork(
   session: Session,
   worktree: Worktree,
   entry: Entry,
-  only?: readonly string[],
+  choices?: CommitChoices,
 ): Promise<string | undefined> {
   const { id, origin } = session.header;
   const trailers = {
@@ -25,7 +25,7 @@ export async function commitEntryWork(
       project,
       worktree,
       { subject: describeEntries(session, [entry]), trailers },
-      { only },
+      choices,
     );
   } catch (error) {
     project.warn(`the work in ${worktree.name} is not committed: ${messageOf(error)}`);

@@ -16,6 +16,12 @@ import { activeWriters } from "./writers.js";
 
 export type Message = Pick<Change, "subject" | "trailers">;
 
+export interface CommitChoices {
+  force?: boolean;
+  /** See `settleWorktree`. */
+  only?: readonly string[];
+}
+
 export type Settled =
   { kind: "settled"; commit?: string; withheld: Withheld[] } | { kind: "conflict"; files: string[] };
 
@@ -49,7 +55,7 @@ export async function commitWorktree(
   project: Project,
   worktree: Worktree,
   message: Message,
-  { force = false, only }: { force?: boolean; only?: readonly string[] } = {},
+  { force = false, only }: CommitChoices = {},
 ): Promise<string | undefined> {
   if (!worktree.branch) return undefined;
   return withWorktreeLock(project, worktree, async () => {

@@ -44,6 +44,12 @@ export interface Shortcut {
   files: readonly string[];
 }
 
+export interface SnapshotOptions {
+  shortcut?: Shortcut;
+  /** Gets the snapshot's `uncommitted` as soon as they are known, before the files are stored. */
+  onListed?(uncommitted: string[]): void;
+}
+
 /** With the untracked cache, git reads only the folders that changed since the last snapshot. */
 const SETTINGS = [...PRIVATE_INDEX, "-c", "core.untrackedCache=true", "-c", "status.showUntrackedFiles=all"];
 
@@ -52,7 +58,11 @@ export async function takeSnapshot(repo: Repository, worktree: Worktree): Promis
   return (await snapshotOf(repo, worktree)).tree;
 }
 
-export function snapshotOf(repo: Repository, worktree: Worktree, shortcut?: Shortcut): Promise<Snapshot> {
+export function snapshotOf(
+  repo: Repository,
+  worktree: Worktree,
+  { shortcut, onListed }: SnapshotOptions = {},
+): Promise<Snapshot> {
   return withScratch(repo, async (scratchEnv) => {
     const { path: root } = worktree;
     const index = scratchEnv.GIT_INDEX_FILE;
@@ -77,13 +87,14 @@ export function snapshotOf(repo: Repository, worktree: Worktree, shortcut?: Shor
 
     const changed = status.files.filter(({ unstaged, kind }) => unstaged && kind !== "nested");
     assertFewNewFiles(root, changed);
+    const found = { head: status.head, uncommitted: pathsOf(status.files) };
+    onListed?.(found.uncommitted);
     const unkept = new Set(changed.filter(({ path, deleted }) => !deleted && !canKeep(root, path)));
     await stageFiles(
       root,
       changed.filter((file) => !unkept.has(file)),
       options,
     );
-    const found = { head: status.head, uncommitted: pathsOf(status.files) };
     const writeTree = () => git(root, [...SETTINGS, "write-tree", "--missing-ok"], { env });
     if (unkept.size === 0) {
       const isSame = changed.length === 0 && !rulesChanged && copied !== undefined && copied === noted;
@@ -117,13 +128,11 @@ export async function changesSince(
   project: Project,
   worktree: Worktree,
   before: string,
-  options: { shortcut?: Shortcut; onSnapshot?(after: Snapshot): void } = {},
+  options?: SnapshotOptions,
 ): Promise<EntryUpdate> {
   const { repo } = project;
   try {
-    const snapshot = await snapshotOf(repo, worktree, options.shortcut);
-    options.onSnapshot?.(snapshot);
-    const { tree: after, head } = snapshot;
+    const { tree: after, head } = await snapshotOf(repo, worktree, options);
     const snapshots = { before, after, ...(head && { head }) };
     if (after === before) return { snapshots };
     const patch = new CappedText(LIMITS.patch);

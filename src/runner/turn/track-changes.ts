@@ -1,10 +1,11 @@
 import { relative } from "node:path";
 import { findEnvFiles, learnEnvFiles } from "../../gitstore/secrets.js";
 import type { EntryRecorder, OwnedSession } from "../../gitstore/sessions/owned-session.js";
+import type { CommitChoices } from "../../gitstore/worktrees/commit-worktree.js";
 import { preferKeptIndex } from "../../gitstore/worktrees/kept-index.js";
 import { changesSince, type Snapshot, snapshotOf } from "../../gitstore/worktrees/snapshots.js";
 import type { Worktree } from "../../gitstore/worktrees/worktree.js";
-import { beginWriting, type Writer } from "../../gitstore/worktrees/writers.js";
+import { activeWriters, beginWriting, type Writer } from "../../gitstore/worktrees/writers.js";
 import { messageOf } from "../../model/user-error.js";
 import { ancestorsOf, parentTurns } from "../agents/parent-turns.js";
 
@@ -28,7 +29,6 @@ export function trackChanges(
   let writer: Writer | undefined;
   let started: Promise<void> | undefined;
   let since: Snapshot | undefined;
-  let until: Snapshot | undefined;
   /** Set once any file may have changed, and any secret may be printed. */
   let unbounded: Promise<void> | undefined;
   const files = new Set<string>();
@@ -49,6 +49,14 @@ export function trackChanges(
     learnEnvFiles(await project.redactor(), await findEnvFiles(worktree.path));
   }
 
+  async function commit(choices?: CommitChoices): Promise<void> {
+    const { commitEntryWork } = await import("../../gitstore/worktrees/commit-entry-work.js");
+    const made = await commitEntryWork(project, session, worktree, entry, choices);
+    if (!made) return;
+    recorder.emit({ kind: "update", fields: { commit: made } });
+    if (choices) preferKeptIndex(project.repo, worktree);
+  }
+
   return {
     async beforeChange(only) {
       started ??= start();
@@ -59,37 +67,36 @@ export function trackChanges(
     },
     async finish() {
       if (!writer) return;
+      let early: Promise<void> | undefined;
+      let overlapped = false;
+      /** A lone writer commits while its snapshot is stored, and looks only at the files that the snapshots found. */
+      const onListed = (uncommitted: string[]) => {
+        const only = [...new Set([...(since?.uncommitted ?? []), ...uncommitted])];
+        // Git cannot be given a name that is not UTF-8.
+        const nameable = only.length <= NAMED_FILES && !only.join().includes("\ufffd");
+        if (worktree.branch && nameable && activeWriters(project.repo, worktree.id).length === 1) {
+          early = commit({ only, force: true });
+          // It is awaited below.
+          early.catch(() => {});
+        }
+      };
       try {
         // A turn may end while its first snapshot is still being taken.
         await started;
         const shortcut = since && !unbounded ? { since, files: [...files] } : undefined;
-        const onSnapshot = (snapshot: Snapshot) => {
-          until = snapshot;
-        };
         const changes = since
-          ? await changesSince(project, worktree, since.tree, { shortcut, onSnapshot })
+          ? await changesSince(project, worktree, since.tree, { shortcut, onListed })
           : {};
-        if (writer.overlapped()) until = undefined;
         recorder.emit({
           kind: "update",
           fields: changes.files && writer.overlapped() ? { ...changes, overlapped: true } : changes,
         });
+        await early;
+        overlapped = writer.overlapped();
       } finally {
         writer.end();
       }
-      if (!worktree.branch) return;
-      const { commitEntryWork } = await import("../../gitstore/worktrees/commit-entry-work.js");
-      const only = since && until && uncommittedIn([since, until]);
-      const commit = await commitEntryWork(project, session, worktree, entry, only);
-      if (!commit) return;
-      recorder.emit({ kind: "update", fields: { commit } });
-      if (only) preferKeptIndex(project.repo, worktree);
+      if (worktree.branch && (!early || overlapped)) await commit();
     },
   };
-}
-
-/** Undefined unless they are few, and all can be named to git. */
-function uncommittedIn(snapshots: readonly Snapshot[]): string[] | undefined {
-  const paths = [...new Set(snapshots.flatMap(({ uncommitted = [] }) => uncommitted))];
-  return paths.length <= NAMED_FILES && !paths.join().includes("\ufffd") ? paths : undefined;
 }
