@@ -19,6 +19,10 @@ export type CommandEnd = { kind: "exited"; exitCode: number } | { kind: "timed-o
 
 const IDLE_WORKERS_KEPT = 16;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** In a fork of the worker, `$$` and `$!` name the worker's processes, and `kill %1` ends the whole command. */
+const MAY_NAME_PROCESSES = /\$\{?([$!]|PPID)|\b(kill|source)\b|(^|[;&|(\n]) *\. /;
+/** The command comes on a descriptor, since arguments are limited in size and show in `ps`. */
+const IN_FRESH_SHELL = `exec "$BASH" --norc -c 'IFS= read -r -d "" -u 4 __skein_job; exec 4<&-; eval "$__skein_job"' bash 4<<<`;
 const idle: ShellWorker[] = [];
 
 /**
@@ -61,7 +65,8 @@ export async function runCommand(options: Command): Promise<CommandEnd> {
 
 function scriptFor({ command, cwd, env = {}, onStderr }: Command): string {
   const exports = Object.entries(env).map(([name, value]) => `export ${quote(`${name}=${value}`)}; `);
-  return `${onStderr ? "" : "exec 2>&1; "}cd -- ${quote(cwd)} || exit; ${exports.join("")}eval ${quote(command)}`;
+  const run = MAY_NAME_PROCESSES.test(command) ? IN_FRESH_SHELL : "eval ";
+  return `${onStderr ? "" : "exec 2>&1; "}cd -- ${quote(cwd)} || exit; ${exports.join("")}${run}${quote(command)}`;
 }
 
 /** One ASCII word on one line that bash reads back as exactly this text, in any locale. */

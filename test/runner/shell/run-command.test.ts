@@ -66,3 +66,12 @@ test("a command that kills its own shell fails, and the next one runs", async ()
 test("a missing folder fails before the command runs", async () => {
   expect(await run("echo ran", { cwd: "/no/such/folder" })).toMatchObject({ exitCode: 1, stdout: "" });
 });
+
+test.each([
+  ["sleep 60 & kill %1; wait; echo alive", "alive\n"],
+  ['echo "[$!]"', "[]\n"],
+  ['sh -c "test $$ = \\$PPID" && echo own', "own\n"],
+  [`: $$ ${"x".repeat(200_000)}; cat`, "input"],
+])("a command sees its own processes and jobs, as in any shell (%#)", async (command, stdout) => {
+  expect(await run(command, { stdin: "input" })).toMatchObject({ exitCode: 0, stdout });
+});
