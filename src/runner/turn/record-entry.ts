@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { withoutLocalPaths } from "../../gitstore/local-paths.js";
 import { envFilesIn, learnEnvFiles } from "../../gitstore/secrets.js";
 import { rememberLatestSession } from "../../gitstore/sessions/latest-session.js";
 import type { EntryRecorder, OwnedSession } from "../../gitstore/sessions/owned-session.js";
@@ -90,8 +91,8 @@ export async function recordEntry(
     },
   );
   const error = "error" in ending ? ending.error : undefined;
-  const reason = error && redactor.redact(error.message);
-  if (error && reason) error.message = reason;
+  const reason = error && redactor.redact(withoutLocalPaths(error.message, project.repo, worktree.path));
+  if (error) error.message = redactor.redact(error.message);
   try {
     try {
       recorder.emit({

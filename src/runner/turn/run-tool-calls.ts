@@ -1,3 +1,4 @@
+import { withoutLocalPaths } from "../../gitstore/local-paths.js";
 import { envFilesIn, learnEnvFiles } from "../../gitstore/secrets.js";
 import { capText } from "../../model/capped-text.js";
 import { LIMITS } from "../../model/limits.js";
@@ -102,7 +103,7 @@ function onlyFile(turn: ActiveTurn, tool: Tool, { file_path }: Record<string, un
 
 /** System errors name absolute paths, which stay out of the record. */
 function failure(turn: ActiveTurn, error: unknown): ToolOutput {
-  return { text: messageOf(error).replaceAll(`${turn.cwd}/`, ""), failed: true };
+  return { text: withoutLocalPaths(messageOf(error), turn.project.repo, turn.cwd), failed: true };
 }
 
 function recordResult(turn: ActiveTurn, call: Call, outcome: Outcome): void {
