@@ -42,7 +42,8 @@ export function spawnGit(
   const env = {
     ...environmentWithoutGitLocation(),
     GIT_OPTIONAL_LOCKS: "0",
-    LC_MESSAGES: "C",
+    // Git's messages are matched in English. Unlike LC_MESSAGES, this also overrides LC_ALL.
+    LANGUAGE: "C",
     ...options.env,
   };
   // Detached, so that Ctrl-C cannot kill the very command that records the interruption.

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { type Collection, newId } from "../../model/ids.js";
 import { listIfPresent, readTextIfPresent, writeAtomically } from "../files.js";
 import type { Repository } from "../repository.js";
-import { holderOf, type Release, waitForLock } from "./lock.js";
+import { holderOf, isHeldHere, type Release, waitForLock } from "./lock.js";
 import type { Owner } from "./owner.js";
 
 const INBOX_POLL_MS = 50;
@@ -84,6 +84,11 @@ export class Claim<Event> extends LiveFiles<Event> {
     return claim;
   }
 
+  /** True if this process was taken for dead, as one in a container is when the machine sleeps. */
+  get lost(): boolean {
+    return !isHeldHere(this.ownerPath);
+  }
+
   /** When this returns, the event survives the death of the process. */
   append(event: Event): void {
     this.#journal ??= openSync(this.journalPath, "a");
@@ -96,7 +101,7 @@ export class Claim<Event> extends LiveFiles<Event> {
   /** Call only once the journal's content is in the record. */
   clearJournal(): void {
     this.#closeJournal();
-    rmSync(this.journalPath, { force: true });
+    if (!this.lost) rmSync(this.journalPath, { force: true });
     this.journalBytes = 0;
   }
 

@@ -9,6 +9,7 @@ import { HEARTBEAT_MS, isAlive, type Owner, THIS_PROCESS } from "./owner.js";
 export type Release = () => void;
 
 const WAIT_LIMIT_MS = 120_000;
+const SIGNATURE = JSON.stringify(THIS_PROCESS);
 
 function inspectLock(path: string): { owner: Owner; alive: boolean } | undefined {
   return ifPresent(() => {
@@ -23,10 +24,15 @@ export function holderOf(path: string): Owner | undefined {
   return lock?.alive ? lock.owner : undefined;
 }
 
+/** False once another process has taken the lock over, believing this one dead. */
+export function isHeldHere(path: string): boolean {
+  return ifPresent(() => readlinkSync(path)) === SIGNATURE;
+}
+
 /** Takes the lock unless a living process, this one included, holds it. */
 export function tryLock(path: string): Release | undefined {
   try {
-    symlinkSync(JSON.stringify(THIS_PROCESS), path);
+    symlinkSync(SIGNATURE, path);
   } catch (error) {
     if (codeOf(error) === "ENOENT") mkdirSync(dirname(path), { recursive: true });
     else if (codeOf(error) !== "EEXIST") throw error;
@@ -40,7 +46,7 @@ export function tryLock(path: string): Release | undefined {
   let held = true;
   return () => {
     clearInterval(heartbeat);
-    if (held) ifPresent(() => unlinkSync(path));
+    if (held && isHeldHere(path)) ifPresent(() => unlinkSync(path));
     held = false;
   };
 }

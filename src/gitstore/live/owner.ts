@@ -13,6 +13,7 @@ export const HEARTBEAT_MS = 10_000;
 const SILENCE_MS = 6 * HEARTBEAT_MS;
 /** `ps` counts whole seconds, and clocks get adjusted. */
 const START_TOLERANCE_MS = 5000;
+const SAME_START_MS = 20;
 
 export const THIS_PROCESS: Owner = {
   pid: process.pid,
@@ -24,7 +25,8 @@ export const THIS_PROCESS: Owner = {
 export function isAlive(owner: Owner, heartbeat: number): boolean {
   const silence = Date.now() - heartbeat;
   if (owner.host !== THIS_PROCESS.host) return silence < SILENCE_MS;
-  if (owner.pid === THIS_PROCESS.pid) return owner.started === THIS_PROCESS.started;
+  // Each thread, and each copy of the library, works out the start for itself.
+  if (owner.pid === THIS_PROCESS.pid) return Math.abs(owner.started - THIS_PROCESS.started) < SAME_START_MS;
   try {
     process.kill(owner.pid, 0);
   } catch (error) {

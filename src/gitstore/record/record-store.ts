@@ -1,7 +1,8 @@
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { safe } from "../../model/secrets/redacted.js";
 import { UserError } from "../../model/user-error.js";
+import { readTextIfPresent } from "../files.js";
 import { type Identity, readIdentity } from "../identity.js";
 import { withLock } from "../live/lock.js";
 import type { Repository } from "../repository.js";
@@ -38,7 +39,10 @@ export class RecordStore {
 
   /** The record now, or at another revision. Refuses a format that this version does not know. */
   async view(revision = RECORD_REF): Promise<RecordView> {
+    // Looked for first, as another process may make the ref at any moment.
+    const hasRef = revision === RECORD_REF && existsSync(join(this.#repo.commonDir, RECORD_REF));
     const view = await RecordView.at(this.objects, revision);
+    if (hasRef && !view.commit) throw brokenRef(this.#repo);
     const settings = await view.find(SETTINGS_FILE);
     if (settings && settings.oid !== this.#acceptedSettings) {
       await assertKnownFormat(await this.objects.text(settings.oid));
@@ -66,7 +70,11 @@ export class RecordStore {
         await noticeOutsideMove(this.#repo, view, changeSignalFile(this.#repo));
         const commit = await build(view);
         if (commit === undefined || commit === view.commit) return view;
-        if (!(await moveRef(this.#repo, RECORD_REF, view.commit, commit))) continue;
+        if (!(await moveRef(this.#repo, RECORD_REF, view.commit, commit))) {
+          // A packed ref can exist and yet name no commit.
+          if (!view.commit && !(await this.view()).commit) throw brokenRef(this.#repo);
+          continue;
+        }
         writeFileSync(changeSignalFile(this.#repo), commit);
         collectGarbageIfDue(this.#repo);
         return RecordView.at(this.objects, commit);
@@ -82,6 +90,18 @@ export class RecordStore {
       : new Map([[SETTINGS_FILE, safe`format: ${FORMAT}\n`], ...change.files]);
     return writeChange(this.#repo.commonDir, base, { ...change, files }, identity);
   }
+}
+
+function brokenRef(repo: Repository): UserError {
+  const last = readTextIfPresent(changeSignalFile(repo));
+  const repair = last
+    ? `skein last left it at ${last}; if \`git show\` finds that commit, write its id into ${join(repo.commonDir, RECORD_REF)}. If not, look`
+    : "look";
+  return new UserError(
+    "broken-record",
+    `${RECORD_REF} does not name a commit that this repository has`,
+    `${repair} for the record's last commit with \`git fsck --lost-found\``,
+  );
 }
 
 async function assertKnownFormat(settings: string): Promise<void> {

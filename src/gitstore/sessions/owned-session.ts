@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { newId } from "../../model/ids.js";
 import type { Redacted } from "../../model/secrets/redacted.js";
 import type { Entry, SessionHeader } from "../../model/session/entry.js";
 import { type EntryEvent, EntryProgress, type LiveEntry } from "../../model/session/live-entry.js";
@@ -48,7 +49,10 @@ export class OwnedSession implements Session {
       progress,
       emit,
       commit: async () => {
-        const finished = progress.finished();
+        // Whoever took the session over has recorded the first part of this entry under its id.
+        const finished = this.claim.lost
+          ? { ...progress.finished(), id: newId(), parent: entry.id }
+          : progress.finished();
         await this.append([finished]);
         this.claim.clearJournal();
         return finished;
