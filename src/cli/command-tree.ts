@@ -92,6 +92,7 @@ export const COMMAND_TREE: CommandNode = {
     trust: { summary: "Let this project's hooks, skills and servers run" },
     agent: {
       summary: "List and write agents",
+      defaultVerb: "list",
       verbs: verbs({ list: "List agents", show: "Show an agent", new: "Write a new agent" }),
     },
     workspace: {

@@ -6,7 +6,15 @@ import type { Io } from "./io.js";
 
 /** What the last word could become, given the words before it. */
 export async function completeWords(words: readonly string[], io: Io): Promise<string[]> {
-  const [before, partial] = [words.slice(0, -1), words.at(-1) ?? ""];
+  const last = words.at(-1) ?? "";
+  // zsh and fish give `--option=value` as one word, and bash as three.
+  const [, option, value = ""] = /^(--[\w-]+)=(.*)/.exec(last) ?? [];
+  if (option)
+    return (await completeWords([...words.slice(0, -1), option, value], io)).map(
+      (word) => `${option}=${word}`,
+    );
+  const partial = last === "=" ? "" : last;
+  const before = words.slice(0, -1).filter((word, index) => word !== "=" && (word !== "help" || index > 1));
   let command = await buildProgram(before, io);
   const path: string[] = [];
   for (const word of before) {
@@ -40,9 +48,19 @@ async function candidates(
   if (start) return [...verbs, ...(await namesOf("workflow", partial, io).catch(() => []))];
   if (command.commands.length > 0) return verbs;
   const [group = "", verb] = path;
+  const given = before.slice(path.length);
+  const choices = command.registeredArguments[given.length]?.argChoices;
+  if (choices) return choices;
+  if (group === "completion") return ["bash", "zsh", "fish"];
+  if (group === "run" && given.length === 1 && command.registeredArguments[1]?.name() === "node") {
+    const { readRun } = await import("../gitstore/runs/read-run.js");
+    return [...(await readRun(await io.project(), given[0] ?? "")).state.nodes.keys()];
+  }
   if (verb === "new" || verb === "list" || verb === "search") return [];
-  if (group === "change" || group === "report" || group === "sync")
-    return [...(await namesOf("session", partial, io)), ...(await namesOf("run", partial, io))];
+  if (group === "change" || group === "report" || group === "sync") {
+    const nouns = group === "change" ? ["worktree", "session", "run"] : ["session", "run"];
+    return (await Promise.all(nouns.map((noun) => namesOf(noun, partial, io)))).flat();
+  }
   return namesOf(verb === "start" ? "workflow" : verb === "agent" ? verb : group, partial, io);
 }
 

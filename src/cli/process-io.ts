@@ -2,9 +2,11 @@ import type { Project } from "../gitstore/project.js";
 import { findRepository } from "../gitstore/repository.js";
 import { CappedText } from "../model/capped-text.js";
 import { LIMITS } from "../model/limits.js";
+import { codeOf, systemHint, UserError } from "../model/user-error.js";
 import { type Printable, toAnsi, toPlain } from "../render/terminal/styled.js";
 import { EXIT, type Io, printWarning } from "./io.js";
 import { ProgressArea } from "./progress-area.js";
+import { reportError } from "./report-error.js";
 import { slowJobNotice } from "./slow-job-notice.js";
 
 const isCapable = (stream: NodeJS.WriteStream) => stream.isTTY && process.env.TERM !== "dumb";
@@ -15,21 +17,32 @@ function formatFor(stream: NodeJS.WriteStream, text: Printable): string {
 
 /** The Io of a command typed in a shell. */
 export function processIo(needsProject: boolean): Io {
+  const cwd = currentFolder();
   // Git looks for the repository while the command's code loads.
-  const found = needsProject ? findRepository(process.cwd()) : undefined;
+  const found = needsProject ? findRepository(cwd) : undefined;
   found?.catch(() => {});
   let stopper: AbortController | undefined;
   let project: Promise<Project> | undefined;
+  let outputLost = false;
   let area: ProgressArea | undefined;
   const write = (stream: NodeJS.WriteStream, data: string | Uint8Array) => {
-    // A reader that went away, as `head` does, must not stop the work from being recorded.
-    if (stream.listenerCount("error") === 0) stream.on("error", () => {});
+    if (stream.listenerCount("error") === 0) stream.on("error", (error) => onWriteError(stream, error));
     area?.draw([]);
     stream.write(data);
   };
+  // The work goes on and is recorded. A reader that went away, as `head` does, is no failure.
+  const onWriteError = (stream: NodeJS.WriteStream, error: Error) => {
+    if (stream !== process.stdout || stream.isTTY || codeOf(error) === "EPIPE" || outputLost) return;
+    outputLost = true;
+    const hint = systemHint(error) ?? "send it somewhere else";
+    reportError(io, new UserError("output-lost", `the output could not be written: ${error.message}`, hint));
+    process.once("exit", () => {
+      process.exitCode ||= EXIT.failed;
+    });
+  };
   const print = (stream: NodeJS.WriteStream, text: Printable) => write(stream, formatFor(stream, text));
   const io: Io = {
-    cwd: process.cwd(),
+    cwd,
     exitCode: EXIT.done,
     get signal() {
       stopper ??= stopOnSignals();
@@ -72,6 +85,16 @@ export function processIo(needsProject: boolean): Io {
     },
   };
   return io;
+}
+
+/** A removed worktree can leave a shell in a folder that is gone. */
+function currentFolder(): string {
+  try {
+    return process.cwd();
+  } catch {
+    process.stderr.write("error: the current folder no longer exists\nhint: `cd` to your project\n");
+    return process.exit(EXIT.failed);
+  }
 }
 
 /** A second signal ends the process at once; the journal still has everything. */

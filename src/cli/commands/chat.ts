@@ -20,6 +20,10 @@ interface Options extends Omit<ChatSettings, "session"> {
   json?: boolean;
 }
 
+/** The errors that sending to the same session again would only repeat. */
+const SESSION_REFUSALS =
+  /^(session-(merged|orphaned|archived)|(unknown|no)-session|ambiguous-id|worktree-gone)$/;
+
 export const example = `skein chat
 skein chat "Why does @test/login.ts fail?"
 skein chat -c "Fix it"
@@ -112,14 +116,23 @@ async function send(io: Io, typed: string, piped: string, options: Options): Pro
   } catch (cause) {
     const error = asUserError(cause);
     if (error.code === "empty-message" || message === "/retry") throw error;
-    throw new UserError(error.code, error.message, `${error.hint}\n${keep(message, chat)}`, error.kind);
+    throw new UserError(
+      error.code,
+      error.message,
+      `${error.hint}\n${keep(message, chat, error)}`,
+      error.kind,
+    );
   }
 }
 
-function keep(message: string, options: SendOptions): string {
+function keep(message: string, options: SendOptions, { code }: UserError): string {
+  const anew = SESSION_REFUSALS.test(code);
   try {
-    const { id, path } = keepMessage(message, options);
-    return `Your message is kept in ${path}\nSend it again with: skein chat --retry ${id}`;
+    const { id, path } = keepMessage(message, anew ? { ...options, session: {} } : options);
+    const next = anew
+      ? `Send it to a new session with: skein chat --retry ${id} (add -s ID for an existing one)`
+      : `Send it again with: skein chat --retry ${id}`;
+    return `Your message is kept in ${path}\n${next}`;
   } catch {
     return `Your message could not be saved. It was:\n${message}`;
   }

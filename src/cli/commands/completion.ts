@@ -20,9 +20,10 @@ compdef _skein skein
 `,
   fish: `function __skein_complete
     set -l current (commandline -ct)
-    skein completion --words -- (commandline -opc)[2..] "$current" 2>/dev/null
+    set -l found (skein completion --words -- (commandline -opc)[2..-1] "$current" 2>/dev/null)
+    if set -q found[1]; printf '%s\\n' $found; else; __fish_complete_path "$current"; end
 end
-complete -c skein -a '(__skein_complete)'
+complete -c skein -f -a '(__skein_complete)'
 `,
 };
 

@@ -17,7 +17,10 @@ interface Chunk {
  * its next start. Node 20 has no such cache, and without it loading takes longer than a turn does.
  */
 export function chunkLoader(dist: string, command: string): (name: string) => unknown {
-  const home = process.env.XDG_CACHE_HOME || (process.env.HOME && join(process.env.HOME, ".cache"));
+  // A relative path would put the cache, which is code, in whatever checkout skein runs in.
+  const home = [process.env.XDG_CACHE_HOME, process.env.HOME && join(process.env.HOME, ".cache")].find(
+    (folder) => folder?.startsWith("/"),
+  );
   const cacheFile =
     home && join(home, "skein", "bytecode", `${BUILD_ID}-${process.version}-${process.arch}-${command}`);
   const cached = cacheFile ? readCache(cacheFile) : new Map<string, Chunk>();
