@@ -92,3 +92,24 @@ test("a running turn's page refreshes itself, in the same place and with the sam
   expect(await page.locator("#turn-81-step-1").getAttribute("open")).toBe("");
   expect(await page.locator("html[data-live], .rail .live").count()).toBe(0);
 });
+
+test("an idle session's page and the index notice new work", async () => {
+  const { box, ids: id, url } = await siteOf(longSession(2), { replies: ["A later answer."] });
+  const [page, index] = [await open(url(`sessions/${id}.html`)), await open(url("index.html"))];
+  await box.skein("chat", "-s", id, "One more");
+  await box.skein("session", "rename", id, "A later title");
+  await box.skein("report");
+  await page.getByText("A later answer.").waitFor();
+  await index.getByText("A later title").waitFor();
+});
+
+test("the file of a Feature-mode session holds its run, whose graph and transcripts work", async () => {
+  const { box, fileOf } = await siteOf(() => {}, { replies: () => "Nothing to change." });
+  const { session } = await box.json("chat", "--mode", "feature", "Add coupons");
+  const page = await open(await fileOf(session));
+  await page.locator("#turn-1 .byline a", { hasText: "run " }).click();
+  const node = page.locator("svg a.chosen");
+  expect((await node.boundingBox()).width).toBeLessThan(220);
+  await page.locator(".node-panel:visible").getByText("Transcript").click();
+  await soon(() => page.locator("h1:visible").allInnerTexts()).toEqual(["Feature: architecture"]);
+});

@@ -75,6 +75,10 @@ export class SiteFolder {
     return this.#before.get(path) !== key || !this.#present.has(path);
   }
 
+  keyOf(path: string): string | undefined {
+    return this.#wanted.get(path);
+  }
+
   /** The lines that this version wrote to a file last time. */
   earlierLines(path: string): string[] {
     return this.#before.has(path) ? this.#lines(path) : [];

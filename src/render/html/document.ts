@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { type Content, Html, html } from "./html.js";
-import type { Links } from "./links.js";
+import { type Links, rootOf } from "./links.js";
 
 export interface Page {
   title: string;
@@ -58,16 +58,19 @@ const brand = (address: string, name: string) =>
 
 export interface SitePlace {
   project: string;
-  root: string;
-  /** Set for a page with running work: it reloads when the site's list of such pages stops holding this. */
-  liveKey?: string;
+  path: string;
+  /** An open page reloads when the site has another key for its path. */
+  key: string;
+  /** It shows running or waiting work. */
+  live: boolean;
 }
 
 /** What follows the doctype of a page in a site. */
-export function siteDocument(page: Page, { project, root, liveKey }: SitePlace): string {
+export function siteDocument(page: Page, { project, path, key, live }: SitePlace): string {
+  const root = rootOf(path);
   // Browsers differ on whether 'self' covers a neighbouring file.
   const local = "'self' file:";
-  return html`<html lang="en" data-root="${root}"${liveKey && html` data-live="${liveKey}"`}>
+  return html`<html lang="en" data-root="${root}" data-path="${path}" data-key="${key}"${live && html` data-live`}>
     <head>
       ${head(page.title, { style: local, script: local })}
       <link rel="stylesheet" href="${root}${STYLE_PATH}">

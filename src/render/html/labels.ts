@@ -1,3 +1,4 @@
+import type { Image } from "../../model/session/entry.js";
 import { type Content, type Html, html } from "./html.js";
 
 type Tone = "good" | "bad" | "busy" | "wait" | "quiet";
@@ -96,4 +97,11 @@ export function table(columns: readonly string[], rows: Content): Html {
       html`<th scope="col" class="${column.includes("#") && "number "}${column.includes("?") && "wide"}">${column.replace(/[#?]/g, "")}</th>`,
   );
   return html`<div class="card"><table class="list"><thead><tr>${heads}</tr></thead><tbody>${rows}</tbody></table></div>`;
+}
+
+/** Only formats that cannot hold a script or an address. */
+export function image({ mediaType, base64 }: Image, description: string): Content {
+  return /^image\/(png|jpeg|gif|webp)$/.test(mediaType)
+    ? html`<img src="data:${mediaType};base64,${base64}" alt="${description}">`
+    : chip(mediaType);
 }

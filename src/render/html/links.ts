@@ -4,7 +4,7 @@ export type PageKind = "sessions" | "runs" | "workflows";
 
 /** How one page addresses the others. An address is undefined when the report lacks that page. */
 export interface Links {
-  to(kind: PageKind, name: string): string | undefined;
+  to(kind: PageKind, name: string, place?: string): string | undefined;
   /** The element id for a place on this page; several pages can share one file. */
   id(place: string): string;
 }
@@ -21,7 +21,8 @@ export const rootOf = (path: string) => (path.includes("/") ? "../" : "");
 
 export function siteLinks(root: string, exists: (kind: PageKind, name: string) => boolean): Links {
   return {
-    to: (kind, name) => (exists(kind, name) ? root + pagePath(kind, name) : undefined),
+    to: (kind, name, place) =>
+      exists(kind, name) ? `${root}${pagePath(kind, name)}${place ? `#${place}` : ""}` : undefined,
     id: (place) => place,
   };
 }
@@ -31,7 +32,8 @@ export function fileLinks(pages: ReadonlySet<string>, own: string): Links {
   const [first] = pages;
   const idOn = (page: string, place: string) => (page === first ? place : `${slug(page)}-${place}`);
   return {
-    to: (kind, name) => (kind !== "workflows" && pages.has(name) ? `#${idOn(name, "top")}` : undefined),
+    to: (kind, name, place = "top") =>
+      kind !== "workflows" && pages.has(name) ? `#${idOn(name, place)}` : undefined,
     id: (place) => idOn(own, place),
   };
 }

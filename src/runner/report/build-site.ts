@@ -7,10 +7,14 @@ import { ASSETS } from "../../render/html/assets.js";
 import { SCRIPT_PATH, STYLE_PATH } from "../../render/html/document.js";
 import { indexPage } from "../../render/html/index/index-page.js";
 import { dataLine, LIVE_PATH } from "../../render/html/index/site-data.js";
+import { pagePath } from "../../render/html/links.js";
 import { addRunPages, addWorkflowPages } from "./run-pages.js";
 import { addSessionPages, listedSessions } from "./session-pages.js";
 import { digest, Site } from "./site.js";
 import { workflowReports } from "./workflow-reports.js";
+
+/** Open pages learn of changes to this many sessions and runs; new work makes one the latest. */
+const FOLLOWED = 50;
 
 export interface SiteOptions {
   /** By default, skein's own folder in this clone. */
@@ -45,7 +49,6 @@ export function buildSite(project: Project, options: SiteOptions = {}): Promise<
     await site.write();
 
     // These two go last, since they send readers to the others.
-    const polls = site.liveKeys.length > 0;
     const overview = {
       project: site.name,
       sessions: sessions.map(({ row }) => row),
@@ -53,10 +56,19 @@ export function buildSite(project: Project, options: SiteOptions = {}): Promise<
       workflows,
       spending: sessions.flatMap(({ spending }) => spending),
     };
+    const working = site.livePaths.length > 0;
     const index = indexPage(overview, site.links("index.html"));
-    site.page("index.html", digest([index, polls]), polls, () => index);
+    site.page("index.html", digest([index, working]), working, () => index);
     await site.write();
-    site.file(LIVE_PATH, digest(site.liveKeys), () => dataLine({ kind: "live", keys: site.liveKeys }));
+    const followed = [
+      "index.html",
+      ...site.livePaths,
+      ...sessions.slice(0, FOLLOWED).map(({ row }) => pagePath("sessions", row.id)),
+      ...runs.slice(0, FOLLOWED).map(({ header }) => pagePath("runs", header.id)),
+      ...workflows.map(({ name }) => pagePath("workflows", name)),
+    ];
+    const keys = Object.fromEntries(followed.map((path) => [path, site.folder.keyOf(path)]));
+    site.file(LIVE_PATH, digest(keys), () => dataLine({ kind: "live", keys }));
     await site.write();
     const removed = site.folder.finish();
     const live =

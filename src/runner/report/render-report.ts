@@ -7,31 +7,30 @@ import { codeOf, usageError } from "../../model/user-error.js";
 import { ASSETS } from "../../render/html/assets.js";
 import { fileDocument, type Page } from "../../render/html/document.js";
 import { fileLinks } from "../../render/html/links.js";
+import type { RunReport } from "../../render/html/run/run-page.js";
 import { sessionPage } from "../../render/html/session/session-page.js";
 import type { SessionReport } from "../../render/html/session/transcript.js";
 import { relativesAmong } from "./session-pages.js";
 import { readSessionReport } from "./session-report.js";
 
-/** One self-contained page: a session with its subagents, or a run with its sessions and theirs. */
+/** One self-contained page: a session or run, with the runs, sessions and subagents that did its work. */
 export async function renderReport(project: Project, prefix: string): Promise<{ id: string; html: string }> {
   const { id, isRun } = await findSubject(project, prefix);
-  const run = isRun ? await (await import("./run-report.js")).readRunReport(project, id, []) : undefined;
-  const wanted = run ? run.state.attempts.flatMap(({ assigned }) => assigned?.session ?? []) : [id];
-  const sessions = await readWithSubagents(project, wanted, run ? undefined : id);
-  const rows = sessions.map(({ row }) => row);
+  const reports = await readWithDescendants(project, id, isRun);
+  const rows = reports.flatMap((report) => ("row" in report ? report.row : []));
   const relativesOf = relativesAmong(rows);
-  const ids = new Set([id, ...rows.map((row) => row.id)]);
+  const ids = new Set(reports.map(({ header }) => header.id));
   const pages: { page: Page; id: string }[] = [];
-  if (run) {
-    const { runPage } = await import("../../render/html/run/run-page.js");
-    pages.push({ page: await runPage({ ...run, sessions: rows }, fileLinks(ids, id)), id: "top" });
-  }
-  for (const session of sessions) {
-    const links = fileLinks(ids, session.header.id);
-    pages.push({
-      page: await sessionPage({ ...session, relatives: relativesOf(session.row) }, links),
-      id: links.id("top"),
-    });
+  for (const report of reports) {
+    const links = fileLinks(ids, report.header.id);
+    const page =
+      "row" in report
+        ? await sessionPage({ ...report, relatives: relativesOf(report.row) }, links)
+        : await (await import("../../render/html/run/run-page.js")).runPage(
+            { ...report, sessions: rows.filter(({ origin }) => origin?.run === report.header.id) },
+            links,
+          );
+    pages.push({ page, id: links.id("top") });
   }
   return { id, html: fileDocument(pages, projectName(project.repo), ASSETS) };
 }
@@ -61,24 +60,31 @@ async function findSubject(project: Project, prefix: string): Promise<{ id: stri
     : { id: matchId("sessions", typed, sessions), isRun: false };
 }
 
-/** A session other than `required` may have been deleted or never fetched, and is then left out. */
-async function readWithSubagents(
+/** Any but the first may have been deleted or never fetched, and is then left out. */
+async function readWithDescendants(
   project: Project,
-  first: readonly string[],
-  required?: string,
-): Promise<SessionReport[]> {
-  const sessions: SessionReport[] = [];
-  const ids = new Set(first);
-  for (const id of ids) {
+  first: string,
+  firstIsRun: boolean,
+): Promise<(SessionReport | RunReport)[]> {
+  const reports: (SessionReport | RunReport)[] = [];
+  const wanted = new Map([[first, firstIsRun]]);
+  for (const [id, isRun] of wanted) {
     try {
+      if (isRun) {
+        const run = await (await import("./run-report.js")).readRunReport(project, id, []);
+        reports.push(run);
+        for (const { assigned } of run.state.attempts) if (assigned) wanted.set(assigned.session, false);
+        continue;
+      }
       const session = await readSessionReport(project, id, []);
-      sessions.push(session);
+      reports.push(session);
+      for (const entry of session.entries) if ("run" in entry && entry.run) wanted.set(entry.run, true);
       for (const step of turnsOf(session.entries).flatMap(({ steps }) => steps)) {
-        if (step.kind === "result") for (const child of step.sessions ?? []) ids.add(child);
+        if (step.kind === "result") for (const child of step.sessions ?? []) wanted.set(child, false);
       }
     } catch (error) {
-      if (id === required || codeOf(error) !== "unknown-session") throw error;
+      if (id === first || codeOf(error) !== (isRun ? "unknown-run" : "unknown-session")) throw error;
     }
   }
-  return sessions;
+  return reports;
 }

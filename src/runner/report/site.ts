@@ -31,8 +31,8 @@ export class Site {
     runs: new Set(),
     workflows: new Set(),
   };
-  /** The keys of the pages that show running work. */
-  readonly liveKeys: string[] = [];
+  /** The paths of the pages that show running work. */
+  readonly livePaths: string[] = [];
   readonly #outdated: (() => Promise<void>)[] = [];
 
   constructor(project: Project, path: string) {
@@ -52,9 +52,9 @@ export class Site {
 
   /** A page that cannot be made says why, and holds up no other. */
   page(path: string, key: string, live: boolean, render: (links: Links) => Page | Promise<Page>): void {
-    if (live) this.liveKeys.push(key);
+    if (live) this.livePaths.push(path);
     this.file(path, key, async () => {
-      const place = { project: this.name, root: rootOf(path), liveKey: live ? key : undefined };
+      const place = { project: this.name, path, key, live };
       try {
         return siteDocument(await render(this.links(path)), place);
       } catch (error) {

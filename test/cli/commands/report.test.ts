@@ -57,6 +57,7 @@ test("a rebuild writes only what changed, and gives what a fresh build does", as
   const changed = Object.entries(filesIn(box, SITE)).filter(([name, inode]) => before[name] !== inode);
   expect(changed.map(([name]) => name).sort()).toEqual([
     ".skein-report",
+    "data/live.js",
     "data/rows-1.js",
     "data/text-kk.js",
     "index.html",

@@ -95,3 +95,18 @@ test("the critical path goes round a revision", async () => {
   ];
   expect(await pathOf(nodes, items)).toEqual(["build", "test", "build", "test"]);
 });
+
+test.each([
+  ["a", "b"],
+  ["b", "a"],
+])("slices read from left to right in their order: %s, %s", async (first, second) => {
+  const nodes = nodesOf(
+    3,
+    (index) => (index === 2 ? [0, 1] : []),
+    (index) => ["a", "b"][index],
+  );
+  const layout = await layOut(nodes, [first, second]);
+  expect(layout.slices.get(first).x).toBeLessThan(layout.slices.get(second).x);
+  const [box, node] = [layout.slices.get("a"), layout.nodes.get("n0")];
+  expect(node.x > box.x && node.x + NODE.width < box.x + box.width).toBe(true);
+});

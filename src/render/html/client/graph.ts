@@ -8,10 +8,19 @@ const DRAG = 4;
 const [TOO_SMALL, LEGIBLE] = [0.4, 0.7];
 
 export function enableGraphs(): void {
-  for (const explorer of all(".explorer")) {
-    const svg = explorer.querySelector<SVGSVGElement>(".graph svg");
-    if (svg) enableChoosing(explorer, enablePanAndZoom(explorer, svg));
-  }
+  // In a file of several pages, a graph has no size until its page is shown.
+  const hidden = new Set(all(".explorer"));
+  const enableShown = () => {
+    for (const explorer of hidden) {
+      const svg = explorer.querySelector<SVGSVGElement>(".graph svg");
+      if (!svg?.clientWidth) continue;
+      hidden.delete(explorer);
+      enableChoosing(explorer, enablePanAndZoom(explorer, svg));
+    }
+  };
+  enableShown();
+  addEventListener("hashchange", enableShown);
+  addEventListener("load", enableShown);
 }
 
 /** Returns a function that brings a node into view. */
@@ -71,7 +80,7 @@ function enablePanAndZoom(explorer: HTMLElement, svg: SVGSVGElement): (node: SVG
   onDrag(svg, pan, zoom);
 
   fit();
-  if (svg.clientWidth > 0 && scale() < TOO_SMALL) {
+  if (scale() < TOO_SMALL) {
     const [width, height] = [svg.clientWidth / LEGIBLE, svg.clientHeight / LEGIBLE];
     const start = svg.querySelector(".node")?.getBoundingClientRect() ?? new DOMRect();
     const { x } = new DOMPoint(start.x + start.width / 2).matrixTransform(svg.getScreenCTM()?.inverse());

@@ -7,6 +7,7 @@ const POLL_MS = 1000;
 const SLOWEST_POLL_MS = 10_000;
 const NEAR = 25;
 const KEY = `skein-place:${location.pathname}`;
+const TRIED = `skein-reloaded:${location.pathname}`;
 
 interface Place {
   scroll: number;
@@ -16,16 +17,24 @@ interface Place {
   graph?: string;
 }
 
-/** A page with running work reloads once the site holds a newer version of it. */
-export function refreshWhileLive(wait = POLL_MS): void {
-  const { live } = document.documentElement.dataset;
-  if (!live) return;
+/**
+ * Reloads once the site holds a newer version of this page. An idle page asks only where
+ * `skein watch` may be behind it, so that a published copy stays quiet.
+ */
+export function refreshWhenRebuilt(wait = POLL_MS): void {
+  const { path = "", key, live } = document.documentElement.dataset;
+  const local = ["", "localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
+  if (!key || (live === undefined && !local)) return;
   setTimeout(async () => {
-    const [data] = (await loadData(`${LIVE_PATH}?${Date.now()}`)) ?? [];
-    const outdated = data?.kind === "live" && !data.keys.includes(live);
+    const [data] = (!document.hidden && (await loadData(`${LIVE_PATH}?${Date.now()}`))) || [];
+    const latest = data?.kind === "live" ? (data.keys[path] ?? (live === undefined ? key : "ended")) : key;
+    // A reload that brought nothing new, as from a cache, is not repeated.
+    const change = `${key} ${latest}`;
+    const outdated = latest !== key && withStorage(() => sessionStorage.getItem(TRIED)) !== change;
     const busy = isTyping() || getSelection()?.type === "Range" || document.querySelector(":active") !== null;
     if (!outdated || busy)
-      return refreshWhileLive(outdated ? POLL_MS : Math.min(wait * 1.02, SLOWEST_POLL_MS));
+      return refreshWhenRebuilt(local ? POLL_MS : Math.min(wait * 1.02, SLOWEST_POLL_MS));
+    withStorage(() => sessionStorage.setItem(TRIED, change));
     withStorage(() => sessionStorage.setItem(KEY, JSON.stringify(currentPlace())));
     history.scrollRestoration = "manual";
     location.reload();

@@ -1,6 +1,6 @@
 // Runs before the body is parsed. Every page is readable without it.
 import { enableGraphs } from "./graph.js";
-import { refreshWhileLive, restoreAfterRefresh } from "./live.js";
+import { refreshWhenRebuilt, restoreAfterRefresh } from "./live.js";
 import { enableSearch } from "./search.js";
 import { revealTargets } from "./targets.js";
 import { applyTheme, enableThemeSwitch } from "./theme.js";
@@ -18,5 +18,5 @@ document.addEventListener("DOMContentLoaded", () => {
   enableTurns();
   revealTargets();
   restoreAfterRefresh();
-  refreshWhileLive();
+  refreshWhenRebuilt();
 });

@@ -24,7 +24,10 @@ export async function explorer(workflow: Workflow, links: Links, progress?: Prog
   const { nodes } = workflow;
   if (nodes.length === 0)
     return section(links.id("graph"), "Graph", html`<p class="empty">No nodes yet.</p>`);
-  const layout = await layOut(nodes);
+  const layout = await layOut(
+    nodes,
+    workflow.slices.map(({ id }) => id),
+  );
   const look = (node: WorkflowNode): NodeLook =>
     progress?.look(node) ?? (node.disabled ? { status: "disabled" } : {});
   const statuses = new Map(nodes.map((node) => [node.id, look(node).status]));
@@ -52,7 +55,7 @@ export async function explorer(workflow: Workflow, links: Links, progress?: Prog
           `up to ${plural(node.revise.max, "time")}`,
         ],
       })}
-      ${progress?.details(node)}${definition(node)}
+      ${node.message && verbatim(node.message.trimEnd(), "output words")}${progress?.details(node)}${definition(node)}
     </div>`;
   });
   const body = html`<div class="explorer card">
@@ -89,9 +92,7 @@ function definition(node: WorkflowNode): Content {
   };
   return [
     node.run && commandLine(node.run),
-    [node.prompt, node.instructions, node.message].map(
-      (text) => text && verbatim(text.trimEnd(), "output words"),
-    ),
+    [node.prompt, node.instructions].map((text) => text && verbatim(text.trimEnd(), "output words")),
     Object.values(settings).some(Boolean) && facts(settings),
   ];
 }

@@ -46,7 +46,7 @@ export function sessionTable(
         ${excerpt?.(row)}
       </td>
       <td class="wide meta"><code>${row.id}</code></td>
-      <td>${badge(row.liveness === "idle" ? row.status : row.liveness)}</td>
+      <td>${badge(row.liveness === "idle" ? (row.fate ?? row.status) : row.liveness)}</td>
       <td class="wide">${row.agent}</td>
       <td class="wide"><code>${row.worktree}</code></td>
       <td class="number wide">${row.messages}</td>

@@ -6,7 +6,8 @@ import type { SessionRow } from "../../../model/session/session-row.js";
 export type SiteData =
   | { kind: "rows"; rows: SessionRow[] }
   | { kind: "text"; tree: string; id: string; passages: Passage[] }
-  | { kind: "live"; keys: string[] };
+  /** The current key of each page that is at work or changed lately, by its path. */
+  | { kind: "live"; keys: Record<string, string | undefined> };
 
 export const LIVE_PATH = "data/live.js";
 export const rowsPath = (number: number) => `data/rows-${number}.js`;

@@ -12,18 +12,28 @@ const LONGEST_OUTPUT = 4000;
 /** What attempts printed, by their number; those that printed nothing are absent. */
 export type Logs = ReadonlyMap<number, string>;
 
+/** The turn of its session at which each attempt began, by the attempt's number. */
+export type FirstTurns = ReadonlyMap<number, number>;
+
+interface Traces {
+  logs: Logs;
+  turns: FirstTurns;
+}
+
 export const durationOf = ({ started, end }: Attempt) =>
   end && formatDuration(Date.parse(end.at) - Date.parse(started));
 
 const logId = (links: Links, { number }: Attempt) => links.id(`log-${number}`);
 
-export function nodeAttempts({ attempts, reason, units }: NodeState, logs: Logs, links: Links): Content {
+export function nodeAttempts({ attempts, reason, units }: NodeState, traces: Traces, links: Links): Content {
   // Of a long list, those that went wrong matter most.
   const shown = attempts
     .toSorted((a, b) => Number(a.status === "succeeded") - Number(b.status === "succeeded"))
     .slice(0, MOST_ATTEMPTS)
     .sort((a, b) => a.number - b.number);
-  const items = shown.map((attempt) => attemptView(attempt, units?.[attempt.item ?? -1]?.label, logs, links));
+  const items = shown.map((attempt) =>
+    attemptView(attempt, units?.[attempt.item ?? -1]?.label, traces, links),
+  );
   return [
     reason !== attempts.at(-1)?.end?.reason && reason && html`<p class="meta">${reason}</p>`,
     items.length > 0 && html`<ol class="attempts">${items}</ol>`,
@@ -32,9 +42,17 @@ export function nodeAttempts({ attempts, reason, units }: NodeState, logs: Logs,
   ];
 }
 
-function attemptView(attempt: Attempt, item: string | undefined, logs: Logs, links: Links): Html {
+function attemptView(
+  attempt: Attempt,
+  item: string | undefined,
+  { logs, turns }: Traces,
+  links: Links,
+): Html {
   const { assigned, end } = attempt;
-  const transcript = assigned && links.to("sessions", assigned.session);
+  const turn = turns.get(attempt.number) ?? 1;
+  // A first turn is best read with the session's header above it.
+  const transcript =
+    assigned && links.to("sessions", assigned.session, turn > 1 ? `turn-${turn}` : undefined);
   const about = [
     attempt.generation > 1 && `round ${attempt.generation}`,
     item,

@@ -2,8 +2,8 @@ import { parsePatch } from "../../../model/parse-patch.js";
 import type { NodeStatus, Run } from "../../../model/run/run.js";
 import type { SessionRow } from "../../../model/session/session-row.js";
 import type { WorkflowNode } from "../../../model/workflow/workflow.js";
-import { formatCost, formatTokens, plural } from "../../quantities.js";
-import { diffFiles, diffStat } from "../diff.js";
+import { formatCost, formatTokens } from "../../quantities.js";
+import { changeSetOf, changeSetView } from "../change-set.js";
 import { type Page, placesIn } from "../document.js";
 import { explorer } from "../graph/explorer.js";
 import { languageOfPath, loadLanguages } from "../highlight.js";
@@ -11,7 +11,8 @@ import { type Content, type Html, html, separated } from "../html.js";
 import { sessionTable } from "../index/session-table.js";
 import { badge, commandLine, commit, facts, notice, section, time } from "../labels.js";
 import { type Links, link } from "../links.js";
-import { durationOf, type Logs, logsView, nodeAttempts } from "./attempts.js";
+import { type Artifact, artifactsView } from "./artifacts.js";
+import { durationOf, type FirstTurns, type Logs, logsView, nodeAttempts } from "./attempts.js";
 import { decisionCommands, gates } from "./gates.js";
 import { nodeCounts } from "./run-table.js";
 import { timeline } from "./timeline.js";
@@ -20,9 +21,12 @@ import { timeline } from "./timeline.js";
 export interface RunReport extends Run {
   logs: Logs;
   sessions: SessionRow[];
-  artifacts: string[];
+  turns: FirstTurns;
+  artifacts: Artifact[];
   /** The whole change set, where this clone can work it out. */
   patch?: string;
+  /** Those of its agents' turns, oldest first. */
+  turnPatches: string[];
 }
 
 /** The node shown first is the one that most needs a look. */
@@ -34,7 +38,7 @@ export async function runPage(run: RunReport, links: Links): Promise<Page> {
   const graph = await explorer(workflow, links, {
     first: URGENCY.flatMap((wanted) => nodes.find(({ status }) => status === wanted)?.node.id ?? [])[0],
     details: ({ id }) => [
-      nodeAttempts(state.node(id), logs, links),
+      nodeAttempts(state.node(id), run, links),
       state.node(id).status === "waiting" && decisionCommands(header.id, id),
     ],
     look({ id }: WorkflowNode) {
@@ -48,21 +52,16 @@ export async function runPage(run: RunReport, links: Links): Promise<Page> {
       };
     },
   });
-  const files = parsePatch(run.patch ?? "");
-  await loadLanguages(files.map(({ path }) => languageOfPath(path)));
+  const changes = changeSetOf(run.patch, run.patch ? [] : run.turnPatches.flatMap(parsePatch));
+  const paths = [...changes.files, ...run.artifacts].map(({ path }) => path);
+  await loadLanguages(paths.map(languageOfPath));
   const parts = {
     Graph: graph,
     Gates: gates(run, links),
     Timeline: timeline(run, links),
     Sessions: sessions.length > 0 && section(links.id("sessions"), "Sessions", sessionTable(sessions, links)),
-    Changes:
-      files.length > 0 &&
-      section(
-        links.id("changes"),
-        "Changes",
-        diffFiles(files, { highlighted: true }),
-        separated([plural(files.length, "file"), diffStat(files)]),
-      ),
+    Changes: changeSetView(changes, links),
+    Artifacts: artifactsView(run.artifacts, links),
     Logs: logsView(run, logs, links),
   };
   return {
@@ -80,7 +79,7 @@ function runHeader(run: RunReport, links: Links): Html {
     typeof value === "string" ? value : JSON.stringify(value),
   ]);
   return html`<header class="head">
-    <p class="kicker">Run <code>${header.id}</code> of ${link(links.to("workflows", header.workflow), header.workflow)}</p>
+    <p class="kicker">Run <code>${header.id}</code> · workflow ${link(links.to("workflows", header.workflow), header.workflow)}</p>
     <h1>${header.title}</h1>
     <p class="badges">${badge(state.status)}<span class="meta">${nodeCounts(state.counts)}</span></p>
     <div class="card">
@@ -92,10 +91,6 @@ function runHeader(run: RunReport, links: Links): Html {
         "Start commit": commit(header.start),
         Tokens: input + output > 0 && formatTokens(input + output),
         Cost: cost !== undefined && formatCost(cost),
-        Artifacts: run.artifacts.length > 0 && [
-          run.artifacts.slice(0, 20).join(", "),
-          run.artifacts.length > 20 && ` and ${run.artifacts.length - 20} more`,
-        ],
       })}
       ${(workflow.spec || inputs.length > 0) && facts({ Spec: workflow.spec, ...Object.fromEntries(inputs.map(([name, value]) => [`Input ${name}`, value])) })}
     </div>

@@ -2,10 +2,10 @@ import { type Entry, type ShellRun, sumUsage, type Turn, usagesOf } from "../../
 import { formatDuration, formatSpent, formatTokens, plural } from "../../quantities.js";
 import { diffFiles, diffStat } from "../diff.js";
 import { type Content, type Html, html, separated } from "../html.js";
-import { badge, chip, commandLine, commit, notice, time, verbatim } from "../labels.js";
+import { badge, capitalized, chip, commandLine, commit, image, notice, time, verbatim } from "../labels.js";
 import { link } from "../links.js";
 import { markdown } from "../markdown.js";
-import { closingReply, image, replyBody, steps } from "./steps.js";
+import { closingReply, replyBody, steps } from "./steps.js";
 import type { Transcript } from "./transcript.js";
 
 export function entryView(entry: Entry, transcript: Transcript): Html {
@@ -68,6 +68,9 @@ function response(turn: Turn, transcript: Transcript): Html {
   const closing = closingReply(turn);
   const usages = usagesOf(turn);
   const { input, output, cost, estimated } = sumUsage(usages);
+  const about = turn.run
+    ? [link(links.to("runs", turn.run), `run ${turn.run}`)]
+    : [turn.model, turn.reasoning && turn.reasoning !== "off" && `${turn.reasoning} reasoning`];
   const figures = [
     elapsed(turn),
     usages.length > 0 && `${estimated ? "~" : ""}${formatTokens(input)} in, ${formatTokens(output)} out`,
@@ -76,14 +79,13 @@ function response(turn: Turn, transcript: Transcript): Html {
   ];
   return html`<div class="response">
     <div class="byline">
-      <b class="agent">${turn.agent}</b>
-      <span>${separated([turn.model, turn.reasoning && turn.reasoning !== "off" && `${turn.reasoning} reasoning`])}</span>
+      <b class="agent">${turn.run ? `${capitalized(turn.mode ?? "workflow")} mode` : turn.agent}</b>
+      <span>${separated(about)}</span>
       <span class="took">${separated(figures)}</span>
     </div>
     ${steps(turn, { links, titleOf, running, id: transcript.idOf(turn.id) })}
     ${turn.steps.map((step) => step.kind === "summary" && compaction(step.text, "Context compacted during this turn"))}
     ${closing && replyBody(closing, running)}
-    ${turn.run && html`<p class="meta">Carried out by ${link(links.to("runs", turn.run), `run ${turn.run}`)}</p>`}
     ${ending(turn, transcript)}
   </div>`;
 }

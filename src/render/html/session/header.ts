@@ -24,7 +24,7 @@ export function sessionHeader(report: SessionReport, transcript: Transcript): Ht
         "Pull request": link(header.pullRequest, header.pullRequest?.replace(/^https?:\/\//, "")),
         Started: time(header.created),
       })}
-      ${turns.length > 0 && meter(report)}
+      ${turns.some((turn) => !turn.run) && meter(report)}
     </div>
     ${report.warnings.map((warning) => notice("warning", warning))}
   </header>`;

@@ -1,12 +1,12 @@
 import { oneLine } from "../../../model/one-line.js";
-import { type FileChange, parsePatch } from "../../../model/parse-patch.js";
+import type { FileChange } from "../../../model/parse-patch.js";
 import { conversationsOf } from "../../../model/session/conversations.js";
 import { type Entry, turnsOf } from "../../../model/session/entry.js";
-import { plural } from "../../quantities.js";
-import { diffFiles, diffStat } from "../diff.js";
+import { type ChangeSet, changeSetOf, changeSetView } from "../change-set.js";
+import { diffStat } from "../diff.js";
 import type { Page } from "../document.js";
 import { languageOfPath, loadLanguages } from "../highlight.js";
-import { type Content, type Html, html, separated } from "../html.js";
+import { type Content, html, separated } from "../html.js";
 import { sessionTable } from "../index/session-table.js";
 import { capitalized, chip, section } from "../labels.js";
 import type { Links } from "../links.js";
@@ -17,15 +17,15 @@ import { type SessionReport, type Transcript, transcriptOf } from "./transcript.
 
 /** From this many entries on, the browser lays out only those near the screen. */
 const LONG = 60;
-const HIGHLIGHTED_CHANGE_SET = 200_000;
 
 export async function sessionPage(report: SessionReport, links: Links): Promise<Page> {
   const { header, entries } = report;
   const transcript = transcriptOf(report, links);
-  const changes = changeSet(report, transcript);
+  const turnChanges = [...transcript.changes.values()].flat();
+  const changes = changeSetOf(report.patch, turnChanges);
   await loadLanguages([
     ...entries.flatMap(proseOf).flatMap(languagesIn),
-    ...[...changes.files, ...[...transcript.changes.values()].flat()].map(({ path }) => languageOfPath(path)),
+    ...[...changes.files, ...turnChanges].map(({ path }) => languageOfPath(path)),
   ]);
   const children = report.relatives.filter(({ origin }) => origin?.session === header.id);
   const places: Page["places"] = [["Transcript", links.id("top")]];
@@ -36,7 +36,7 @@ export async function sessionPage(report: SessionReport, links: Links): Promise<
     ${sessionHeader(report, transcript)}
     <div class="transcript${entries.length >= LONG && " long"}">${conversations(entries, transcript)}</div>
     ${children.length > 0 && section(links.id("related"), "Forks and subagents", sessionTable(children, links))}
-    ${changes.files.length > 0 && changesView(changes, transcript)}
+    ${changesView(changes, transcript)}
     ${rail(entries, transcript)}
   </div>`;
   return { title: header.title, body, places };
@@ -70,31 +70,7 @@ function rail(entries: readonly Entry[], { idOf, running }: Transcript): Content
   return turns.length >= 2 && html`<nav class="rail" aria-label="Turns">${pills}</nav>`;
 }
 
-interface ChangeSet {
-  files: FileChange[];
-  /** False when the files are the entries' patches one after another rather than their net effect. */
-  net: boolean;
-  highlighted: boolean;
-}
-
-function changeSet({ patch }: SessionReport, { changes, highlighted }: Transcript): ChangeSet {
-  // With no net change to show, the turns' patches still say what was done.
-  if (patch)
-    return { files: parsePatch(patch), net: true, highlighted: patch.length <= HIGHLIGHTED_CHANGE_SET };
-  const all = [...changes.values()].flat();
-  const files = new Map<string, FileChange>();
-  for (const file of all) {
-    const merged = files.get(file.path) ?? { path: file.path, notes: [], hunks: [], added: 0, removed: 0 };
-    merged.notes = [...new Set([...merged.notes, ...file.notes])];
-    merged.hunks.push(...file.hunks);
-    merged.added += file.added;
-    merged.removed += file.removed;
-    files.set(file.path, merged);
-  }
-  return { files: [...files.values()], net: files.size === all.length, highlighted };
-}
-
-function changesView({ files, net, highlighted }: ChangeSet, transcript: Transcript): Html {
+function changesView(changes: ChangeSet, transcript: Transcript): Content {
   const writers = new Map<string, Content[]>();
   for (const [entry, changed] of transcript.changes) {
     for (const { path } of changed)
@@ -102,10 +78,5 @@ function changesView({ files, net, highlighted }: ChangeSet, transcript: Transcr
   }
   const remark = ({ path }: FileChange) =>
     writers.has(path) && html`<p class="writers">Changed by ${separated(writers.get(path) ?? [], ", ")}</p>`;
-  return section(
-    transcript.links.id("changes"),
-    "Changes",
-    diffFiles(files, { highlighted, remark }),
-    separated([plural(files.length, "file"), diffStat(files), !net && "each turn's patch, in order"]),
-  );
+  return changeSetView(changes, transcript.links, remark);
 }

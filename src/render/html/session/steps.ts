@@ -1,11 +1,11 @@
 import { oneLine } from "../../../model/one-line.js";
 import { resultsOf } from "../../../model/session/context.js";
 import { describeCall, parseArguments } from "../../../model/session/describe-call.js";
-import type { Image, Reply, ToolCall, ToolResult, Turn } from "../../../model/session/entry.js";
+import type { Reply, ToolCall, ToolResult, Turn } from "../../../model/session/entry.js";
 import { formatDuration, plural } from "../../quantities.js";
 import { diffLines } from "../diff.js";
 import { type Content, type Html, html, separated } from "../html.js";
-import { badge, chip, stateSign, verbatim } from "../labels.js";
+import { badge, chip, image, stateSign, verbatim } from "../labels.js";
 import { type Links, link } from "../links.js";
 import { markdown } from "../markdown.js";
 
@@ -75,8 +75,8 @@ export function steps(turn: Turn, context: StepContext): Content {
     });
   });
   if (items.length === 0) return false;
-  const title =
-    results.length === 0 ? "Before the reply" : `Worked through ${plural(results.length, "step")}`;
+  const stepless = turn.run ? "Progress of the run" : "Before the reply";
+  const title = results.length === 0 ? stepless : `Worked through ${plural(results.length, "step")}`;
   return html`<details class="steps" id="${context.id}-steps"${context.running && html` open`}>
     <summary><b>${context.running ? "Working…" : title}</b>${overview(turn, results)}</summary>
     <ol>${items}</ol>
@@ -139,11 +139,4 @@ function callInput(call: ToolCall): Content {
     lines.length > 0 && html`<div class="diff bare">${diffLines({ lines })}</div>`,
     Object.keys(input).length > 0 && verbatim(JSON.stringify(input, null, 2), "code"),
   ];
-}
-
-/** Only formats that cannot hold a script or an address. */
-export function image({ mediaType, base64 }: Image, description: string): Content {
-  return /^image\/(png|jpeg|gif|webp)$/.test(mediaType)
-    ? html`<img src="data:${mediaType};base64,${base64}" alt="${description}">`
-    : chip(mediaType);
 }
