@@ -7,6 +7,7 @@ import type { Project } from "../project.js";
 import { RECORD_REF } from "../record/record-store.js";
 import { RecordView } from "../record/record-view.js";
 import type { Repository } from "../repository.js";
+import { tryTransport } from "../transport.js";
 import type { SyncState } from "./sync-state.js";
 
 export type Remote = NonNullable<SyncState["remote"]>;
@@ -27,11 +28,11 @@ const lines = (text: string) => text.split("\n").filter(Boolean);
 export async function resolveRemote(repo: Repository, named?: string, chosen?: Remote): Promise<Remote> {
   const names = lines(await git(repo.root, ["remote"]));
   const name = named ?? chosen?.name;
-  const naming = `\`skein sync --remote ${names.length === 1 ? names[0] : "NAME"}\` (with --pull it only reads)`;
+  const naming = `\`--remote ${names.length === 1 ? names[0] : "NAME"}\` to this command, once`;
   const choices =
     names.length > 0
-      ? `this clone has ${names.join(", ")}; choose with ${naming}`
-      : `add one with \`git remote add NAME URL\`, then run ${naming}`;
+      ? `this clone has ${names.join(", ")}; add ${naming}`
+      : `run \`git remote add NAME URL\`, then add ${naming}`;
   if (name === undefined) throw usageError("no-remote", "no remote is chosen for the record", choices);
   if (!names.includes(name) || name.startsWith("-"))
     throw usageError("unknown-remote", `this clone has no remote named "${name}"`, choices);
@@ -102,7 +103,7 @@ export async function fetchRemote(project: Project, remote: Remote): Promise<Rec
   args.push("--no-auto-maintenance", ...known.map((glob) => `--negotiation-tip=${glob}`));
   // A pattern, unlike a name, may match nothing.
   args.push(remote.name, `+${RECORD_REF}*:${FETCHED_REF}*`, `+${REMOTE_CODE}/*:${FETCHED_CODE}/*`);
-  const result = await tryGit(repo.root, args, { interactive: true });
+  const result = await tryTransport(repo.root, args);
   if (result.status !== 0) {
     const stderr = result.stderr.replace(/^warning: .*--negotiation-tip.*\n/gm, "");
     throw transportError("fetch from", remote, { ...result, stderr });
@@ -123,7 +124,7 @@ export async function pushRef(
   const args = [...(move.hooks ? [] : NO_HOOKS), "-c", `remote.${remote.name}.mirror=false`, "push"];
   args.push("--porcelain", "--no-follow-tags", "--recurse-submodules=no");
   args.push(`--force-with-lease=${move.ref}:${move.from ?? ""}`, remote.name, `${move.to}:${move.ref}`);
-  const result = await tryGit(repo.root, args, { interactive: true });
+  const result = await tryTransport(repo.root, args);
   if (result.status === 0) return undefined;
   const error = transportError("push to", remote, result);
   if (/^!/m.test(result.stdout)) return error;
@@ -135,7 +136,7 @@ export async function readRemoteRef(
   remote: Remote,
   ref: string,
 ): Promise<string | undefined> {
-  const result = await tryGit(repo.root, ["ls-remote", remote.name, ref], { interactive: true });
+  const result = await tryTransport(repo.root, ["ls-remote", remote.name, ref]);
   if (result.status !== 0) throw transportError("read", remote, result);
   return result.stdout.slice(0, 40) || undefined;
 }
