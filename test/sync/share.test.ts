@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { eventually, isRunning } from "../support/sandbox.js";
 import { sessionFolder, team } from "../support/team.js";
 
 test("only what was shared leaves, after it was shown and agreed to", async () => {
@@ -87,6 +88,26 @@ test("a session continued on both sides becomes a session and its fork, with bot
   for (const repo of [a, b])
     expect(repo.git("rev-parse", "skein/state:")).toBe(remote.git("rev-parse", "skein/state:"));
   for (const repo of [a, b, remote]) expect(repo.git("rev-list", "--merges", "skein/state")).toBe("");
+
+  // Each goes on with the conversation that they were having.
+  const next = await Promise.all(clones.map((clone) => clone.ok("chat", "-c", "and then?")));
+  expect(next.map(({ session }) => session)).toEqual([id, fork]);
+});
+
+test.each(["uploadpack", "receivepack"])("git's %s does not outlive a sync that is killed", async (side) => {
+  const { box, clones } = await team({ clones: 1 });
+  const [a] = clones;
+  a.write(".skein/agents/helper.md", "Be brief.\n");
+  await a.skein("init");
+  a.git(
+    "config",
+    `remote.origin.${side}`,
+    `trap '' TERM; echo $PPID $$ > "${box.path("pids")}"; exec sleep 60 #`,
+  );
+  const sync = a.start(["sync", "--remote", "origin"]);
+  await eventually(() => expect(box.read("pids")).toMatch(/\n$/));
+  sync.kill("SIGKILL");
+  await eventually(() => expect(box.read("pids").split(" ").filter(isRunning)).toEqual([]));
 });
 
 test("clones that push at the same moment all get through", async () => {

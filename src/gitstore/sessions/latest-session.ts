@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { SessionHeader } from "../../model/session/entry.js";
 import { isStartedByPerson } from "../../model/session/session-row.js";
 import { usageError } from "../../model/user-error.js";
-import { readTextIfPresent, writeAtomically } from "../files.js";
+import { listIfPresent, readTextIfPresent, writeAtomically } from "../files.js";
 import type { Project } from "../project.js";
 import { idsStartingWith } from "../record/find-id.js";
 import { currentWorktree } from "../worktrees/worktree.js";
@@ -12,6 +12,14 @@ const pointerFile = (project: Project, worktree: string) => join(project.repo.lo
 /** Lets `chat -c` find the session without listing them all. */
 export function rememberLatestSession(project: Project, header: SessionHeader): void {
   if (isStartedByPerson(header)) writeAtomically(pointerFile(project, header.worktree.id), header.id);
+}
+
+/** After sync has moved this clone's turns to a fork, `chat -c` goes on there. */
+export function followFork(project: Project, session: string, fork: string): void {
+  for (const worktree of listIfPresent(pointerFile(project, ""))) {
+    const file = pointerFile(project, worktree);
+    if (readTextIfPresent(file) === session) writeAtomically(file, fork);
+  }
 }
 
 /** The id of the session most recently used in the current worktree. */

@@ -3,6 +3,7 @@ import { codeOf, messageOf } from "../../model/user-error.js";
 import type { Project } from "../project.js";
 import { SETTINGS_FILE } from "../record/record-store.js";
 import { RecordView } from "../record/record-view.js";
+import { followFork } from "../sessions/latest-session.js";
 import { markFetched } from "../trust/fetched.js";
 import { agreedBase, settlePending } from "./agreement.js";
 import { unitsThatDiffer } from "./compare-trees.js";
@@ -63,7 +64,9 @@ export async function pullRecord(
     pulled?.merge.release();
   }
   if (!pulled) throw new Error("the merge never ran");
-  if (!preview) await settlePending(project, "local", pulled.view.commit);
+  if (preview) return pulled;
+  for (const { session, fork } of pulled.merge.report.forks) followFork(project, session, fork);
+  await settlePending(project, "local", pulled.view.commit);
   return pulled;
 }
 

@@ -20,7 +20,7 @@ const ROWS_IN_A_TERMINAL = 40;
 const FILTERS = ["status", "liveness", "agent", "worktree", "tags", "text", "unread"] as const;
 const NO_MATCH = "No session matches. `skein session search` looks inside transcripts.\n";
 const NO_SESSIONS =
-  'No sessions. Start one with `skein chat "your message"`, or fetch shared ones with `skein sync --pull`.\n';
+  'No sessions. Start one with `skein chat "your message"`, or fetch shared ones with `skein sync --pull --remote NAME`.\n';
 
 export const example = "skein session list --status active --tag bug login";
 
