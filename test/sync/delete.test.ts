@@ -115,6 +115,18 @@ test("a purge names the copies that it leaves, and reaches turns that sync moved
   expect(remote.allObjects() + b.allObjects()).not.toContain("zebra");
 });
 
+test("the sync that carries a purge names a fork that another clone shared meanwhile", async () => {
+  const { clones } = await team();
+  const [a, b] = clones;
+  const id = await a.say("start");
+  await a.sync(id);
+  await b.sync();
+  const fork = await b.ok("session", "fork", id);
+  await b.sync(fork.id);
+  expect((await a.ok("session", "delete", "--purge", id)).copies).toEqual([]);
+  expect((await a.sync()).warnings).toEqual([expect.stringContaining(`${fork.id} is a fork of ${id}`)]);
+});
+
 test("a session at work is neither deleted nor added to from elsewhere", async () => {
   const { clones } = await team({ replies: ["one", "two", { text: "thinking about it", hang: true }] });
   const [a, b] = clones;

@@ -49,6 +49,10 @@ test("one clone starts a run, one approves it and one finishes it", async () => 
   const finished = await c.ok("run", "resume", id, "--take");
   expect(finished).toMatchObject({ status: "succeeded", nodes: { announce: { output: "built-by-a" } } });
   expect(remote.tip()).toBe(tip);
+  // All that the takeover pushed is one commit, with no parent and no file.
+  const lease = `refs/skein/owners/${id}/${id}`;
+  expect(remote.git("rev-list", "--count", lease)).toBe("1");
+  expect(remote.git("ls-tree", lease)).toBe("");
   // Neither has heard of the takeover yet.
   for (const late of [b.skein("run", "resume", id, "--take"), a.skein("run", "resume", id)])
     expect(await late).toMatchObject({ status: 1, stderr: expect.stringContaining("has taken run") });

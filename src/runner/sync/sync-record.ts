@@ -6,6 +6,7 @@ import type { Repository } from "../../gitstore/repository.js";
 import { markUnread } from "../../gitstore/sessions/unread.js";
 import { settlePending } from "../../gitstore/sync/agreement.js";
 import { pushCode } from "../../gitstore/sync/code-refs.js";
+import { listUnits } from "../../gitstore/sync/list-units.js";
 import { type Pulled, pullRecord } from "../../gitstore/sync/pull-record.js";
 import { pushRecord, withoutPurges } from "../../gitstore/sync/push-record.js";
 import {
@@ -75,12 +76,25 @@ export async function syncRecord(project: Project, options: SyncOptions = {}): P
       for (const ref of await finishPurges(project))
         report.warnings.push(`${ref} still holds the record from before a purge`);
     }
+    report.warnings.push(...(await forksOfPurged(project, report)));
     for (const { path, error } of (await syncDesk(project)).problems) {
       if (error.code === "definition-conflict") report.conflicts.push(path);
       else report.warnings.push(`${error.message}; it was not synced`);
     }
     return { ...report, conflicts: [...new Set(report.conflicts)], warnings: [...new Set(report.warnings)] };
   });
+}
+
+/** Another clone may have shared a fork that was not here to be listed when the session was purged. */
+async function forksOfPurged(project: Project, { pushed }: SyncReport): Promise<string[]> {
+  const purged = pushed.filter(({ change }) => change === "purged").map(({ id }) => id);
+  if (purged.length === 0) return [];
+  return (await listUnits(project))
+    .filter(({ forkOf = "" }) => purged.includes(forkOf))
+    .map(
+      ({ id, forkOf }) =>
+        `session ${id} is a fork of ${forkOf}, and keeps what it copied; \`skein session delete --purge ${id}\` removes it`,
+    );
 }
 
 async function exchange(

@@ -1,4 +1,5 @@
 import { cpSync, existsSync, renameSync, rmSync } from "node:fs";
+import { DESK } from "../../gitstore/desk/desk-folder.js";
 import { NO_HOOKS, tryGit } from "../../gitstore/git.js";
 import type { Project } from "../../gitstore/project.js";
 import { artifactsFolder, prepareArtifacts } from "../../gitstore/runs/artifacts.js";
@@ -13,15 +14,30 @@ import { codeOf, UserError } from "../../model/user-error.js";
 import { rebuildWorktree } from "../changes/new-worktree.js";
 import { syncRecord } from "./sync-record.js";
 
-/**
- * Makes this clone the owner of a run, with its worktrees as the last owner left them. `force` is for
- * an owner, or another taker, that died without syncing.
- */
-export async function takeRun(project: Project, prefix: string, { force = false } = {}): Promise<void> {
+export interface TakeOptions {
+  /** For an owner, or another taker, that died without syncing. */
+  force?: boolean;
+  /** Told before each exchange with the remote. */
+  onRemote?(doing: string): void;
+}
+
+/** Makes this clone the owner of a run, with its worktrees as the last owner left them. */
+export async function takeRun(
+  project: Project,
+  prefix: string,
+  { force = false, onRemote }: TakeOptions = {},
+): Promise<void> {
   const { repo, record } = project;
   const chosen = readSyncState(repo).remote;
-  if (chosen)
-    for (const warning of (await syncRecord(project, { pull: true })).warnings) project.warn(warning);
+  if (chosen) {
+    onRemote?.(`Pulling from ${chosen.name}`);
+    const { warnings, forks, conflicts } = await syncRecord(project, { pull: true });
+    for (const warning of warnings) project.warn(warning);
+    for (const { session, fork } of forks)
+      project.warn(`what was added to session ${session} here goes on in ${fork}`);
+    for (const path of conflicts)
+      project.warn(`${DESK}/${path} was edited here and elsewhere, and holds both versions`);
+  }
   const run = await readRun(project, prefix);
   const { header, state } = run;
   if (run.live || state.status === "succeeded") return;
@@ -38,8 +54,10 @@ export async function takeRun(project: Project, prefix: string, { force = false 
   // Merged slices too: a revision or rerun goes back into them.
   for (const worktree of state.worktrees.values()) await bringWorktree(project, run, worktree);
   await refreshArtifacts(project, header.id);
-  if (chosen && readSyncState(repo).shared.includes(header.id))
+  if (chosen && readSyncState(repo).shared.includes(header.id)) {
+    onRemote?.(`Claiming run ${header.id} on ${chosen.name} with an empty commit; no record or code is sent`);
     await acquireLease(project, await resolveRemote(repo, undefined, chosen), run, force);
+  }
   await record.commit(async () => {
     // Another process of this clone may have done all this meanwhile.
     const now = await readRun(project, header.id);
