@@ -39,7 +39,7 @@ function sessionsIn(repo) {
   return sessions;
 }
 
-const textsIn = (repo) => new Set([...sessionsIn(repo).values()].flatMap((texts) => [...texts]));
+const textsIn = (sessions) => new Set([...sessions.values()].flatMap((texts) => [...texts]));
 
 /** Plays seeded operations on three clones, killing some part-way, then checks what must hold whatever happened. */
 export async function playScenario({ seed, length, http }) {
@@ -54,15 +54,15 @@ export async function playScenario({ seed, length, http }) {
   const agent = (line) =>
     Array.from({ length: CLONES }, (_, index) => `clone ${index}: ${line(index)}\n`).join("\n\n\n");
 
-  for (const clone of clones) await clone.skein("init");
+  await Promise.all(clones.map((clone) => clone.skein("init")));
   clones[0].write(
     ".skein/agents/notes.md",
     agent(() => "nothing"),
   );
-  for (const clone of clones) await clone.sync();
   const first = await clones[0].say("say-0-end");
   acknowledged.push({ text: "say-0-end", clone: clones[0], session: first });
-  for (const clone of clones) await clone.sync("--all");
+  await clones[0].sync("--all");
+  await Promise.all(clones.slice(1).map((clone) => clone.sync()));
   for (const set of [offered, shared]) set.add(first);
 
   /** Undefined if it was killed. A purge or sync that was not killed must succeed. */
@@ -79,7 +79,8 @@ export async function playScenario({ seed, length, http }) {
   const operations = fc.sample(fc.noBias(operation), { seed, numRuns: length });
   for (const [index, { kind, clone: number, pick, kill }] of operations.entries()) {
     const clone = clones[number];
-    const sessions = sessionsIn(clone);
+    const needsSession = !["sync", "pull", "together", "edit", "start"].includes(kind);
+    const sessions = needsSession ? sessionsIn(clone) : new Map();
     // Ids are random; the texts give an order that the seed decides.
     const order = (id) => [...sessions.get(id)].sort().join();
     const id = [...sessions.keys()].sort((a, b) => (order(a) < order(b) ? -1 : 1))[pick % sessions.size];
@@ -111,25 +112,28 @@ export async function playScenario({ seed, length, http }) {
       const args = ["session", "delete", id, ...(kind === "purge" ? ["--purge"] : [])];
       if (!(await run(clone, args, kill))) await run(clone, args);
       deleted.add(id);
-      for (const held of sessions.get(id)) destroyed.add(held);
-      if (kind === "purge") for (const held of sessions.get(id)) purged.add({ text: held, clone, id });
+      for (const said of sessions.get(id)) destroyed.add(said);
+      if (kind === "purge") for (const said of sessions.get(id)) purged.add({ text: said, id });
     }
   }
 
-  for (let round = 0; round < 2; round++) for (const clone of clones) await run(clone, ["sync"]);
+  for (const clone of clones) await run(clone, ["sync"]);
+  // The last one has heard from everyone.
+  await Promise.all(clones.slice(0, -1).map((clone) => run(clone, ["sync"])));
   remote.collectGarbage();
   const onRemote = sessionsIn(remote);
   const remoteObjects = remote.allObjects();
   const remoteFiles = remote.git("ls-tree", "-r", "skein/state").split("\n");
 
+  const held = new Map(clones.map((clone) => [clone, sessionsIn(clone)]));
   for (const clone of clones) {
     // Converged: each has all that the remote has, nothing more of those sessions, and nothing left to say.
     const own = clone.git("ls-tree", "-r", "skein/state").split("\n");
     expect(own).toEqual(expect.arrayContaining(remoteFiles));
-    for (const [id, texts] of onRemote) expect(sessionsIn(clone).get(id)).toEqual(texts);
+    for (const [id, texts] of onRemote) expect(held.get(clone).get(id)).toEqual(texts);
     expect(await run(clone, ["sync"])).toMatchObject({ pulled: [], pushed: [], warnings: [], conflicts: [] });
     expect(clone.read(".skein/agents/notes.md")).toBe(agent((index) => lines[index] ?? "nothing"));
-    for (const id of deleted) expect(sessionsIn(clone).has(id)).toBe(false);
+    for (const id of deleted) expect(held.get(clone).has(id)).toBe(false);
   }
   for (const repo of [...clones, remote]) {
     expect(repo.git("rev-list", "--merges", "skein/state")).toBe("");
@@ -142,10 +146,10 @@ export async function playScenario({ seed, length, http }) {
     if (!offered.has(id))
       expect(remote.show(`sessions/${id.slice(0, 2)}/${id}/session.md`)).toContain("kind: fork");
   }
-  const remoteTexts = textsIn(remote);
+  const remoteTexts = textsIn(onRemote);
   for (const { text, clone, session } of acknowledged) {
     const mayBeGone = destroyed.has(text) || (text.startsWith("tag") && deleted.has(session));
-    if (!mayBeGone) expect(textsIn(clone), `${text} is kept`).toContain(text);
+    if (!mayBeGone) expect(textsIn(held.get(clone)), `${text} is kept`).toContain(text);
     if (shared.has(session) && !deleted.has(session) && !mayBeGone)
       expect(remoteTexts, `${text} is shared`).toContain(text);
     const mayLeave = offered.has(session) || remoteObjects.includes(`Skein-Session: ${session}`);

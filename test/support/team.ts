@@ -1,5 +1,13 @@
 import { execFileSync, spawn } from "node:child_process";
-import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  chmodSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
@@ -57,6 +65,8 @@ export async function team({ clones = 2, http = false, replies, ...options } = {
   const box = await sandbox({ ...options, replies: replies ?? ((body) => `re: ${lastMessage(body)}`) });
   const bare = join(box.base, "remote.git");
   box.git("clone", "--quiet", "--bare", "--no-hardlinks", "--template=", ".", bare);
+  // Housekeeping and flushes cost time on every push, and no test here cuts the power.
+  appendFileSync(join(bare, "config"), "[receive]\nautogc = false\n[core]\nfsync = none\n");
   const url = http ? `${await serveOverHttp(box.base, box.env)}/remote.git` : bare;
   const shims = join(box.base, "shims");
   box.write(join(shims, "git"), GIT_SHIM);
@@ -79,7 +89,7 @@ export async function team({ clones = 2, http = false, replies, ...options } = {
   const clone = (name) => {
     const root = join(box.base, name);
     box.git("clone", "--quiet", "--no-local", "--template=", bare, root);
-    box.git("-C", root, "remote", "set-url", "origin", url);
+    if (http) box.git("-C", root, "remote", "set-url", "origin", url);
     const own = { XDG_DATA_HOME: join(box.base, `${name}-data`), GIT_AUTHOR_NAME: `Author ${name}` };
     const start = (args, env = {}) => box.start(args, { cwd: root, env: { ...own, ...env } });
     const self = {
