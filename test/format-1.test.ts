@@ -38,7 +38,10 @@ test("a record written in format 1 opens whole, syncs and can be continued", asy
       { user: "This one fails", status: "failed" },
     ],
   });
-  const [{ id }] = await read("run", "list");
+  const runs = await read("run", "list");
+  expect(runs.map(({ workflow }) => workflow).sort()).toEqual(["greet", "ship"]);
+  expect((await box.skein("session", "show", sessions["Fork of Say hello"].id)).stdout).toContain("greeted");
+  const { id } = runs.find(({ workflow }) => workflow === "ship");
   expect(await read("run", "show", id)).toMatchObject({
     status: "succeeded",
     nodes: {
