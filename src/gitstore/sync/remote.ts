@@ -28,7 +28,7 @@ const lines = (text: string) => text.split("\n").filter(Boolean);
 export async function resolveRemote(repo: Repository, named?: string, chosen?: Remote): Promise<Remote> {
   const names = lines(await git(repo.root, ["remote"]));
   const name = named ?? chosen?.name;
-  const naming = `\`--remote ${names.length === 1 ? names[0] : "NAME"}\` to this command, once`;
+  const naming = `\`--remote ${names.length === 1 ? names[0] : "NAME"}\` to \`skein sync\`, once`;
   const choices =
     names.length > 0
       ? `this clone has ${names.join(", ")}; add ${naming}`
