@@ -9,8 +9,9 @@ import {
 import { changedFiles } from "../../gitstore/changes/diff-change.js";
 import { gatherChange } from "../../gitstore/changes/gather-change.js";
 import { stampWorktree } from "../../gitstore/changes/stamp-sessions.js";
-import { git, tryGit } from "../../gitstore/git.js";
+import { git } from "../../gitstore/git.js";
 import type { Project } from "../../gitstore/project.js";
+import { tryTransport } from "../../gitstore/transport.js";
 import { registrationOf } from "../../gitstore/worktrees/registry.js";
 import { refOf } from "../../gitstore/worktrees/worktree.js";
 import type { ChangedFile } from "../../model/changes/change-status.js";
@@ -90,7 +91,7 @@ async function publishBranch(
   const name = ref.branch ?? "";
   const remote = await chooseRemote(cwd, ref.base, options.remote);
   const args = ["push", "--quiet", "--no-follow-tags", "--", remote, `${tip}:refs/heads/${name}`];
-  const pushed = await tryGit(cwd, args, { interactive: true });
+  const pushed = await tryTransport(cwd, args);
   if (pushed.status !== 0)
     throw new UserError(
       "push-failed",
