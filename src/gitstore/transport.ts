@@ -5,10 +5,11 @@ import { explainSpawnError, type GitResult, spawnGit } from "./git.js";
 
 // Reads git's pid, then a line that says it has ended. If the input closes first, skein died, by SIGKILL too.
 // Git shares skein's process group to be able to ask for a password, so its helpers are found by descent.
-const WATCHDOG = `read -r top || exit; read -r _ && exit; kill -STOP $top || exit
+// It is not paused meanwhile: the system would hang up on it, and its helpers could no longer be traced.
+const WATCHDOG = `read -r top || exit; read -r _ && exit
 all=$(ps -A -o pid= -o ppid= | awk -v top=$top '{ parent[$1] = $2 } END {
   for (pid in parent) for (up = parent[pid]; up > 1; up = parent[up]) if (up == top) { print pid; break } }')
-kill -TERM $top $all; kill -CONT $top; sleep 0.5; kill -KILL $top $all`;
+kill -TERM $top $all; sleep 0.5; kill -KILL $top $all`;
 
 /** Runs a git command that talks to a remote. It keeps the terminal, for credentials, and does not outlive skein. */
 export async function tryTransport(cwd: string, args: readonly string[]): Promise<GitResult> {
