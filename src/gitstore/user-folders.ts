@@ -1,8 +1,11 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 
-const xdg = (variable: string, fallback: string) =>
-  join(process.env[variable] || join(homedir(), fallback), "skein");
+/** A relative path is ignored, as the specification says: it would put configuration and trust in the checkout. */
+function xdg(variable: string, fallback: string): string {
+  const chosen = process.env[variable];
+  return join(chosen?.startsWith("/") ? chosen : join(homedir(), fallback), "skein");
+}
 
 export const configFolder = () => xdg("XDG_CONFIG_HOME", ".config");
 export const dataFolder = () => xdg("XDG_DATA_HOME", ".local/share");

@@ -12,3 +12,6 @@ export const LIMITS = {
   blobBytes: 40_000_000,
   editedFileBytes: 50_000_000,
 } as const;
+
+/** A timer set for longer than this fires at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;

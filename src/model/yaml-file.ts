@@ -16,6 +16,8 @@ export function parseYamlFile(
   firstLine = 1,
   options: ValueOptions = {},
 ): YamlFile {
+  if (text.includes("\0"))
+    throw usageError("invalid-yaml", `${file} is not UTF-8 text; it may be UTF-16`, "save it as UTF-8");
   const lineCounter = new LineCounter();
   const document = parseDocument(asMeant(text), {
     lineCounter,

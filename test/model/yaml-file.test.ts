@@ -25,6 +25,7 @@ test.each([
   ["a:\n\tb: 1", "f.yaml:2:1: Tabs"],
   ["a: &x [*x]", "f.yaml:1:8: *x is used inside"],
   ["run: ! grep x", "drop the !"],
+  ["a\0:\0", "may be UTF-16"],
   ["a: *nope", "f.yaml:1:4: no anchor"],
   [
     Array.from({ length: 30 }, (_, n) => `k${n}: &k${n} [${n ? `*k${n - 1}, *k${n - 1}` : 0}]`).join("\n"),

@@ -1,6 +1,6 @@
 import type { Attempt, RunEvent } from "../../model/run/run.js";
 import type { Redacted } from "../../model/secrets/redacted.js";
-import { messageOf } from "../../model/user-error.js";
+import { messageOf, UserError } from "../../model/user-error.js";
 import type { Claim } from "../live/claim.js";
 import type { Project } from "../project.js";
 import { collectArtifacts } from "./artifacts.js";
@@ -41,6 +41,7 @@ export class OwnedRun {
 
   /** Journals the event before anything can act on it. */
   emit(fields: NewEvent): void {
+    this.#assertOwner();
     const { state } = this.run;
     const event = { ...fields, at: new Date().toISOString() };
     this.claim.append({ position: state.events.length, event });
@@ -63,6 +64,7 @@ export class OwnedRun {
   /** Commits all that is left. If that fails the journal stays, for the next command to recover. */
   async close(): Promise<void> {
     await this.stopCommitting();
+    this.#assertOwner();
     await commitRun(this.project, this.run, await collectArtifacts(this.project, this.run.header.id));
     this.claim.clearJournal();
     this.run.live = false;
@@ -74,8 +76,20 @@ export class OwnedRun {
     return this.#committing;
   }
 
+  /** Another process recovers a run whose owner seems dead, and two histories of one run cannot be joined. */
+  #assertOwner(): void {
+    if (!this.claim.lost) return;
+    const { id } = this.run.header;
+    throw new UserError(
+      "run-taken-over",
+      `run ${id} was recorded as interrupted while this process was silent`,
+      `run \`skein run resume ${id}\``,
+    );
+  }
+
   #commitInBackground(): void {
     this.#timer = undefined;
+    if (this.claim.lost) return;
     this.#committing = this.#committing
       .then(() => commitRun(this.project, this.run))
       .catch((error) =>

@@ -1,10 +1,10 @@
 import type { IncomingMessage } from "node:http";
 import { CappedText } from "../../model/capped-text.js";
+import { LONGEST_TIMER_MS } from "../../model/limits.js";
 import { classifyFailure, connectionFailure, shownUrl } from "./classify-failure.js";
 import type { Endpoint } from "./endpoint.js";
 import { ProviderError } from "./provider-error.js";
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const PROXY_VARIABLES = ["https_proxy", "http_proxy", "all_proxy"].flatMap((name) => [
   name,
   name.toUpperCase(),

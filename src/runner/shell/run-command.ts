@@ -1,3 +1,4 @@
+import { LONGEST_TIMER_MS } from "../../model/limits.js";
 import { usageError } from "../../model/user-error.js";
 import { ShellWorker } from "./shell-worker.js";
 
@@ -18,7 +19,6 @@ export interface Command {
 export type CommandEnd = { kind: "exited"; exitCode: number } | { kind: "timed-out" } | { kind: "stopped" };
 
 const IDLE_WORKERS_KEPT = 16;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** In a fork of the worker, `$$` and `$!` name the worker's processes, and `kill %1` ends the whole command. */
 const MAY_NAME_PROCESSES = /\$\{?([$!]|PPID)|\b(kill|source)\b|(^|[;&|(\n]) *\. /;
 /** The command comes on a descriptor, since arguments are limited in size and show in `ps`. */

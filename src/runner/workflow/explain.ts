@@ -1,4 +1,4 @@
-import { configFolder, dataFolder } from "../../gitstore/user-folders.js";
+import { withoutLocalPaths } from "../../gitstore/local-paths.js";
 import type { Redacted } from "../../model/secrets/redacted.js";
 import { codeOf, messageOf, UserError } from "../../model/user-error.js";
 import type { ActiveRun, Ending } from "./active-run.js";
@@ -6,12 +6,7 @@ import type { ActiveRun, Ending } from "./active-run.js";
 /** An error and its hint as the record keeps them: with no secret, and no folder of this machine. */
 export function explain({ owned, redactor }: ActiveRun, error: unknown): Redacted {
   const text = error instanceof UserError ? `${error.message}; ${error.hint}` : messageOf(error);
-  return redactor.redact(
-    text
-      .replaceAll(configFolder(), "$XDG_CONFIG_HOME/skein")
-      .replaceAll(dataFolder(), "$XDG_DATA_HOME/skein")
-      .replaceAll(`${owned.project.repo.root}/`, ""),
-  );
+  return redactor.redact(withoutLocalPaths(text, owned.project.repo));
 }
 
 /** No retry mends these, but another agent of the pool may not have them. */

@@ -1,4 +1,5 @@
 import { forRecord, saveRawValue } from "../../gitstore/runs/raw-values.js";
+import { LONGEST_TIMER_MS } from "../../model/limits.js";
 import type { AttemptEnded, Outcome } from "../../model/run/run.js";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
 
@@ -7,7 +8,6 @@ import type { ActiveAttempt, Ending } from "./active-run.js";
 import { endingFor } from "./explain.js";
 import { runCommandNode } from "./nodes/command.js";
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const STOP_REASONS: Partial<Record<Outcome, string>> = {
   interrupted: "stopped before it ended",
   cancelled: "the run was cancelled",

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { git } from "../../../gitstore/git.js";
+import { EMPTY_TREE } from "../../../gitstore/worktrees/snapshot-store.js";
 import { snapshotEnvironment, takeSnapshot } from "../../../gitstore/worktrees/snapshots.js";
 import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
 import { activeWriters } from "../../../gitstore/worktrees/writers.js";
@@ -11,7 +12,6 @@ import type { Attempt, Decision, NodeState } from "../../../model/run/run.js";
 import { safe } from "../../../model/secrets/redacted.js";
 import type { ActiveAttempt, ActiveRun } from "../active-run.js";
 
-const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const WRITER_POLL_MS = 100;
 
 /** The files of a node's worktree as they are now. */
