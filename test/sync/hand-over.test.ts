@@ -41,7 +41,8 @@ test("one clone starts a run, one approves it and one finishes it", async () => 
   await b.sync();
   expect(JSON.parse((await b.skein("run", "approve", id, "ship", "--json")).stdout).status).toBe("waiting");
   await b.sync();
-  await Promise.all([a.sync(), c.sync("--pull")]);
+  const [owner] = await Promise.all([a.skein("sync"), c.sync("--pull")]);
+  expect(owner.stdout).toContain(`A gate of run ${id} was decided`);
   expect((await c.skein("run", "resume", id)).stderr).toContain("--take");
   expect(box.exists("shipped")).toBe(false);
 

@@ -37,5 +37,8 @@ export async function mergeRun(merge: Merge, unit: Unit): Promise<void> {
   if (files.size === 0 || (isNew && !files.has(headerFile(unit)))) return;
   if (isNew) merge.shared.add(unit.id);
   merge.changes.copies.push({ unit, files });
-  merge.report.pulled.push({ kind: "run", id: unit.id, change: isNew ? "new" : "updated" });
+  const arrives = (part: string) => [...files.keys()].some((path) => path.startsWith(`${folder}/${part}/`));
+  // New events may be those of an owner that has acted on the decision already.
+  const decided = (arrives("decisions") && !arrives("events")) || undefined;
+  merge.report.pulled.push({ kind: "run", id: unit.id, change: isNew ? "new" : "updated", decided });
 }

@@ -7,6 +7,8 @@ export interface SyncItem {
   title?: string;
   /** A session's turns, shell runs and markers. */
   entries?: number;
+  /** A decision on one of the run's gates came in, and waits for the owner. */
+  decided?: boolean;
   /** Outgoing only. A private one was typed with `!!`: no model saw it, but it is part of the session. */
   shellRuns?: { command: string; private: boolean }[];
 }

@@ -69,6 +69,8 @@ export function syncView(report: SyncReport, sentWasShown: boolean): Styled {
     lines.push(...(lines.length + report.held.length > 0 ? [] : [`Up to date with ${remote}.`]));
   else if (sentWasShown) lines.push(`Sent to ${remote}.`);
   else lines.push(bold(`Sent to ${remote}:`), ...shortList(pushed, withShellRuns), ...codeLines(report));
+  for (const { id } of pulled.filter(({ decided }) => decided))
+    lines.push(`A gate of run ${id} was decided; \`skein run resume ${id}\` acts on that.`);
   if (pulled.some(({ kind, change }) => kind === "definition" && change !== "deleted"))
     lines.push(dim("Definitions from other clones stay off until you have read them with `skein trust`."));
   return block(lines);
