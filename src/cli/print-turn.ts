@@ -64,5 +64,8 @@ function whatNext({ session, status, entry }: SendResult): string {
   const next = failedOutright(entry)
     ? `Send it again with: skein chat --retry ${session}`
     : `Continue with: skein chat -s ${session}`;
-  return status === "completed" ? next : `${status}; your message is recorded. ${next}`;
+  // Work on a skein branch is not in the folder that the person is looking at.
+  const work =
+    "commit" in entry && entry.commit ? `See the changes with: skein change diff ${session}\n` : "";
+  return work + (status === "completed" ? next : `${status}; your message is recorded. ${next}`);
 }

@@ -181,7 +181,8 @@ test("secrets reach neither git, nor skein's journal and caches, nor the model",
 
 test("an isolated session commits on its own branch and leaves the checkout alone", async () => {
   const box = await sandbox({ replies: [call("write", { file_path: "new.txt", content: "x\n" }), "done"] });
-  const { session } = await box.json("chat", "--isolate", "Add a file");
+  const { stderr } = await box.skein("chat", "--isolate", "Add a file");
+  const [, session] = /skein change diff (\w+)/.exec(stderr);
   expect(
     box.git(
       "log",
