@@ -20,7 +20,7 @@ export interface Artifact {
 export function artifactsView(artifacts: readonly Artifact[], links: Links): Content {
   const items = artifacts.map(
     (artifact) => html`<details class="fold">
-      <summary><code>${artifact.name}</code><span class="took">${artifact.bytes && plural(artifact.bytes.length, "byte")}</span></summary>
+      <summary><code>${artifact.name}</code><span class="took">${artifact.bytes && sizeOf(artifact.bytes)}</span></summary>
       ${preview(artifact) || html`<p class="meta">Not shown here. The record holds it as <code>${artifact.path}</code>.</p>`}
     </details>`,
   );
@@ -29,6 +29,9 @@ export function artifactsView(artifacts: readonly Artifact[], links: Links): Con
     section(links.id("artifacts"), "Artifacts", html`<div class="logs card">${items}</div>`)
   );
 }
+
+const sizeOf = ({ length }: Buffer) =>
+  length < 1000 ? plural(length, "byte") : `${Math.round(length / 1000)} kB`;
 
 function preview({ name, bytes }: Artifact): Content {
   if (!bytes) return false;

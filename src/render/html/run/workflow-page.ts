@@ -31,7 +31,7 @@ export async function workflowPage(report: WorkflowReport, links: Links): Promis
           Budget:
             (dollars || tokens) &&
             separated([dollars && formatCost(dollars), tokens && `${formatTokens(tokens)} tokens`]),
-          "Start with": html`<code>skein run ${name}</code>`,
+          "Start with": html`<code>skein run ${name}${workflow.inputs.map((input) => input.required && ` --input ${input.name}=…`)}</code>`,
         })}
         ${(workflow.spec || workflow.inputs.length > 0) && facts({ Spec: workflow.spec, ...Object.fromEntries(inputs ?? []) })}
       </div>`
