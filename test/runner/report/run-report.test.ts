@@ -43,7 +43,12 @@ test("a run's diff hides a secret that was known only while it ran", async () =>
   const secret = "plum-orchard-4417-velvet";
   const { page } = await runOf(
     "worktree: new\nnodes:\n  build: { prompt: Write }",
-    [write(`before ${secret} after\n`), "Done."],
+    // skein itself would not commit the file.
+    [
+      write(`before ${secret} after\n`),
+      call("bash", { command: "git add . && git commit -m Notes" }),
+      "Done.",
+    ],
     { DEPLOY_TOKEN: secret },
   );
   expect(changesIn(page)).toContain("before");
