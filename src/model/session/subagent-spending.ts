@@ -1,5 +1,5 @@
 import type { SessionSummary } from "./session.js";
-import type { Spending } from "./totals.js";
+import type { Spending, Totals } from "./totals.js";
 
 /** What each session's subagents spent, at any depth, by the session's id. */
 export function subagentSpending(summaries: readonly SessionSummary[]): Map<string, Spending[]> {
@@ -15,4 +15,9 @@ export function subagentSpending(summaries: readonly SessionSummary[]): Map<stri
     }
   }
   return spending;
+}
+
+/** A session's totals with what its subagents spent added. */
+export function withSubagents(own: Totals, theirs: readonly Spending[] | undefined): Totals {
+  return theirs ? { ...own, spending: [...own.spending, ...theirs] } : own;
 }

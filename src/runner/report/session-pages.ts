@@ -4,6 +4,7 @@ import { readLiveSessions } from "../../gitstore/sessions/live-session.js";
 import { readStoredSession } from "../../gitstore/sessions/read-session.js";
 import type { RunSummary } from "../../model/run/run.js";
 import { type SessionRow, sessionRow } from "../../model/session/session-row.js";
+import { subagentSpending, withSubagents } from "../../model/session/subagent-spending.js";
 import type { Spending } from "../../model/session/totals.js";
 import { sessionTable } from "../../render/html/index/session-table.js";
 import {
@@ -29,9 +30,14 @@ export interface ListedSession {
 export async function listedSessions(project: Project): Promise<ListedSession[]> {
   // Read before the record, so that a key is never newer than the page that is made for it.
   const live = readLiveSessions(project.repo);
-  return (await listSessions(project)).map(({ header, totals, tree }) => {
+  const summaries = await listSessions(project);
+  const delegated = subagentSpending(summaries);
+  return summaries.map(({ header, totals, tree }) => {
     const now = live.get(header.id);
-    const row = sessionRow(header, totals, { liveness: now?.liveness ?? "idle", unread: false });
+    const row = sessionRow(header, withSubagents(totals, delegated.get(header.id)), {
+      liveness: now?.liveness ?? "idle",
+      unread: false,
+    });
     return { row, tree, spending: totals.spending, key: now ? digest([tree, now]) : tree };
   });
 }

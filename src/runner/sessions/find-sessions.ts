@@ -12,7 +12,7 @@ import {
   type SessionRow,
   sessionRow,
 } from "../../model/session/session-row.js";
-import { subagentSpending } from "../../model/session/subagent-spending.js";
+import { subagentSpending, withSubagents } from "../../model/session/subagent-spending.js";
 import { messageOf } from "../../model/user-error.js";
 
 /** The project's sessions, most recently active first and archived ones last. */
@@ -23,8 +23,7 @@ export async function findSessions(project: Project, filter: SessionFilter = {})
   const unread = unreadSessions(project.repo);
   const delegated = subagentSpending(summaries);
   const rows = summaries.map(({ header, totals: own }) => {
-    const theirs = delegated.get(header.id);
-    const totals = theirs ? { ...own, spending: [...own.spending, ...theirs] } : own;
+    const totals = withSubagents(own, delegated.get(header.id));
     const now = live.get(header.id);
     const row = sessionRow(header, totals, {
       liveness: now?.liveness ?? "idle",
