@@ -48,6 +48,7 @@ test("one clone starts a run, one approves it and one finishes it", async () => 
 
   const tip = remote.tip();
   const finished = await c.ok("run", "resume", id, "--take");
+  expect(finished.stderr).toContain("Pulling from origin");
   expect(finished).toMatchObject({ status: "succeeded", nodes: { announce: { output: "built-by-a" } } });
   expect(remote.tip()).toBe(tip);
   // All that the takeover pushed is one commit, with no parent and no file.

@@ -1,8 +1,10 @@
 import type { Command } from "commander";
+import { readRun } from "../../gitstore/runs/read-run.js";
 import type { Attempt, Verdict } from "../../model/run/run.js";
 import { decideGate, isOwnedHere } from "../../runner/workflow/steer-run.js";
 import { EXIT, type Io, printWarning } from "../io.js";
 import { type FollowOptions, followRun, withFollowOptions } from "./follow-run.js";
+import { printRun } from "./print-run.js";
 
 /** By this command, or by another that came to the same verdict a moment sooner. */
 const isDecidedSince =
@@ -20,15 +22,17 @@ export function defineDecision(command: Command, io: Io, verdict: Verdict): void
     async (id: string, node: string | undefined, options: FollowOptions & { comment?: string }) => {
       const project = await io.project();
       const began = new Date().toISOString();
-      const run = await followRun(io, options, (controls) =>
-        decideGate(project, id, node, { verdict, comment: options.comment }, controls),
-      );
-      if (!isOwnedHere(project, run)) {
+      const answer = { verdict, comment: options.comment };
+      if (!isOwnedHere(project, await readRun(project, id))) {
+        const run = await decideGate(project, id, node, answer);
+        if (options.json) await printRun(io, run, options);
         io.err(
           `Recorded as ${verdict}. Another clone owns this run: \`skein sync\` sends it the decision.\n`,
         );
-        io.exitCode = EXIT.done;
-      } else if (!run.state.attempts.some(isDecidedSince(began, node))) {
+        return;
+      }
+      const run = await followRun(io, options, (controls) => decideGate(project, id, node, answer, controls));
+      if (!run.state.attempts.some(isDecidedSince(began, node))) {
         printWarning(io, "the files changed after the gate asked, so it is not approved and asks again");
         io.exitCode = EXIT.waiting;
       }

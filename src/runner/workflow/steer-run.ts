@@ -19,17 +19,16 @@ import type { Run, Verdict } from "../../model/run/run.js";
 import type { Redacted } from "../../model/secrets/redacted.js";
 import { UserError, usageError } from "../../model/user-error.js";
 import { BUDGET_HINT, parseBudget } from "../../model/workflow/amounts.js";
+import type { TakeOptions } from "../sync/take-run.js";
 import { driveRun, type Envelope, type RunControls } from "./drive-run.js";
 
 const POLL_MS = 50;
 const RESEND_MS = 2000;
 const PATIENCE_MS = 60_000;
 
-export interface ResumeOptions extends RunControls {
+export interface ResumeOptions extends RunControls, TakeOptions {
   /** Become the owner of a run that another clone owns. */
   take?: boolean;
-  /** With `take`: also from a clone that died without syncing. */
-  force?: boolean;
   /** A new total for the whole run, such as `$10`. */
   budget?: string;
   /** Nobody asked for this: only stand by a waiting run of this clone, and act on no fetched decision. */

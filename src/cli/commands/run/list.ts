@@ -36,6 +36,11 @@ export function define(command: Command, io: Io): void {
         .slice(0, limit || undefined);
       if (json) printJson(io, runs.map(runRowJson));
       else if (runs.length > 0) io.out(runTable(runs, Date.now()));
-      else io.err(all.length > 0 ? "No run fits.\n" : "No runs. Start one with `skein run NAME`.\n");
+      else
+        io.err(
+          all.length > 0
+            ? "No run fits.\n"
+            : "No runs. Start one with `skein run NAME`, or fetch shared ones with `skein sync --pull --remote NAME`.\n",
+        );
     });
 }
