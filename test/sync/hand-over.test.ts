@@ -48,7 +48,6 @@ test("one clone starts a run, one approves it and one finishes it", async () => 
 
   const tip = remote.tip();
   const finished = await c.ok("run", "resume", id, "--take");
-  expect(finished.stderr).toContain("Pulling from origin");
   expect(finished).toMatchObject({ status: "succeeded", nodes: { announce: { output: "built-by-a" } } });
   expect(remote.tip()).toBe(tip);
   // All that the takeover pushed is one commit, with no parent and no file.
@@ -83,7 +82,10 @@ test("a run whose taker never syncs can be taken by force", async () => {
   const { id } = JSON.parse((await a.skein("run", "gate.yaml", "--json")).stdout);
   await a.sync(id);
   await b.sync();
-  expect((await b.skein("run", "resume", id, "--take")).status).toBe(3);
+  expect(await b.skein("run", "resume", id, "--take")).toMatchObject({
+    status: 3,
+    stderr: expect.stringContaining("Pulling from origin"),
+  });
 
   expect((await a.skein("run", "approve", id, "gate")).stderr).toContain("--take --force");
   expect((await a.skein("run", "resume", id, "--take", "--force")).status).toBe(3);
