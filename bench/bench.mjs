@@ -72,6 +72,8 @@ export async function openBench({ seed, runs, peersFolder }) {
     await model.close();
     rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
   }
+  // Otherwise whoever is timed first would pay for warming the server up.
+  await model.turn(Array(100).fill("true"), () => place().skein("chat", "warm up"));
   return {
     model,
     random: seeded(seed),

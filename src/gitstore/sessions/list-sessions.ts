@@ -19,17 +19,17 @@ export async function listSessions(project: Project): Promise<SessionSummary[]> 
   const cached = cache.read();
   const current = new Map<string, SessionSummary[]>();
   const summaries: SessionSummary[] = [];
-  let known: Map<string, SessionSummary> | undefined;
   const shards = await view.list("sessions");
   for (const [index, shard] of shards.entries()) {
     let rows = cached.get(shard.oid);
     if (rows) current.set(shard.oid, rows);
     else {
       project.progress(`Reading sessions: ${Math.floor((100 * index) / shards.length)}%`);
-      known ??= new Map([...cached.values()].flat().map((summary) => [summary.tree, summary]));
+      const earlier = [...cached.values()].filter(([first]) => first?.header.id.startsWith(shard.name));
+      const known = new Map(earlier.flat().map((summary) => [summary.tree, summary]));
       const folders = await view.list(`sessions/${shard.name}`);
       const read = await Promise.all(
-        folders.map((folder) => known?.get(folder.oid) ?? summarize(project, view, folder)),
+        folders.map((folder) => known.get(folder.oid) ?? summarize(project, view, folder)),
       );
       rows = read.filter((summary) => summary !== undefined);
       // A shard with an unreadable session is read again each time, so that its warning is too.

@@ -19,7 +19,8 @@ export interface Meter {
 }
 
 export function costOf(spending: readonly Spending[]): Cost | undefined {
-  const { cost } = sumUsage(spending);
+  const [only] = spending;
+  const cost = spending.length === 1 ? only?.cost : sumUsage(spending).cost;
   return cost === undefined ? undefined : { dollars: cost, partial: spending.some((item) => item.unpriced) };
 }
 

@@ -23,8 +23,10 @@ export function toAnsi(part: Printable): string {
   return part instanceof Styled ? part.ansi : printable(String(part));
 }
 
+const STYLE_CODE = new RegExp(`${String.fromCharCode(27)}\\[[\\d;]*m`, "g");
+
 export function toPlain(part: Printable): string {
-  return printable(part instanceof Styled ? part.ansi : String(part));
+  return printable(part instanceof Styled ? part.ansi.replace(STYLE_CODE, "") : String(part));
 }
 
 export function styled(words: TemplateStringsArray, ...parts: Printable[]): Styled {
