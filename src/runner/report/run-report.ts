@@ -29,7 +29,9 @@ export async function readRunReport(project: Project, id: string, rows: SessionR
     .sort((a, b) => (a.started < b.started ? -1 : 1));
   const turnPatches = entries.flatMap((entry) => ("patch" in entry && entry.patch) || []);
   // Commits and snapshots hold a secret raw, and it may no longer be known as one.
-  const hidSecret = turnPatches.some((patch) => patch.search(MARKER) >= 0);
+  const hidSecret =
+    turnPatches.some((patch) => patch.search(MARKER) >= 0) ||
+    run.state.events.some((event) => event.kind === "released" && event.secretInCode);
   const [first] = sessions.values();
   return {
     ...run,

@@ -49,9 +49,9 @@ export async function driveRun(owned: OwnedRun, controls: RunControls, first?: R
     await driver.drive(first);
   } finally {
     releaseServers();
-    const heads = await places.close();
+    const standing = await places.close();
     try {
-      owned.emit({ kind: "released", heads });
+      owned.emit({ kind: "released", ...standing });
     } finally {
       await owned.stopCommitting();
     }

@@ -11,9 +11,10 @@ import {
   type Worktree,
 } from "../../gitstore/worktrees/worktree.js";
 import { beginWriting, type Writer } from "../../gitstore/worktrees/writers.js";
+import type { RunReleased } from "../../model/generated/run-event.js";
 import { oneLine } from "../../model/one-line.js";
 import type { NodeState } from "../../model/run/run.js";
-import { alreadyRedacted } from "../../model/secrets/redacted.js";
+import { alreadyRedacted, MARKER } from "../../model/secrets/redacted.js";
 import { messageOf, UserError } from "../../model/user-error.js";
 import { leavesWorktree } from "../../model/workflow/check-graph.js";
 
@@ -89,7 +90,7 @@ export class Places {
   }
 
   /** Commits every skein worktree, and returns where each then stands. */
-  async close(): Promise<Record<string, string> | undefined> {
+  async close(): Promise<Pick<RunReleased, "heads" | "secretInCode">> {
     const { project, run } = this.#owned;
     const heads: Record<string, string> = {};
     for (const ref of [run.header.worktree, ...run.state.worktrees.values()]) {
@@ -100,7 +101,18 @@ export class Places {
       const head = await headOf(worktree);
       if (head) heads[worktree.id] = head;
     }
-    return Object.keys(heads).length > 0 ? heads : undefined;
+    if (Object.keys(heads).length === 0) return {};
+    return { heads, secretInCode: (await this.#addedSecret(heads[run.header.worktree.id])) || undefined };
+  }
+
+  /** A command may commit a secret itself, and only now is that value sure to be known as one. */
+  async #addedSecret(to: string | undefined): Promise<boolean> {
+    const { project, run } = this.#owned;
+    const { start: from, worktree } = run.header;
+    if (!from || !to || from === to) return false;
+    const { redactedPatch } = await import("../../gitstore/changes/session-patch.js");
+    const patch = await redactedPatch(project, { repo: project.repo, from, to }, worktree.id);
+    return (patch ?? "").search(MARKER) >= 0;
   }
 
   /** A slice that starts over, or whose work a check outside it sent back, must see the root as it is now. */

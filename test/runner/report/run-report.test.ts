@@ -54,3 +54,17 @@ test("a run's diff hides a secret that was known only while it ran", async () =>
   expect(changesIn(page)).toContain("before");
   expect(page).not.toContain(secret);
 });
+
+test("a secret that a command committed stays out of a report made where it is no longer known", async () => {
+  const secret = "plain words nobody guesses";
+  const commit = 'echo "note $DEPLOY_PASSWORD" > notes.txt && git add . && git commit -qm Notes';
+  const box = await sandbox({
+    files: { "flow.yaml": JSON.stringify({ worktree: "new", nodes: { save: { run: commit } } }) },
+  });
+  const { stdout } = await box.start(["run", "flow.yaml", "--json"], { env: { DEPLOY_PASSWORD: secret } })
+    .done;
+  const { id, status, branch } = JSON.parse(stdout);
+  expect([status, box.git("show", `${branch}:notes.txt`)]).toEqual(["succeeded", `note ${secret}`]);
+  const page = await box.skein("report", id, "-o", "-");
+  expect([page.status, page.stdout.includes(secret)]).toEqual([0, false]);
+});
