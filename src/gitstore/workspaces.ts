@@ -102,7 +102,7 @@ export function setDefaultAgent(agent: string): Promise<void> {
 }
 
 /** The same for all of a repository's worktrees. */
-export function projectPath(repo: Repository): string {
+function projectPath(repo: Repository): string {
   return basename(repo.commonDir) === ".git" ? dirname(repo.commonDir) : repo.root;
 }
 

@@ -11,7 +11,7 @@ import type { Io } from "../io.js";
 import { type ChatSettings, DONE, type SlashCall, type SlashCommand } from "./slash-command.js";
 
 /** Who would answer the chat's next message. */
-export async function speakerOf(chat: ChatSettings, io: Io): Promise<Speaker> {
+async function speakerOf(chat: ChatSettings, io: Io): Promise<Speaker> {
   const project = await io.project();
   const session =
     typeof chat.session === "string" ? await readSession(project, chat.session) : { entries: [] };

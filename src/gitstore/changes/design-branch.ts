@@ -12,7 +12,7 @@ import { findMerges } from "./find-merges.js";
 import { stampWorktree } from "./stamp-sessions.js";
 
 /** Beside the code's worktree, so that agents reach it by a relative path. */
-export const designPath = (code: Pick<Worktree, "path">) => `${code.path}.design`;
+const designPath = (code: Pick<Worktree, "path">) => `${code.path}.design`;
 
 /** The design repository, seen as a project for its worktrees. Its record is never written. */
 async function openDesignRepository(project: Project, place: string): Promise<Project> {

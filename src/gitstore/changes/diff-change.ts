@@ -82,7 +82,7 @@ async function onlySession({ project, session, sessions, name }: ChangeSet) {
 }
 
 /** What is uncommitted in the user's checkout, of the files in `whole` alone. */
-export async function uncommittedPart(set: ChangeSet, whole: Comparison): Promise<Comparison> {
+async function uncommittedPart(set: ChangeSet, whole: Comparison): Promise<Comparison> {
   const { repo, from, to } = await compareUncommitted(set.project.repo, worktreeOf(set));
   const own = new Set(pathsOf(await diffTrees(repo, whole.from, whole.to)));
   const deltas = (await diffTrees(repo, from, to)).filter(({ path }) => own.has(path));

@@ -8,8 +8,7 @@ import { messageFor } from "../sync/copy-changes.js";
 import { type CommitDraft, type Files, writeHistory } from "../sync/history.js";
 import { readTombstone } from "../sync/merge-deletion.js";
 import { schedulePurge } from "../sync/pending-purges.js";
-
-const CLAIM_WAIT_MS = 1500;
+import { CLAIM_WAIT_MS } from "./owned-session.js";
 
 /** Replaces sessions and runs with tombstones: all of them, or none if one is at work. */
 export async function deleteUnits(project: Project, units: readonly Kin[], purged: boolean): Promise<void> {

@@ -12,7 +12,7 @@ import { readSession } from "./read-session.js";
 import { commitEntries } from "./write-session.js";
 
 /** Long enough for another command to finish recovering the session. */
-const CLAIM_WAIT_MS = 1500;
+export const CLAIM_WAIT_MS = 1500;
 
 /** A session that this process alone may add to. */
 export class OwnedSession implements Session {

@@ -77,7 +77,7 @@ export async function listWorkflows(project: Project, view: RecordView): Promise
 }
 
 /** With `desk`, a prompt file whose saved edit was refused is an error. */
-export async function checkStoredWorkflow(
+async function checkStoredWorkflow(
   project: Project,
   view: RecordView,
   name: string,

@@ -104,3 +104,11 @@ test("skein's edits keep comments", () => {
     '# top\n\nnodes:\n  # about a\n  a:\n    run: z # why\n    env: { V: "007" }\n  c:\n    run: w\n',
   );
 });
+
+test("a dry run refuses a worktree that does not exist", async () => {
+  const box = await sandbox({ files: { "flow.yaml": "nodes:\n  a: { run: echo hi }\n" } });
+  expect(await box.skein("run", "flow.yaml", "--dry-run", "--worktree", "nosuch")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('"nosuch"'),
+  });
+});

@@ -98,8 +98,10 @@ async function dryRun(
   io: Io,
   loaded: LoadedWorkflow,
   inputs: Record<string, unknown>,
-  { json }: Options,
+  { json, worktree }: Options,
 ): Promise<void> {
+  if (worktree !== undefined && worktree !== "new" && worktree !== "current")
+    findWorktreeByName((await io.project()).repo, worktree);
   const plan = (await import("../../../model/run/plan-run.js")).planRun(validWorkflow(loaded), inputs);
   if (json)
     printJson(
