@@ -33,7 +33,7 @@ export default async function turns(bench) {
     encoding: "utf8",
   });
   bench.record(
-    "Installed size, MiB",
+    "Bundle, schemas and docs, MiB",
     "skein",
     kilobytes.match(/^\d+/gm).reduce((sum, size) => sum + size / 1024, 0),
   );
