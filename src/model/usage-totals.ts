@@ -1,3 +1,4 @@
+import { groupBy } from "./group-by.js";
 import { sumUsage } from "./session/entry.js";
 import { type Cost, costOf } from "./session/meter.js";
 import type { Spending } from "./session/totals.js";
@@ -19,11 +20,7 @@ export type UsageTotals = Record<Grouping, UsageRow[]> & { total: UsageRow };
 /** Spending outside any workflow is in no row of that grouping. */
 export function usageTotals(spending: readonly (Spending & { workflow?: string })[]): UsageTotals {
   const rows = (grouping: Grouping) => {
-    const groups = new Map<string, Spending[]>();
-    for (const item of spending) {
-      const name = item[grouping];
-      if (name !== undefined && !groups.get(name)?.push(item)) groups.set(name, [item]);
-    }
+    const groups = groupBy(spending, (item) => item[grouping]);
     return [...groups].sort(([a], [b]) => (a < b ? -1 : 1)).map(([name, items]) => rowOf(name, items));
   };
   return {

@@ -1,4 +1,4 @@
-import { MARKER } from "../../model/secrets/redacted.js";
+import { holdsMarker } from "../../model/secrets/redacted.js";
 import type { Entry } from "../../model/session/entry.js";
 
 /** Earlier messages, oldest first. They come from the record, so there is no second copy to leak or purge. */
@@ -13,7 +13,7 @@ export class History {
 
   learn(entries: readonly Entry[]): void {
     // A message whose secret was masked would not do again what it did.
-    const recorded = entries.flatMap(typedFor).filter((message) => message.search(MARKER) < 0);
+    const recorded = entries.flatMap(typedFor).filter((message) => !holdsMarker(message));
     this.#keepLatest([...recorded, ...this.#messages]);
   }
 

@@ -3,7 +3,7 @@ import { existsSync, lstatSync, mkdirSync, readFileSync, rmdirSync } from "node:
 import { join } from "node:path";
 import { recordPath } from "../../model/ids.js";
 import { RUN_LIMITS } from "../../model/run/limits.js";
-import { MARKER } from "../../model/secrets/redacted.js";
+import { holdsMarker } from "../../model/secrets/redacted.js";
 import { listIfPresent, writeAtomically } from "../files.js";
 import type { Project } from "../project.js";
 import { FILE } from "../record/record-objects.js";
@@ -27,7 +27,7 @@ export async function prepareArtifacts(project: Project, run: string, isNew: boo
     const name = path.slice(stored.length + 1);
     if (mode !== FILE || !name.split("/").every(isStorable)) continue;
     const bytes = await view.objects.blob(oid);
-    if (bytes.toString("latin1").search(MARKER) < 0) writeAtomically(join(folder, name), bytes);
+    if (!holdsMarker(bytes.toString("latin1"))) writeAtomically(join(folder, name), bytes);
     else project.warn(`the artifact ${name} is not restored: the record has it only with its secrets hidden`);
   }
 }

@@ -1,3 +1,4 @@
+import { groupBy } from "../../model/group-by.js";
 import { compileTerms, excerptOf, type Passage, passagesOf } from "../../model/session/search.js";
 import type { SessionSummary } from "../../model/session/session.js";
 import { usageError } from "../../model/user-error.js";
@@ -23,11 +24,7 @@ export async function searchSessions(project: Project, query: readonly string[])
   const terms = compileTerms(query);
   if (terms.length === 0)
     throw usageError("empty-query", "there is nothing to search for", "give one or more words");
-  const shards = new Map<string, SessionSummary[]>();
-  for (const summary of await listSessions(project)) {
-    const shard = summary.header.id.slice(0, 2);
-    shards.set(shard, [...(shards.get(shard) ?? []), summary]);
-  }
+  const shards = groupBy(await listSessions(project), ({ header }) => header.id.slice(0, 2));
   const view = await project.record.view();
   const hits: SearchHit[] = [];
   // One shard's text is in memory at a time.

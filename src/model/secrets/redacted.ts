@@ -12,3 +12,5 @@ export function alreadyRedacted(text: string): Redacted {
 }
 
 export const MARKER = /\[secret:[0-9a-f]{10}\]/g;
+
+export const holdsMarker = (text: string) => text.search(MARKER) >= 0;

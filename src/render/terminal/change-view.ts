@@ -6,22 +6,8 @@ import type {
 } from "../../model/changes/change-status.js";
 import { nameFiles } from "../../model/name-files.js";
 import { plural } from "../quantities.js";
-import {
-  bold,
-  cyan,
-  dim,
-  green,
-  joined,
-  type Printable,
-  red,
-  type Styled,
-  styled,
-  yellow,
-} from "./styled.js";
+import { bold, cyan, dim, green, joined, lines, red, type Styled, styled, yellow } from "./styled.js";
 import { table } from "./table.js";
-
-const lines = (parts: readonly (Printable | false | null | undefined)[]) =>
-  joined(parts.flatMap((part) => (part ? styled`${part}\n` : [])));
 
 export function changeView(status: ChangeStatus): Styled {
   const { title, state, sessions, mergedAs, design } = status;

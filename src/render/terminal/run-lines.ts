@@ -8,6 +8,7 @@ import {
   cyan,
   dim,
   green,
+  indented,
   joined,
   type Printable,
   red,
@@ -40,8 +41,6 @@ const LAST_LINES = 10;
 
 export const statusSign = (status: Status) => LOOKS[status][1](LOOKS[status][0]);
 export const statusWord = (status: Status) => LOOKS[status][1](status);
-
-export const indented = (text: string) => text.trimEnd().replace(/^/gm, "    ");
 
 export function attemptMs({ started, end }: Attempt, now: number): number {
   return (end ? Date.parse(end.at) : now) - Date.parse(started);

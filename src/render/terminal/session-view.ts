@@ -7,12 +7,21 @@ import { formatDuration, meterReadings, plural } from "../quantities.js";
 import { markerText } from "./marker-text.js";
 import { LIVENESS } from "./session-list.js";
 import { stepLine } from "./step-line.js";
-import { bold, cyan, dim, joined, type Printable, red, type Styled, styled, yellow } from "./styled.js";
+import {
+  bold,
+  cyan,
+  dim,
+  indented,
+  joined,
+  lines,
+  type Printable,
+  red,
+  type Styled,
+  styled,
+  yellow,
+} from "./styled.js";
 
 type Line = Printable | false | undefined;
-
-const lines = (parts: readonly Line[]) => joined(parts.flatMap((part) => (part ? [styled`${part}\n`] : [])));
-const indented = (text: string) => text.trimEnd().replace(/^/gm, "    ");
 
 export interface ViewOptions {
   /** Show this turn alone. */

@@ -37,6 +37,12 @@ export function joined(parts: readonly Printable[], separator = ""): Styled {
   return new Styled(parts.map(toAnsi).join(separator));
 }
 
+/** Each part that is present, on a line of its own. */
+export const lines = (parts: readonly (Printable | false | null | undefined)[]) =>
+  joined(parts.flatMap((part) => (part ? styled`${part}\n` : [])));
+
+export const indented = (text: string) => text.trimEnd().replace(/^/gm, "    ");
+
 const style = (on: number, off: number) => (part: Printable) =>
   new Styled(`\u001b[${on}m${toAnsi(part)}\u001b[${off}m`);
 

@@ -4,8 +4,7 @@ import { formatBudget } from "../../model/workflow/amounts.js";
 import { dependentsById } from "../../model/workflow/graph.js";
 import { asText } from "../../model/workflow/values.js";
 import type { RootChoice, Workflow, WorkflowNode } from "../../model/workflow/workflow.js";
-import { indented } from "./run-lines.js";
-import { bold, dim, joined, type Styled, styled } from "./styled.js";
+import { bold, dim, indented, joined, type Styled, styled } from "./styled.js";
 import { table } from "./table.js";
 
 export function describeRoot(root: RootChoice | undefined): string {

@@ -1,11 +1,12 @@
 import { statSync } from "node:fs";
 import { ifPresent } from "../../gitstore/files.js";
 import { liveRunFiles } from "../../gitstore/runs/journal.js";
+import { groupBy } from "../../model/group-by.js";
 import type { RunSummary } from "../../model/run/run.js";
 import { pagePath } from "../../render/html/links.js";
 import { runTable } from "../../render/html/run/run-table.js";
 import { isActive, type WorkflowReport } from "../../render/html/run/workflow-table.js";
-import { groupBy, type ListedSession } from "./session-pages.js";
+import type { ListedSession } from "./session-pages.js";
 import { digest, type Site } from "./site.js";
 
 export function addRunPages(

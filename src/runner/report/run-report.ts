@@ -5,7 +5,7 @@ import { readStoredSession } from "../../gitstore/sessions/read-session.js";
 import { capText } from "../../model/capped-text.js";
 import { recordPath } from "../../model/ids.js";
 import type { Run } from "../../model/run/run.js";
-import { MARKER } from "../../model/secrets/redacted.js";
+import { holdsMarker } from "../../model/secrets/redacted.js";
 import { turnsOf } from "../../model/session/entry.js";
 import type { Session } from "../../model/session/session.js";
 import type { SessionRow } from "../../model/session/session-row.js";
@@ -30,7 +30,7 @@ export async function readRunReport(project: Project, id: string, rows: SessionR
   const turnPatches = entries.flatMap((entry) => ("patch" in entry && entry.patch) || []);
   // Commits and snapshots hold a secret raw, and it may no longer be known as one.
   const hidSecret =
-    turnPatches.some((patch) => patch.search(MARKER) >= 0) ||
+    turnPatches.some(holdsMarker) ||
     run.state.events.some((event) => event.kind === "released" && event.secretInCode);
   const [first] = sessions.values();
   return {

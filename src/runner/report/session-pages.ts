@@ -2,6 +2,7 @@ import type { Project } from "../../gitstore/project.js";
 import { listSessions } from "../../gitstore/sessions/list-sessions.js";
 import { readLiveSessions } from "../../gitstore/sessions/live-session.js";
 import { readStoredSession } from "../../gitstore/sessions/read-session.js";
+import { groupBy } from "../../model/group-by.js";
 import type { RunSummary } from "../../model/run/run.js";
 import { type SessionRow, sessionRow } from "../../model/session/session-row.js";
 import { subagentSpending, withSubagents } from "../../model/session/subagent-spending.js";
@@ -40,18 +41,6 @@ export async function listedSessions(project: Project): Promise<ListedSession[]>
     });
     return { row, tree, spending: totals.spending, key: now ? digest([tree, now]) : tree };
   });
-}
-
-export function groupBy<Item>(
-  items: readonly Item[],
-  keyOf: (item: Item) => string | undefined,
-): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (key !== undefined && !groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
 }
 
 /** For any session, the one it came from and those that came from it. */

@@ -10,7 +10,7 @@ import { turnsOf } from "../../model/session/entry.js";
 import { costOf, meterOf } from "../../model/session/meter.js";
 import type { SessionDetails } from "../../model/session/session-details.js";
 import { sessionRow } from "../../model/session/session-row.js";
-import { subagentSpending } from "../../model/session/subagent-spending.js";
+import { subagentSpending, withSubagents } from "../../model/session/subagent-spending.js";
 import { totalsOf } from "../../model/session/totals.js";
 
 /** All that is known of one session, with its running turn if it has one. */
@@ -28,7 +28,7 @@ export async function inspectSession(project: Project, prefix: string): Promise<
     steps.some((step) => step.kind === "result" && step.sessions),
   );
   const theirs = delegated ? subagentSpending(await listSessions(project)).get(id) : undefined;
-  const cost = costOf([...totals.spending, ...(theirs ?? [])]);
+  const cost = costOf(withSubagents(totals, theirs).spending);
   return {
     header,
     entries,

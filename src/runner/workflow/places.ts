@@ -14,7 +14,7 @@ import { beginWriting, type Writer } from "../../gitstore/worktrees/writers.js";
 import type { RunReleased } from "../../model/generated/run-event.js";
 import { oneLine } from "../../model/one-line.js";
 import type { NodeState } from "../../model/run/run.js";
-import { alreadyRedacted, MARKER } from "../../model/secrets/redacted.js";
+import { alreadyRedacted, holdsMarker } from "../../model/secrets/redacted.js";
 import { messageOf, UserError } from "../../model/user-error.js";
 import { leavesWorktree } from "../../model/workflow/check-graph.js";
 
@@ -112,7 +112,7 @@ export class Places {
     if (!from || !to || from === to) return false;
     const { redactedPatch } = await import("../../gitstore/changes/session-patch.js");
     const patch = await redactedPatch(project, { repo: project.repo, from, to }, worktree.id);
-    return (patch ?? "").search(MARKER) >= 0;
+    return holdsMarker(patch ?? "");
   }
 
   /** A slice that starts over, or whose work a check outside it sent back, must see the root as it is now. */

@@ -4,7 +4,7 @@ import { newId } from "../../../model/ids.js";
 import { nameFiles } from "../../../model/name-files.js";
 import { RUN_LIMITS } from "../../../model/run/limits.js";
 import { attemptLabel } from "../../../model/run/run-queries.js";
-import { alreadyRedacted, MARKER, safe } from "../../../model/secrets/redacted.js";
+import { alreadyRedacted, holdsMarker, safe } from "../../../model/secrets/redacted.js";
 import { describeCall } from "../../../model/session/describe-call.js";
 import type { EntryEvent } from "../../../model/session/live-entry.js";
 
@@ -108,7 +108,7 @@ export async function converse(active: ActiveAttempt, conversation: Conversation
         ...ending,
         outcome: "succeeded",
         value: checked.value,
-        withheld: text.search(MARKER) >= 0 || undefined,
+        withheld: holdsMarker(text) || undefined,
       };
     if (corrections === CORRECTIONS) {
       const why = `the answer still does not fit after ${CORRECTIONS} corrections: ${checked.problem}`;
