@@ -23,18 +23,6 @@ export const embed = {
   },
 };
 
-export const SCREEN = "src/cli/terminal-chat/screen.tsx";
-
-/** ink needs top-level await, so the screen stays an ES module. Awaiting this stand-in gives that module. */
-export const screenAsModule = {
-  name: "screen-as-module",
-  setup(plugin) {
-    plugin.onLoad({ filter: new RegExp(`${SCREEN}$`) }, () => ({
-      contents: 'export const then = (resolve, reject) => importModule("screen.mjs").then(resolve, reject);',
-    }));
-  },
-};
-
 const STAND_INS = [
   {
     files: /node_modules\/isomorphic-git\/index\.js$/,

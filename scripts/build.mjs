@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { build, transform } from "esbuild";
-import { embed, SCREEN, screenAsModule, shared, standIns } from "./build-plugins.mjs";
+import { embed, shared, standIns } from "./build-plugins.mjs";
 import { generate } from "./generate.mjs";
 import { licenceNotices } from "./licence-notices.mjs";
 
@@ -14,33 +14,18 @@ await generate();
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist/chunks", { recursive: true });
 
-const [program, screen] = await Promise.all([
-  build({
-    ...forNode,
-    entryPoints: { main: "src/cli/main.ts", index: "src/index.ts" },
-    outdir: "dist/chunks",
-    format: "esm",
-    splitting: true,
-    write: false,
-    plugins: [embed, screenAsModule, standIns],
-    // The package's `node` export is CommonJS, which cannot be trimmed to the three functions used.
-    alias: { "isomorphic-git": "./node_modules/isomorphic-git/index.js" },
-    define: production,
-  }),
-  build({
-    ...forNode,
-    entryPoints: { screen: SCREEN },
-    outdir: "dist",
-    outExtension: { ".js": ".mjs" },
-    chunkNames: "chunks/[name]-[hash]",
-    format: "esm",
-    splitting: true,
-    define: production,
-    // ink imports it only in development.
-    external: ["react-devtools-core"],
-    banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
-  }),
-]);
+const program = await build({
+  ...forNode,
+  entryPoints: { main: "src/cli/main.ts", index: "src/index.ts" },
+  outdir: "dist/chunks",
+  format: "esm",
+  splitting: true,
+  write: false,
+  plugins: [embed, standIns],
+  // The package's `node` export is CommonJS, which cannot be trimmed to the three functions used.
+  alias: { "isomorphic-git": "./node_modules/isomorphic-git/index.js" },
+  define: production,
+});
 
 // esbuild splits only ES modules, and Node 20 can cache the bytecode only of scripts.
 const scripts = await Promise.all(
@@ -79,7 +64,4 @@ writeFileSync(
   `import entry from "./library.js";\nexport const { ${operations.join(", ")} } = entry.library;\n`,
 );
 writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');
-writeFileSync(
-  "dist/THIRD-PARTY-LICENSES.txt",
-  licenceNotices([program, screen].flatMap(({ metafile }) => Object.keys(metafile.inputs))),
-);
+writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licenceNotices(Object.keys(program.metafile.inputs)));

@@ -18,7 +18,7 @@ export async function openTerminalChat(settings: ChatSettings, io: Io): Promise<
   if (typeof session === "string") settings.session = await findId(project, "sessions", session);
   else if (session.worktree !== undefined) findWorktreeByName(project.repo, session.worktree);
 
-  const terminal = await Terminal.load();
+  const terminal = new Terminal();
   let quit = () => {};
   const left = new Promise<void>((resolve) => {
     quit = resolve;

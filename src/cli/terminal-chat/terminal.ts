@@ -1,11 +1,8 @@
-import { type Printable, type Styled, toAnsi, toPlain } from "../../render/terminal/styled.js";
-import { widthOf } from "../../render/terminal/wrap.js";
+import type { Printable } from "../../render/terminal/styled.js";
 import { type Input, keyReader } from "./key-reader.js";
-import type { Screen } from "./screen.js";
+import { CSI, type Frame, Screen } from "./screen.js";
 
-export interface LiveFrame {
-  rows: Styled[];
-  cursor: { x: number; y: number };
+export interface LiveFrame extends Frame {
   /** When it will look different although nothing has happened, as a timer does. */
   staleInMs?: number;
 }
@@ -17,31 +14,15 @@ export interface TerminalClient {
 }
 
 const FRAME_MS = 25;
-const CSI = "\u001b[";
 const { stdin, stdout } = process;
 
-/** ink draws nothing when it sees CI, which some people's shells set; here a person is known to be watching. */
-async function loadScreen(): Promise<(output: NodeJS.WriteStream) => Screen> {
-  const hidden = Object.entries(process.env).filter(([name]) =>
-    ["CI", "CONTINUOUS_INTEGRATION", "DEV"].includes(name),
-  );
-  for (const [name] of hidden) delete process.env[name];
-  try {
-    return (await import("./screen.js")).openScreen;
-  } finally {
-    Object.assign(process.env, Object.fromEntries(hidden));
-  }
-}
-
-/** The terminal as the chat uses it: a scrollback that only grows, a live region below it, and keys. */
+/** The terminal as the chat uses it: a screen that is drawn at a bounded rate, and keys. */
 export class Terminal {
-  readonly #openScreen: (output: NodeJS.WriteStream) => Screen;
-  readonly #encode = process.env.NO_COLOR ? toPlain : toAnsi;
+  readonly #screen = new Screen(stdout);
   #client: TerminalClient | undefined;
-  #screen: Screen | undefined;
+  /** False before the start, after the end and while it is lent. */
+  #held = false;
   #lent: Promise<unknown> = Promise.resolve();
-  #settled = "";
-  #drawn: LiveFrame | undefined;
   #drawnAt = 0;
   #due: { at: number; timer: NodeJS.Timeout } | undefined;
   readonly #read = keyReader((input) => {
@@ -49,15 +30,10 @@ export class Terminal {
     this.redraw();
   });
 
-  private constructor(openScreen: (output: NodeJS.WriteStream) => Screen) {
-    this.#openScreen = openScreen;
-  }
-
-  static async load(): Promise<Terminal> {
-    // Keys typed while ink loads are kept as keys, rather than echoed.
+  constructor() {
+    // Keys typed while the session loads are kept as keys, rather than echoed.
     stdin.setRawMode(true);
     stdout.on("error", () => {});
-    return new Terminal(await loadScreen());
   }
 
   /** One column is left free, because terminals disagree on where the cursor is after a full row. */
@@ -85,19 +61,19 @@ export class Terminal {
     stdin.setRawMode(true).setEncoding("utf8").on("data", this.#read).resume();
     stdout.write(`${CSI}?2004h`);
     process.once("exit", this.#unmarkPastes);
-    this.#screen = this.#openScreen(stdout);
-    stdout.on("resize", this.#resized);
+    this.#held = true;
+    stdout.on("resize", this.#draw);
     this.#draw();
   }
 
   #release(): void {
-    if (!this.#screen) return;
+    if (!this.#held) return;
     this.#draw();
     clearTimeout(this.#due?.timer);
     this.#due = undefined;
-    this.#screen.close();
-    this.#screen = undefined;
-    stdout.off("resize", this.#resized);
+    this.#screen.draw();
+    this.#held = false;
+    stdout.off("resize", this.#draw);
     process.off("exit", this.#unmarkPastes);
     this.#unmarkPastes();
     stdin.off("data", this.#read).pause().setRawMode(false);
@@ -114,7 +90,7 @@ export class Terminal {
   }
 
   print(lines: readonly Printable[]): void {
-    for (const line of lines) this.#settled += `${this.#encode(line)}\n`;
+    for (const line of lines) this.#screen.print(line);
     if (lines.length > 0) this.redraw();
   }
 
@@ -131,37 +107,20 @@ export class Terminal {
   /** However often this is called, frames are drawn at a bounded rate. */
   redraw(inMs = 0): void {
     const at = Math.max(performance.now() + inMs, this.#drawnAt + FRAME_MS);
-    if (!this.#screen || (this.#due && this.#due.at <= at)) return;
+    if (!this.#held || (this.#due && this.#due.at <= at)) return;
     clearTimeout(this.#due?.timer);
-    this.#due = { at, timer: setTimeout(() => this.#draw(), at - performance.now()) };
+    this.#due = { at, timer: setTimeout(this.#draw, at - performance.now()) };
   }
 
-  #draw(): void {
-    if (!this.#client || !this.#screen) return;
+  readonly #draw = (): void => {
+    if (!this.#client || !this.#held) return;
     const frame = this.#client.frame();
     clearTimeout(this.#due?.timer);
     this.#due = undefined;
-    this.#screen.draw(this.#settled, { rows: frame.rows.map(this.#encode), cursor: frame.cursor });
-    this.#settled = "";
-    this.#drawn = frame;
+    this.#screen.draw(frame);
     this.#drawnAt = performance.now();
     if (frame.staleInMs !== undefined) this.redraw(frame.staleInMs);
-  }
+  };
 
   readonly #unmarkPastes = () => void stdout.write(`${CSI}?2004l`);
-
-  /** A terminal that got narrower has rewrapped the live region, which is then taller than ink remembers. */
-  readonly #resized = () => {
-    if (!this.#drawn) return;
-    const { rows, cursor } = this.#drawn;
-    const columns = stdout.columns || 80;
-    const above = rows
-      .slice(0, cursor.y)
-      .reduce((sum, row) => sum + (Math.ceil(widthOf(row) / columns) || 1), 0);
-    const up = above + Math.floor(cursor.x / columns);
-    this.#screen?.abandon();
-    stdout.write(`\r${up > 0 ? `${CSI}${up}A` : ""}${CSI}J`);
-    this.#screen = this.#openScreen(stdout);
-    this.#draw();
-  };
 }
