@@ -1,7 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readlinkSync, statSync, symlinkSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import type { ProviderConfig } from "../model/generated/config.js";
+import { credentialFileSecrets } from "../model/secrets/credential-files.js";
 import { Redactor } from "../model/secrets/redactor.js";
 import {
   couldBeSecret,
@@ -15,6 +17,21 @@ import { nulSeparated, tryGit } from "./git.js";
 import type { Repository } from "./repository.js";
 import { readUserConfig } from "./user-config.js";
 
+/** Where other programs keep logins, in a project or the home folder. */
+const CREDENTIAL_NAMES = [".netrc", ".pgpass", ".git-credentials", ".npmrc", ".pypirc", ".my.cnf"];
+const HOME_CREDENTIALS = [
+  ...CREDENTIAL_NAMES,
+  ".aws/credentials",
+  ".cargo/credentials.toml",
+  ".config/gh/hosts.yml",
+  ".config/git/credentials",
+  ".docker/config.json",
+  ".gem/credentials",
+  ".gradle/gradle.properties",
+  ".kube/config",
+  ".m2/settings.xml",
+];
+
 export function createRedactor(repo: Repository): Redactor {
   let salt: string | undefined;
   const redactor = new Redactor(() => {
@@ -23,7 +40,11 @@ export function createRedactor(repo: Repository): Redactor {
   });
   redactor.learn(secretValues(process.env));
   redactor.learn(Object.values(readUserConfig().providers ?? {}).flatMap(providerSecrets));
-  learnEnvFiles(redactor, [...envFilesIn(repo.root), ...envFilesIn(join(repo.root, repo.folder))]);
+  const home = homedir();
+  learnEnvFiles(redactor, [
+    ...[...new Set([repo.root, join(repo.root, repo.folder)])].flatMap(envFilesIn),
+    ...HOME_CREDENTIALS.map((name) => `${home}/${name}`),
+  ]);
   return redactor;
 }
 
@@ -54,9 +75,10 @@ function readSalt(repo: Repository): string {
   return readlinkSync(path);
 }
 
-/** Templates such as .env.example hold placeholders, which ordinary code repeats. */
+/** A .env or credential file. Templates such as .env.example hold placeholders, which ordinary code repeats. */
 export function isEnvFile(path: string): boolean {
   const name = basename(path);
+  if (CREDENTIAL_NAMES.includes(name)) return true;
   return /^\.env(rc|\..+)?$|\.env$/.test(name) && !/example|sample|template|\.dist$/.test(name);
 }
 
@@ -66,7 +88,7 @@ export function envFilesIn(folder: string): string[] {
     .map((name) => join(folder, name));
 }
 
-/** Every .env file in a worktree, ignored ones too, without walking untracked folders such as node_modules. */
+/** Every such file in a worktree, ignored ones too, without walking untracked folders such as node_modules. */
 export async function findEnvFiles(worktree: string): Promise<string[]> {
   const args = [
     "ls-files",
@@ -75,7 +97,7 @@ export async function findEnvFiles(worktree: string): Promise<string[]> {
     "--others",
     "--directory",
     "--",
-    ":(glob)**/.env*",
+    ":(glob)**/.*",
     ":(glob)**/*.env",
   ];
   const { stdout } = await tryGit(worktree, args);
@@ -89,12 +111,14 @@ export async function findEnvFiles(worktree: string): Promise<string[]> {
 export function learnEnvFiles(redactor: Redactor, paths: Iterable<string>): void {
   for (const path of paths) {
     try {
-      const stats = ifPresent(() => statSync(path));
+      const stats = ifPresent(() => statSync(path, { throwIfNoEntry: false }));
       if (!stats?.isFile() || stats.size > 1_000_000) continue;
-      redactor.learn(envFileSecrets(readTextIfPresent(path) ?? ""));
+      const text = readTextIfPresent(path) ?? "";
+      const holdsLogins = HOME_CREDENTIALS.some((name) => path.endsWith(`/${name}`));
+      redactor.learn(holdsLogins ? credentialFileSecrets(path, text) : envFileSecrets(text));
     } catch (error) {
       // What skein may not read, the agent may not either.
-      if (codeOf(error) !== "EACCES") throw error;
+      if (!/^(EACCES|EPERM|ELOOP)$/.test(codeOf(error) ?? "")) throw error;
     }
   }
 }

@@ -1,7 +1,8 @@
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
 import type { SecretLintRuleContext, SecretLintSourceCode } from "@secretlint/types";
+import { looksGenerated } from "./looks-generated.js";
 import { namedSecrets } from "./named-secrets.js";
-import { couldBeSecret, looksGenerated, URL_PASSWORD } from "./secret-variables.js";
+import { couldBeSecret, URL_PASSWORD } from "./secret-variables.js";
 
 export interface Span {
   start: number;

@@ -1,5 +1,6 @@
 import type { Span } from "./find-secrets.js";
-import { couldBeSecret, isSecretName, looksGenerated, upperSnakeCase } from "./secret-variables.js";
+import { looksGenerated } from "./looks-generated.js";
+import { couldBeSecret, isSecretName, upperSnakeCase } from "./secret-variables.js";
 
 // Starting from a telltale part of the name and looking back for the whole is much faster than trying every word.
 const NAME =

@@ -1,4 +1,5 @@
 import { parseEnv } from "node:util";
+import { looksGenerated } from "./looks-generated.js";
 
 const SECRET_WORD =
   "[A-Z]*(SECRET|TOKEN|PASSWORD)|PASSWD|PASS|PWD|PASSPHRASE|(API|ACCESS|PRIVATE|SECRET)?KEY|CREDENTIALS?|AUTH(ORIZATION)?|DSN|PAT";
@@ -24,24 +25,16 @@ export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(words) && !PUBLIC_NAME.test(words);
 }
 
+/** A variable or a placeholder, written where the secret would be. */
+export const isStandIn = (value: string) =>
+  /^\$[{(]?\w+[})]?$/.test(value) || (PLACEHOLDER.test(value) && !looksGenerated(value));
+
 /** Masking `true`, `3000` or `postgres` wherever it appears would ruin a transcript and protect nothing. */
 export function couldBeSecret(value: string): boolean {
   if (/^(~|\.{0,2})\/[\w./-]*$/.test(value) && !(/[A-Z]/.test(value) && /\d/.test(value))) return false;
-  if (/^\$[{(]?\w+[})]?$/.test(value) || (PLACEHOLDER.test(value) && !looksGenerated(value))) return false;
+  if (isStandIn(value)) return false;
   const plain = /^([a-z_-]+|[A-Z_-]+|[A-Z][a-z]+|\d+)$/.test(value);
   return value.length >= (plain ? 16 : 8);
-}
-
-/** Letters and digits alternate far more often in a generated key than in words or a name such as `base64Token`. */
-export function looksGenerated(value: string): boolean {
-  const runs = value.match(/[A-Z]?[a-z]+|[A-Z]+|\d+/g) ?? [];
-  const length = runs.join("").length;
-  if (length < 12 || !/[a-z]/i.test(value)) return false;
-  if (!/\d/.test(value)) return /^[a-z_-]{16,}$/i.test(value) && length < 2.8 * runs.length;
-  // With one letter case, only digits break the runs.
-  if (/^([a-z\d]{16,}|[A-Z\d]{16,}|[a-f\d-]{20,})$/.test(value)) return runs.length >= 4;
-  // The longer the value, the less likely that it is a name.
-  return length < (length < 24 ? 3 : 4) * runs.length;
 }
 
 function secretsOfVariable(name: string, value: string): string[] {

@@ -1,4 +1,4 @@
-import { generateKeyPairSync } from "node:crypto";
+import { createHash, generateKeyPairSync } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { capText } from "../../../src/model/capped-text.js";
@@ -85,9 +85,25 @@ test.each([
   "nid_key = self._lib.NID_pbe_WithSHA1And3_Key_TripleDES_CBC",
   'login({ password: "password123", token: "test-token-1", apiKey: "abc123def456" })',
   `{ "key": "${VALUE}", "nextPageToken": "${VALUE}", "publicKey": "${VALUE}" }`,
+  "api_key: xxxxxxxxxxxxxxxxxxxxxxxx, password: process_env_lookup_value, token: XMLHttpRequestUpload",
   "apiKey: `${prefix}-v2-${id4}-${x9}`, API_KEY=your-api-key-here-1234",
 ])("leaves %s alone", (text) => {
   expect(redactor().redact(text)).toBe(text);
+});
+
+test.each([
+  ["hex", "0123456789abcdef"],
+  ["base 36", "0123456789abcdefghijklmnopqrstuvwxyz"],
+  ["base 62", "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"],
+  ["base 32", "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"],
+  ["small letters", "abcdefghijklmnopqrstuvwxyz"],
+])("random 20-character values in %s are masked after a secret's name", (_name, alphabet) => {
+  const bytes = (seed) => createHash("sha1").update(String(seed)).digest();
+  const values = Array.from({ length: 1000 }, (_, seed) =>
+    Array.from(bytes(seed), (byte) => alphabet[byte % alphabet.length]).join(""),
+  );
+  const missed = values.filter((value) => redactor().redact(`api_key: ${value}`).includes(value));
+  expect(missed.length).toBeLessThan(5);
 });
 
 test("only secret-named variables with values that could be secrets are learned", () => {

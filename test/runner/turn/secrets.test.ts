@@ -24,3 +24,16 @@ test("a key that the model makes up is written as it gave it", async () => {
   expect(box.read("fixture.ts")).toBe(content);
   expect(box.allObjects()).not.toContain(VALUE);
 });
+
+test("logins that other programs keep, at home or in the project, are hidden however they are printed", async () => {
+  const command = "awk '{ print $NF }' ~/.netrc; cat ~/.pgpass deploy/.pypirc; echo postgres is up";
+  const box = await sandbox({ files: { "deploy/notes": "" }, replies: [call("bash", { command }), "done"] });
+  box.write(`${box.home}/.netrc`, "machine a.example login pat password Summer2024\n");
+  box.write(`${box.home}/.pgpass`, "db:5432:app:pat:postgres\n");
+  box.write("deploy/.pypirc", "password = Winter2025!\n");
+  await box.skein("chat", "Look around");
+  expect(box.server.requests[1].messages.at(-1).content.replace(/:\w{10}\]/g, "]")).toBe(
+    "[secret]\n[secret]\npassword = [secret]\npostgres is up\n",
+  );
+  expect(box.allObjects()).not.toMatch(/Summer2024|pat:postgres|Winter2025/);
+});
