@@ -113,3 +113,22 @@ test("the file of a Feature-mode session holds its run, whose graph and transcri
   await page.locator(".node-panel:visible").getByText("Transcript").click();
   await soon(() => page.locator("h1:visible").allInnerTexts()).toEqual(["Feature: architecture"]);
 });
+
+test("code and diffs are coloured as they come into view, and stay the same text", async () => {
+  const code = 'const a = "</pre><!--<script>&amp;\'";\n/* one\n\ntwo */';
+  const patch = "diff --git a/a.py b/a.py\n--- a/a.py\n+++ b/a.py\n@@ -1,2 +1,2 @@\n-x = 1\n+x = 2\n \n";
+  const { ids: id, fileOf } = await siteOf((project) =>
+    writeSession(project, header("Code"), [
+      ...Array.from({ length: 60 }, () => turn("Show it", `\`\`\`TS title="a"\n${code}\n\`\`\``)),
+      turn("Change it", "Done.", { files: ["a.py"], patch }),
+    ]),
+  );
+  const page = await open(await fileOf(id));
+  const texts = (selector) => () => page.locator(selector).allTextContents();
+  await soon(texts("#turn-1 .hljs-comment")).toEqual(["/* one", "two */"]);
+  expect(await page.locator("#turn-1 pre").textContent()).toBe(code);
+  expect(await texts("#changes .hljs-number")()).toEqual([]);
+  await page.locator("#changes").scrollIntoViewIfNeeded();
+  await soon(texts("#changes .hljs-number")).toEqual(["1", "2"]);
+  expect(await texts("#changes .diff > :not(.hunk)")()).toEqual(["-x = 1", "+x = 2", " "]);
+});

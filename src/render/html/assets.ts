@@ -2,4 +2,7 @@ import script from "./client/main.ts?browser";
 import type { Assets } from "./document.js";
 import style from "./styles/report.css?browser";
 
-export const ASSETS: Assets = { style, script };
+const NOTICE =
+  "/*! Includes highlight.js, (c) 2006 Ivan Sagalaev, BSD-3-Clause: https://highlightjs.org */\n";
+
+export const ASSETS: Assets = { style, script: NOTICE + script };

@@ -1,12 +1,9 @@
 import { type FileChange, parsePatch } from "../../model/parse-patch.js";
 import { plural } from "../quantities.js";
-import { type DiffOptions, diffFiles, diffStat } from "./diff.js";
+import { diffFiles, diffStat, type Remark } from "./diff.js";
 import { type Content, separated } from "./html.js";
 import { section } from "./labels.js";
 import type { Links } from "./links.js";
-
-/** Past this many characters a change set is left plain, to keep the page quick. */
-const HIGHLIGHTED = 200_000;
 
 /** The whole work of a session or run. */
 export interface ChangeSet {
@@ -30,20 +27,13 @@ export function changeSetOf(patch: string | undefined, turnChanges: readonly Fil
   return { files: [...files.values()], net: files.size === turnChanges.length };
 }
 
-export function changeSetView(
-  { files, net }: ChangeSet,
-  links: Links,
-  remark?: DiffOptions["remark"],
-): Content {
-  const size = files
-    .flatMap(({ hunks }) => hunks.flatMap(({ lines }) => lines))
-    .reduce((sum, line) => sum + line.length, 0);
+export function changeSetView({ files, net }: ChangeSet, links: Links, remark?: Remark): Content {
   return (
     files.length > 0 &&
     section(
       links.id("changes"),
       "Changes",
-      diffFiles(files, { highlighted: size <= HIGHLIGHTED, remark }),
+      diffFiles(files, remark),
       separated([plural(files.length, "file"), diffStat(files), !net && "each turn's patch, in order"]),
     )
   );

@@ -1,7 +1,6 @@
 import type { FileChange, Hunk } from "../../model/parse-patch.js";
-import { highlightLines, languageOfPath } from "./highlight.js";
 import { type Content, type Html, html } from "./html.js";
-import { chip } from "./labels.js";
+import { chip, languageOfPath } from "./labels.js";
 
 /** Longer files, and all files after this many lines in total, start folded. */
 const OPEN_FILE_LINES = 400;
@@ -14,33 +13,25 @@ export function diffStat(files: readonly FileChange[]): Html {
   return html`<span class="stat"><b class="plus">+${total("added")}</b> <b class="minus">−${total("removed")}</b></span>`;
 }
 
-export interface DiffOptions {
-  highlighted: boolean;
-  /** Shown beside a file's name. */
-  remark?: (file: FileChange) => Content;
-}
+/** Shown beside a file's name. */
+export type Remark = (file: FileChange) => Content;
 
-export function diffFiles(files: readonly FileChange[], { highlighted, remark }: DiffOptions): Content {
+export function diffFiles(files: readonly FileChange[], remark?: Remark): Content {
   let room = OPEN_LINES;
   return files.map((file) => {
     const open = sizeOf(file) <= Math.min(room, OPEN_FILE_LINES);
     if (open) room -= sizeOf(file);
-    const language = highlighted ? languageOfPath(file.path) : "";
     return html`<details class="file"${open && html` open`}>
       <summary><code>${file.path}</code>${file.notes.map(chip)}${diffStat([file])}</summary>
       ${remark?.(file)}
-      <div class="diff">${file.hunks.map((hunk) => [html`<span class="hunk">${hunk.heading}</span>`, diffLines(hunk, language)])}</div>
+      <div class="diff" data-language="${languageOfPath(file.path)}">${file.hunks.map((hunk) => [html`<span class="hunk">${hunk.heading}</span>`, diffLines(hunk)])}</div>
     </details>`;
   });
 }
 
-export function diffLines({ lines, start }: Omit<Hunk, "heading">, language = ""): Content {
-  const code = highlightLines(
-    lines.map((line) => (line[0] === "\\" ? "" : line.slice(1))),
-    language,
-  );
+export function diffLines({ lines, start }: Omit<Hunk, "heading">): Content {
   let { before = 0, after = 0 } = start ?? {};
-  return lines.map((line, index) => {
+  return lines.map((line) => {
     const [sign] = line;
     if (sign === "\\") return html`<span class="hunk">${line}</span>`;
     const tag = sign === "+" ? "ins" : sign === "-" ? "del" : "span";
@@ -48,6 +39,6 @@ export function diffLines({ lines, start }: Omit<Hunk, "heading">, language = ""
       sign !== "+" && html` data-a="${before++}"`,
       sign !== "-" && html` data-b="${after++}"`,
     ];
-    return html`<${tag}${numbers}><i>${sign}</i>${code[index]}</${tag}>`;
+    return html`<${tag}${numbers}><i>${sign}</i>${line.slice(1)}</${tag}>`;
   });
 }

@@ -76,6 +76,13 @@ export function verbatim(text: Content, kind = "output"): Html {
   return html`<pre class="${kind}" tabindex="0">${"\n"}${text}</pre>`;
 }
 
+/** The page's script colours it, if it knows the language. */
+export function codeBlock(text: string, language: string, kind?: string): Html {
+  return verbatim(html`<code data-language="${language}">${text}</code>`, kind);
+}
+
+export const languageOfPath = (path: string) => /[^./]*$/.exec(path.slice(-20))?.[0] ?? "";
+
 export function notice(state: string, content: Content): Html {
   return html`<div class="notice ${lookOf(state).tone}">${stateSign(state)}<div>${content}</div></div>`;
 }

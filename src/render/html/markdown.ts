@@ -1,7 +1,6 @@
 import MarkdownIt from "markdown-it";
-import { highlight } from "./highlight.js";
 import { Html, html, visible } from "./html.js";
-import { verbatim } from "./labels.js";
+import { codeBlock } from "./labels.js";
 
 const isExternal = (address: string) => /^(https?:\/\/|mailto:)/i.test(address);
 
@@ -27,7 +26,7 @@ rules.image = (tokens, index) => {
 rules.fence = rules.code_block = (tokens, index) => {
   const { content = "", info = "" } = tokens[index] ?? {};
   const language = /[\w+#]+/.exec(info)?.[0] ?? "";
-  return verbatim(html`<code>${highlight(content.replace(/\n$/, ""), language)}</code>`, "code").markup;
+  return codeBlock(content.replace(/\n$/, ""), language, "code").markup;
 };
 
 rules.table_open = () => '<div class="scroll" tabindex="0"><table>';
@@ -48,9 +47,4 @@ rules.heading_open = rules.heading_close = (tokens, index) => {
 
 export function markdown(text: string): Html {
   return html`<div class="prose">${new Html(parser.render(visible(text)))}</div>`;
-}
-
-/** The languages that this Markdown's fences name. */
-export function languagesIn(text: string): string[] {
-  return Array.from(text.matchAll(/(?:```|~~~)[ \t{.]{0,8}([\w+#]+)/g), ([, name = ""]) => name);
 }

@@ -25,7 +25,7 @@ export async function renderReport(project: Project, prefix: string): Promise<{ 
     const links = fileLinks(ids, report.header.id);
     const page =
       "row" in report
-        ? await sessionPage({ ...report, relatives: relativesOf(report.row) }, links)
+        ? sessionPage({ ...report, relatives: relativesOf(report.row) }, links)
         : await (await import("../../render/html/run/run-page.js")).runPage(
             { ...report, sessions: rows.filter(({ origin }) => origin?.run === report.header.id) },
             links,

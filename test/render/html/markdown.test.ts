@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
-import { highlightLines, loadLanguages } from "../../../src/render/html/highlight.js";
 import { html } from "../../../src/render/html/html.js";
 import { slug } from "../../../src/render/html/links.js";
-import { languagesIn, markdown } from "../../../src/render/html/markdown.js";
+import { markdown } from "../../../src/render/html/markdown.js";
 
 const render = (text) => markdown(text).markup;
 
@@ -42,19 +41,10 @@ test("a table is aligned without a style attribute, which the policy would block
   expect(render("| a |\n|--:|\n| 1 |")).toContain('<td class="right">1</td>');
 });
 
-test("a fence is highlighted if its language is known, and is text either way", async () => {
+test("a fence names its language, and is text whatever that is", () => {
   const text = '```TS title="a"\nconst a = "</pre>";\n```\n\n~~~"><b>\nconst b = "<i>";\n~~~';
-  await loadLanguages(languagesIn(text));
-  expect(render(text)).toContain('<span class="hljs-string">&quot;&lt;/pre&gt;&quot;</span>');
-  expect(render(text)).toContain("<code>const b = &quot;&lt;i&gt;&quot;;</code>");
-});
-
-test("a token that spans lines is closed on each", async () => {
-  await loadLanguages(["js"]);
-  expect(highlightLines(["/* a", "b */"], "js").map(({ markup }) => markup)).toEqual([
-    '<span class="hljs-comment">/* a</span>',
-    '<span class="hljs-comment">b */</span>',
-  ]);
+  expect(render(text)).toContain('<code data-language="TS">const a = &quot;&lt;/pre&gt;&quot;;</code>');
+  expect(render(text)).toContain('<code data-language="b">const b = &quot;&lt;i&gt;&quot;;</code>');
 });
 
 test("names that differ only in case or punctuation get different files, inside the folder", () => {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { loadLanguages } from "../../../src/render/html/highlight.js";
+import { loadLanguages } from "../../../src/render/highlight.js";
 import { renderMarkdown } from "../../../src/render/terminal/markdown.js";
 import { MarkdownStream } from "../../../src/render/terminal/markdown-stream.js";
 import { toAnsi, toPlain } from "../../../src/render/terminal/styled.js";

@@ -1,4 +1,5 @@
 // Runs before the body is parsed. Every page is readable without it.
+import { colourCode } from "./code.js";
 import { enableGraphs } from "./graph.js";
 import { refreshWhenRebuilt, restoreAfterRefresh } from "./live.js";
 import { enableSearch } from "./search.js";
@@ -19,4 +20,5 @@ document.addEventListener("DOMContentLoaded", () => {
   revealTargets();
   restoreAfterRefresh();
   refreshWhenRebuilt();
+  void colourCode();
 });

@@ -1,9 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { capText } from "../../../model/capped-text.js";
 import { plural } from "../../quantities.js";
-import { highlight, languageOfPath } from "../highlight.js";
 import { type Content, html } from "../html.js";
-import { image, section, verbatim } from "../labels.js";
+import { codeBlock, image, languageOfPath, section } from "../labels.js";
 import type { Links } from "../links.js";
 import { markdown } from "../markdown.js";
 
@@ -43,5 +42,5 @@ function preview({ name, bytes }: Artifact): Content {
     );
   if (!isUtf8(bytes) || bytes.includes(0)) return false;
   const text = capText(bytes.toString(), LONGEST_TEXT);
-  return ending === "md" ? markdown(text) : verbatim(highlight(text, ending));
+  return ending === "md" ? markdown(text) : codeBlock(text, ending);
 }

@@ -6,7 +6,6 @@ import { formatCost, formatTokens } from "../../quantities.js";
 import { changeSetOf, changeSetView } from "../change-set.js";
 import { type Page, placesIn } from "../document.js";
 import { explorer } from "../graph/explorer.js";
-import { languageOfPath, loadLanguages } from "../highlight.js";
 import { type Content, type Html, html, separated } from "../html.js";
 import { sessionTable } from "../index/session-table.js";
 import { badge, commandLine, commit, facts, notice, section, time } from "../labels.js";
@@ -53,8 +52,6 @@ export async function runPage(run: RunReport, links: Links): Promise<Page> {
     },
   });
   const changes = changeSetOf(run.patch, run.patch ? [] : run.turnPatches.flatMap(parsePatch));
-  const paths = [...changes.files, ...run.artifacts].map(({ path }) => path);
-  await loadLanguages(paths.map(languageOfPath));
   const parts = {
     Graph: graph,
     Gates: gates(run, links),

@@ -2,17 +2,15 @@ import type { Problem } from "../../../model/workflow/workflow.js";
 import { formatCost, formatTokens } from "../../quantities.js";
 import { type Page, placesIn } from "../document.js";
 import { explorer } from "../graph/explorer.js";
-import { highlight, loadLanguages } from "../highlight.js";
 import { type Html, html, separated } from "../html.js";
 import { ROWS_SHOWN } from "../index/session-table.js";
-import { facts, notice, section, verbatim } from "../labels.js";
+import { codeBlock, facts, notice, section } from "../labels.js";
 import type { Links } from "../links.js";
 import { runTable } from "./run-table.js";
 import { type WorkflowReport, workflowBadges } from "./workflow-table.js";
 
 export async function workflowPage(report: WorkflowReport, links: Links): Promise<Page> {
   const { name, title, workflow, problems, runs, text } = report;
-  await loadLanguages(["yaml"]);
   const { dollars, tokens } = workflow?.budget ?? {};
   const inputs = workflow?.inputs.map((input) => [
     `Input ${input.name}`,
@@ -48,7 +46,7 @@ export async function workflowPage(report: WorkflowReport, links: Links): Promis
         runTable(runs.slice(0, ROWS_SHOWN), links),
         runs.length > ROWS_SHOWN && `the latest ${ROWS_SHOWN} of ${runs.length}`,
       ),
-    Source: section("source", "Source", verbatim(highlight(text.trimEnd(), "yaml"), "source card")),
+    Source: section("source", "Source", codeBlock(text.trimEnd(), "yaml", "source card")),
   };
   return { title, body: html`${header}${Object.values(parts)}`, places: placesIn(parts, links) };
 }

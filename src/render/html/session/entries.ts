@@ -115,7 +115,7 @@ function shellRun(run: ShellRun, transcript: Transcript): Html {
     ${ending(run, transcript)}`;
 }
 
-function entryChanges(entry: Entry, { changes, highlighted }: Transcript): Content {
+function entryChanges(entry: Entry, { changes }: Transcript): Content {
   const files = changes.get(entry);
   if (!files) return false;
   const overlapped = "overlapped" in entry && entry.overlapped;
@@ -125,6 +125,6 @@ function entryChanges(entry: Entry, { changes, highlighted }: Transcript): Conte
       ${overlapped && badge("warning", "Another writer was active")}
       <span class="took">${"commit" in entry && commit(entry.commit)}</span>
     </summary>
-    ${diffFiles(files, { highlighted })}
+    ${diffFiles(files)}
   </details>`;
 }

@@ -5,12 +5,10 @@ import { type Entry, turnsOf } from "../../../model/session/entry.js";
 import { type ChangeSet, changeSetOf, changeSetView } from "../change-set.js";
 import { diffStat } from "../diff.js";
 import type { Page } from "../document.js";
-import { languageOfPath, loadLanguages } from "../highlight.js";
 import { type Content, html, separated } from "../html.js";
 import { sessionTable } from "../index/session-table.js";
 import { capitalized, chip, section } from "../labels.js";
 import type { Links } from "../links.js";
-import { languagesIn } from "../markdown.js";
 import { entryView } from "./entries.js";
 import { sessionHeader } from "./header.js";
 import { type SessionReport, type Transcript, transcriptOf } from "./transcript.js";
@@ -18,15 +16,11 @@ import { type SessionReport, type Transcript, transcriptOf } from "./transcript.
 /** From this many entries on, the browser lays out only those near the screen. */
 const LONG = 60;
 
-export async function sessionPage(report: SessionReport, links: Links): Promise<Page> {
+export function sessionPage(report: SessionReport, links: Links): Page {
   const { header, entries } = report;
   const transcript = transcriptOf(report, links);
   const turnChanges = [...transcript.changes.values()].flat();
   const changes = changeSetOf(report.patch, turnChanges);
-  await loadLanguages([
-    ...entries.flatMap(proseOf).flatMap(languagesIn),
-    ...[...changes.files, ...turnChanges].map(({ path }) => languageOfPath(path)),
-  ]);
   const children = report.relatives.filter(({ origin }) => origin?.session === header.id);
   const places: Page["places"] = [["Transcript", links.id("top")]];
   if (children.length > 0) places.push(["Related", links.id("related")]);
@@ -40,15 +34,6 @@ export async function sessionPage(report: SessionReport, links: Links): Promise<
     ${rail(entries, transcript)}
   </div>`;
   return { title: header.title, body, places };
-}
-
-function proseOf(entry: Entry): string[] {
-  const parts = entry.kind === "turn" ? [entry, ...entry.steps] : [entry];
-  return parts.flatMap((part) => [
-    "user" in part ? part.user : "",
-    "text" in part ? part.text : "",
-    part.kind === "reply" ? part.reasoning : "",
-  ]);
 }
 
 function conversations(entries: readonly Entry[], transcript: Transcript): Content {

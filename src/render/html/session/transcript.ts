@@ -6,9 +6,6 @@ import type { SessionRow } from "../../../model/session/session-row.js";
 import { type Content, html } from "../html.js";
 import type { Links } from "../links.js";
 
-/** Past this many characters of patches, each turn's own diff is left plain to keep the page quick. */
-const HIGHLIGHTED_PATCHES = 60_000;
-
 /** All that a session's page shows. */
 export interface SessionReport extends SessionDetails {
   warnings: string[];
@@ -31,7 +28,6 @@ export interface Transcript extends Pick<SessionReport, "running" | "question"> 
   links: Links;
   effective: ReadonlySet<Entry>;
   changes: ReadonlyMap<Entry, FileChange[]>;
-  highlighted: boolean;
   idOf(entry: string): string;
   linkTo(entry: string): Content;
   titleOf(session: string): string;
@@ -51,7 +47,6 @@ export function transcriptOf(report: SessionReport, links: Links): Transcript {
     links,
     effective: new Set(effectiveEntries(report.entries)),
     changes: new Map(patches.map(({ entry, patch }) => [entry, parsePatch(patch)])),
-    highlighted: patches.reduce((sum, { patch }) => sum + patch.length, 0) <= HIGHLIGHTED_PATCHES,
     idOf,
     linkTo(entry) {
       const [kind, number] = places.get(entry)?.split("-") ?? [];

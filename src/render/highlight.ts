@@ -1,5 +1,4 @@
 import type { HLJSApi, LanguageFn } from "highlight.js";
-import { Html, html, visible } from "./html.js";
 
 /** Some grammars take quadratic time on long or minified input, which nobody reads anyway. */
 const LONGEST_BLOCK = 30_000;
@@ -44,9 +43,7 @@ const LANGUAGES = new Map(
 
 let engine: HLJSApi | undefined;
 
-export const languageOfPath = (path: string) => /[^./]*$/.exec(path.slice(-20))?.[0] ?? "";
-
-/** Call before rendering. A page with no code loads nothing. */
+/** Code is plain until its grammar has loaded. */
 export async function loadLanguages(aliases: Iterable<string>): Promise<void> {
   for (const alias of new Set(aliases)) {
     const language = LANGUAGES.get(alias.toLowerCase());
@@ -57,25 +54,36 @@ export async function loadLanguages(aliases: Iterable<string>): Promise<void> {
   }
 }
 
-export function highlight(code: string, alias: string): Html {
-  const language = LANGUAGES.get(alias.toLowerCase())?.name;
-  const readable = () =>
-    code.length <= LONGEST_BLOCK && code.split("\n").every((line) => line.length <= LONGEST_LINE);
-  if (!language || !engine?.getLanguage(language) || !readable()) return html`${code}`;
-  return new Html(engine.highlight(visible(code), { language, ignoreIllegals: true }).value);
+export interface Token {
+  text: string;
+  /** Such as `string` or `keyword`, the outermost first. */
+  scopes: readonly string[];
 }
 
-/** One item a line, with a token that spans lines closed and opened again. */
-export function highlightLines(lines: readonly string[], alias: string): Html[] {
-  const open: string[] = [];
-  return highlight(lines.join("\n"), alias)
-    .markup.split("\n")
-    .map((line) => {
-      const reopened = open.join("");
-      for (const [tag] of line.matchAll(/<[^>]+>/g)) {
-        if (tag === "</span>") open.pop();
-        else open.push(tag);
-      }
-      return new Html(reopened + line + "</span>".repeat(open.length));
-    });
+const ENTITIES: Record<string, string> = {
+  "&amp;": "&",
+  "&lt;": "<",
+  "&gt;": ">",
+  "&quot;": '"',
+  "&#x27;": "'",
+};
+
+/** The tokens of each line. */
+export function highlightLines(lines: readonly string[], alias: string): Token[][] {
+  const language = LANGUAGES.get(alias.toLowerCase())?.name;
+  const code = lines.join("\n");
+  const readable = code.length <= LONGEST_BLOCK && lines.every((line) => line.length <= LONGEST_LINE);
+  if (!language || !engine?.getLanguage(language) || !readable || !code)
+    return lines.map((text) => [{ text, scopes: [] }]);
+  // HTML is the only output that the highlighter promises.
+  const { value } = engine.highlight(code, { language, ignoreIllegals: true });
+  let scopes: string[] = [];
+  return value.split("\n").map((line) =>
+    (line.match(/<[^>]+>|[^<]+/g) ?? []).flatMap((part) => {
+      if (part === "</span>") scopes = scopes.slice(0, -1);
+      else if (part.startsWith("<")) scopes = [...scopes, /hljs-([\w-]+)/.exec(part)?.[1] ?? ""];
+      else return { text: part.replace(/&[#\w]+;/g, (entity) => ENTITIES[entity] ?? entity), scopes };
+      return [];
+    }),
+  );
 }
