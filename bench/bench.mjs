@@ -8,6 +8,10 @@ import { seeded } from "./seeded.mjs";
 
 export const SKEIN = [process.execPath, resolve(import.meta.dirname, "../dist/skein.js")];
 
+/** For a job that is slow, or that can be done only once. */
+export const ONCE = { times: 1, warmUp: false };
+export const THRICE = { times: 3 };
+
 /** What the suites share: a scripted model, scratch repositories and the stopwatch. */
 export async function openBench({ seed, runs, peersFolder }) {
   const scratch = realpathSync((await dir({ prefix: "skein-bench" })).path);
@@ -21,12 +25,13 @@ export async function openBench({ seed, runs, peersFolder }) {
   }
 
   /** `sample` returns `{ ms, memory }`. One run warms up, and the median of the rest counts. */
-  async function measure(job, who, sample, { times = runs, warmUp = true } = {}) {
+  async function measure(job, who, sample, options = {}) {
+    const { times = runs, warmUp = true } = options;
     const samples = [];
     if (warmUp) await sample();
-    for (let run = 0; run < times; run++) samples.push(await sample());
-    const { ms, memory } = samples.sort((a, b) => a.ms - b.ms)[Math.floor(times / 2)];
-    record(job, who, ms, memory);
+    while (samples.length < Math.min(times, runs)) samples.push(await sample());
+    const { ms, memory } = samples.sort((a, b) => a.ms - b.ms)[Math.floor(samples.length / 2)];
+    record(options === ONCE ? `${job} (one run)` : job, who, ms, memory);
   }
 
   /** A repository with its own HOME and nothing else in the environment. */
@@ -43,10 +48,12 @@ export async function openBench({ seed, runs, peersFolder }) {
     const run = (command, options) =>
       timeProcess(command, { cwd, env, usageFile: join(base, "usage"), ...options });
     write(join(home, ".gitconfig"), "[user]\nname = Bench\nemail = bench@example.com\n");
-    write(
-      join(home, ".config/skein/config.yaml"),
-      `model: local/scripted\nproviders:\n  local:\n    baseUrl: ${model.url}\n`,
-    );
+    const configure = (provider) =>
+      write(
+        join(home, ".config/skein/config.yaml"),
+        `model: local/${provider.acp ? "small" : "scripted"}\nproviders:\n  local: ${JSON.stringify(provider)}\n`,
+      );
+    configure({ baseUrl: model.url });
     for (const [name, content] of Object.entries(files)) write(name, content);
     for (const args of [
       ["init", "--quiet", "--initial-branch=main"],
@@ -61,6 +68,7 @@ export async function openBench({ seed, runs, peersFolder }) {
       cwd,
       env,
       write,
+      configure,
       git,
       run,
       skein,
@@ -86,11 +94,21 @@ export async function openBench({ seed, runs, peersFolder }) {
   };
 }
 
+/** A job that ends well has not always done its work, so most must also show it. */
+export function assertHolds(text, expected) {
+  if (!text.includes(expected)) throw new Error(`expected "${expected}" in:\n${text.slice(-2000)}`);
+}
+
+export const printing = (expected) => (result) => {
+  assertHolds(result.stdout + result.stderr, expected);
+  return result;
+};
+
 // Peak memory comes from time(1), where it is installed.
 const TIME = existsSync("/usr/bin/time") && (process.platform === "darwin" ? ["-l"] : ["-f", "%M"]);
 
 /** Wall time from start to exit. A failure is an error, so a job that broke cannot look fast. */
-async function timeProcess(command, { cwd, env, usageFile }) {
+async function timeProcess(command, { cwd, env, usageFile, exitCode = 0 }) {
   const [program, ...args] = TIME ? ["/usr/bin/time", ...TIME, "-o", usageFile, ...command] : command;
   const output = { stdout: [], stderr: [] };
   const started = performance.now();
@@ -101,7 +119,7 @@ async function timeProcess(command, { cwd, env, usageFile }) {
   const ms = performance.now() - started;
   await closed;
   const [stdout, stderr] = [output.stdout, output.stderr].map((chunks) => Buffer.concat(chunks).toString());
-  if (status !== 0)
+  if (status !== exitCode)
     throw new Error(
       `${command.join(" ")} exited with ${status}:\n${stdout.slice(-1000)}${stderr.slice(-2000)}`,
     );

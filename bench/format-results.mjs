@@ -1,7 +1,8 @@
+export const figure = (value) =>
+  value === undefined ? "" : value.toLocaleString("en-US", { maximumFractionDigits: value < 10 ? 1 : 0 });
+
 /** A Markdown table with one row a job. */
 export function formatResults(results) {
-  const figure = (value) =>
-    value === undefined ? "" : value.toLocaleString("en-US", { maximumFractionDigits: value < 10 ? 1 : 0 });
   const rows = [...new Set(results.map(({ job }) => job))].map((job) => {
     const own = results.find((result) => result.job === job && result.who === "skein") ?? {};
     const others = results.filter((result) => result.job === job && result !== own);
@@ -11,4 +12,13 @@ export function formatResults(results) {
     return `| ${job} | ${figure(own.value)} | ${figure(own.memory)} | ${beside.join("; ")} |`;
   });
   return ["| Job (ms unless named) | skein | MiB | Beside it |", "|---|--:|--:|---|", ...rows].join("\n");
+}
+
+export function formatTargets(targets) {
+  const rows = targets.map(({ job, rule, value, limit }) => {
+    const verdict =
+      value === undefined || limit === undefined ? "not measured" : value <= limit ? "met" : "**missed**";
+    return `| ${job} | ${rule} | ${figure(limit)} | ${figure(value)} | ${verdict} |`;
+  });
+  return ["| Job (ms unless named) | Rule | Target | skein | |", "|---|---|--:|--:|---|", ...rows].join("\n");
 }

@@ -1,7 +1,7 @@
 import { formatEntry, formatHeader } from "../dist/index.mjs";
 
 /** Adds sessions of `turns` turns to a repository's record, each with a tool call, and returns their ids. */
-export function generateSessions(place, random, { sessions, turns, calls = true }) {
+export function generateSessions(place, random, { sessions, turns, ...content }) {
   const stream = [];
   const data = (text) => `data ${Buffer.byteLength(text)}\n${text}\n`;
   const file = (path, text) => stream.push(`M 100644 inline ${path}\n${data(text)}`);
@@ -25,7 +25,7 @@ export function generateSessions(place, random, { sessions, turns, calls = true 
     };
     file(`${folder}/session.md`, formatHeader(header));
     for (let number = 1, parent = null; number <= turns; number++) {
-      const entry = generateTurn(random, { parent, started: created }, calls);
+      const entry = generateTurn(random, { parent, started: created }, content);
       file(`${folder}/turns/${String(number).padStart(4, "0")}-${entry.id}.md`, formatEntry(entry));
       parent = entry.id;
     }
@@ -34,7 +34,7 @@ export function generateSessions(place, random, { sessions, turns, calls = true 
   return ids;
 }
 
-function generateTurn(random, link, calls) {
+function generateTurn(random, link, { calls = true, codeOneIn = 5 }) {
   const usage = { input: 4000, cached: 3000, output: 200, total: 4200, cost: 0.004 };
   const reply = (text, calls = []) => ({ kind: "reply", reasoning: "", text, calls, ms: 900, usage });
   const call = {
@@ -47,7 +47,7 @@ function generateTurn(random, link, calls) {
     { kind: "result", call: call.id, name: "bash", status: "ok", output: random.words(80), ms: 12 },
   ];
   const code =
-    random.below(5) === 0
+    random.below(codeOneIn) === 0
       ? `\n\n\`\`\`js\nconst ${random.words(1)} = () => "${random.words(3)}";\n\`\`\``
       : "";
   const steps = [

@@ -4,9 +4,10 @@ import { writeFileSync } from "node:fs";
 import { cpus, networkInterfaces } from "node:os";
 import { parseArgs } from "node:util";
 import { openBench } from "./bench.mjs";
-import { formatResults } from "./format-results.mjs";
+import { formatResults, formatTargets } from "./format-results.mjs";
+import { targetsOf } from "./targets.mjs";
 
-const SUITES = ["turns", "workflows", "record", "changes", "interfaces"];
+const SUITES = ["turns", "lists", "tools", "workflows", "record", "changes", "interfaces"];
 
 const text = { type: "string" };
 const { values, positionals } = parseArgs({
@@ -33,6 +34,7 @@ try {
   console.log(
     `\nSeed ${seed}, Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}\n\n${formatResults(bench.results)}`,
   );
+  console.log(`\n${formatTargets(targetsOf(bench.results))}`);
   if (values.json) writeFileSync(values.json, JSON.stringify(bench.results, null, 2));
   await bench.close();
 }

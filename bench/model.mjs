@@ -10,26 +10,31 @@ const SHELL_TOOLS = {
   exec_command: (cmd) => ({ cmd }),
 };
 
-/** A model that answers at once, in any wire format, after running the `commands` that were queued. */
+/**
+ * A model that answers at once, in any wire format, after taking the `steps` that were queued.
+ * A step is a shell command, or a reply of the scripted server.
+ */
 export async function startModel() {
-  const model = { commands: [], onRequest() {} };
+  const model = { steps: [], lastRequest: undefined, onRequest() {} };
   const reply = (request) => {
+    model.lastRequest = request;
     model.onRequest(request);
     const name = request.tools
       ?.map((tool) => tool.function?.name ?? tool.name)
       .find((name) => Object.hasOwn(SHELL_TOOLS, name));
     // Small counts keep every agent from compacting, which would change the job.
     const usage = { input: 1000, output: 10 };
-    if (!name || model.commands.length === 0) return { text: ANSWER, usage };
-    return { calls: [{ name, input: SHELL_TOOLS[name](model.commands.shift()) }], usage };
+    const step = (name && model.steps.shift()) ?? { text: ANSWER };
+    if (typeof step !== "string") return { ...step, usage };
+    return { calls: [{ name, input: SHELL_TOOLS[name](step) }], usage };
   };
   const { url, close } = await startScriptedServer(reply, { keepRequests: false });
 
-  /** Runs a turn in which the model calls these commands, and checks that all of it happened. */
-  async function turn(commands, start) {
-    model.commands = [...commands];
+  /** Runs a turn in which the model takes these steps, and checks that all of it happened. */
+  async function turn(steps, start) {
+    model.steps = [...steps];
     const result = await start();
-    if (model.commands.length > 0 || !result.stdout.includes(ANSWER))
+    if (model.steps.length > 0 || !result.stdout.includes(ANSWER))
       throw new Error(`the turn did not finish:\n${result.stdout}${result.stderr}`);
     return result;
   }

@@ -1,9 +1,26 @@
-import { existsSync, readdirSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { generateSessions } from "./generate-record.mjs";
+import { withTerminal } from "./terminal.mjs";
 
 const PLATFORM = `${process.platform}-${process.arch}`;
+const OPENCODE_COLUMNS = "project_id, slug, directory, path, title, version, permission, agent, model";
+
+function latestPiSession({ home }) {
+  const folder = join(home, ".pi/agent/sessions");
+  const files = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith(".jsonl"));
+  return join(folder, files.sort().at(-1));
+}
+
+const listing = (count, idPattern) => (result) => {
+  const listed = new Set(result.stdout.match(idPattern)).size;
+  if (listed !== count) throw new Error(`${listed} of ${count} sessions were listed`);
+  return result;
+};
 
 // How to point each agent at the scripted server and keep it from calling anything else.
+// `multiply` makes `count` sessions out of the one that the agent has stored, and `list` times listing them all.
 const PEERS = {
   pi: {
     program: ".bin/pi",
@@ -18,11 +35,17 @@ const PEERS = {
     env: () => ({ PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" }),
     send: ["-p"],
     resume: ["-c", "-p"],
-    async html({ home }) {
-      const folder = join(home, ".pi/agent/sessions");
-      const files = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith(".jsonl"));
-      return ["--export", join(folder, files.sort().at(-1)), "../session.html"];
+    html: (place) => ["--export", latestPiSession(place), "../session.html"],
+    multiply({ place }, count) {
+      const file = latestPiSession(place);
+      const text = readFileSync(file, "utf8");
+      const { id } = JSON.parse(text.split("\n")[0]);
+      for (const copy of Array.from({ length: count - 1 }, () => randomUUID()))
+        writeFileSync(file.replace(id, copy), text.replaceAll(id, copy));
     },
+    // Its only list is the picker, which needs a terminal.
+    list: ({ place, program }, count) =>
+      withTerminal(place, (terminal) => terminal.start([program, "--resume"], `(1/${count})`)),
   },
   opencode: {
     program: `opencode-${PLATFORM}/bin/opencode`,
@@ -46,6 +69,15 @@ const PEERS = {
     }),
     send: ["run"],
     resume: ["run", "-c"],
+    // Its list reads this table alone.
+    multiply: ({ run }, count) =>
+      run(
+        "db",
+        `WITH RECURSIVE copies(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copies WHERE n < ${count})
+         INSERT INTO session (id, time_created, time_updated, ${OPENCODE_COLUMNS})
+         SELECT id || n, time_created - n * 60000, time_updated - n * 60000, ${OPENCODE_COLUMNS} FROM session, copies`,
+      ),
+    list: ({ run }, count) => run("session", "list", "-n", String(count)).then(listing(count, /^ses_\w+/gm)),
   },
   Codex: {
     program: ".bin/codex",
@@ -80,6 +112,8 @@ export function contenders(bench) {
       return { place, run: place.skein };
     },
     html: async (place) => ["report", (await place.json("session", "list"))[0].id, "-o", "../session.html"],
+    multiply: ({ place }, count) => generateSessions(place, bench.random, { sessions: count - 1, turns: 2 }),
+    list: ({ run }, count) => run("session", "list").then(listing(count, /\b[k-z]{12}\b/g)),
   };
   const modules = join(bench.peersFolder ?? "", "node_modules");
   const installed = Object.entries(PEERS).filter(
@@ -94,8 +128,9 @@ export function contenders(bench) {
         place.write(join(place.home, file), content);
       // pi needs a newer Node than skein does.
       const PATH = `${join(bench.peersFolder, "node22/bin")}:${place.env.PATH}`;
-      const env = { ...place.env, PATH, PWD: place.cwd, ...peer.env(bench.model.url) };
-      return { place, run: (...args) => place.run([join(modules, peer.program), ...args], { env }) };
+      Object.assign(place.env, { PATH, PWD: place.cwd }, peer.env(bench.model.url));
+      const program = join(modules, peer.program);
+      return { place, program, run: (...args) => place.run([program, ...args]) };
     },
   }));
   return [skein, ...peers];

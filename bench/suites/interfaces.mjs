@@ -1,33 +1,27 @@
-// The same turn through the ways in that stay running: a chat file, the terminal chat and the library.
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+// The same jobs through the ways in that stay running: a chat file, the terminal chat and the library.
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SKEIN } from "../bench.mjs";
+import { assertHolds, ONCE, SKEIN, THRICE } from "../bench.mjs";
+import { asYaml, chain } from "../generate-graph.mjs";
 import { generateSessions } from "../generate-record.mjs";
 import { ANSWER } from "../model.mjs";
+import { HAS_TMUX, peakMemory, until, withTerminal } from "../terminal.mjs";
 
-const PATIENCE_MS = 30_000;
+// A person takes longer than this to read a reply.
+const PAUSE_MS = 300;
 
-async function until(isDone) {
-  for (const started = performance.now(); !isDone(); await sleep(2)) {
-    if (performance.now() - started > PATIENCE_MS) throw new Error(`gave up waiting for ${isDone}`);
-  }
-}
-
-const memoryOf = (pid) =>
-  Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)], { encoding: "utf8" })) / 1024;
-
-/** From `act` until the model has the request. */
-async function timeToRequest(model, act) {
-  const requested = new Promise((resolve) => {
-    model.onRequest = () => resolve(performance.now());
-  });
-  const started = performance.now();
-  act();
-  return (await requested) - started;
-}
+/** What is `typed`, the same as a `call` of the library, and what either must show. */
+const JOBS = {
+  "turn of 50 shell steps": { typed: "Go on", steps: Array(50).fill("echo step"), shows: ANSWER },
+  "run of a chain of 200": { typed: "/run flow", call: "run", shows: "succeeded" },
+  search: { typed: "/session search everything", call: "search", shows: ANSWER },
+  "HTML of the session": { typed: "/report ID", call: "report", shows: "html" },
+  compaction: { typed: "/compact all", call: "compact", shows: "ompacted", options: ONCE },
+};
 
 export default async function interfaces(bench) {
   for (const [size, turns] of [
@@ -35,91 +29,106 @@ export default async function interfaces(bench) {
     ["1,000 messages", 500],
     ["5,000 messages", 2500],
   ]) {
-    const place = bench.place();
-    const [id] = generateSessions(place, bench.random, { sessions: 1, turns, calls: false });
-    await chatFile(bench, place, id, size);
-    if (spawnSync("tmux", ["-V"]).status === 0) await terminalChat(bench, place, id, size);
-    await library(bench, place, id, size);
-  }
-}
-
-async function chatFile({ measure, model, random }, place, id, size) {
-  const path = resolve(place.cwd, (await place.json("session", "edit", id)).path);
-  const watcher = spawn(SKEIN[0], [SKEIN[1], "watch", "--json"], {
-    cwd: place.cwd,
-    env: place.env,
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  let events = "";
-  watcher.stdout.on("data", (chunk) => {
-    events += chunk;
-  });
-  try {
-    await until(() => events.includes('"ready"'));
-    await measure(`Chat file saved to request sent, ${size}`, "skein", async () => {
-      events = "";
-      const ms = await timeToRequest(model, () => appendFileSync(path, `${random.words(8)}\n/send\n`));
-      await until(() => events.includes('"answered"') && readFileSync(path, "utf8").includes(ANSWER));
-      // A person takes longer than this to read the reply.
-      await sleep(500);
-      return { ms, memory: memoryOf(watcher.pid) };
-    });
-  } finally {
-    watcher.kill();
-    await once(watcher, "close");
-  }
-}
-
-async function terminalChat({ measure, model, random }, place, id, size) {
-  const tmux = (...args) =>
-    execFileSync("tmux", ["-u", "-S", join(place.base, "tmux"), "-f", "/dev/null", ...args], {
-      cwd: place.cwd,
-      env: place.env,
-      encoding: "utf8",
-    });
-  const isReady = () => tmux("capture-pane", "-p").includes("❯ Message,");
-  tmux("new-session", "-d", "-x", "100", "-y", "40", "cat");
-  try {
-    const memory = () => memoryOf(tmux("display", "-p", "#{pane_pid}").trim());
-    await measure(`Terminal chat ready for input, ${size}`, "skein", async () => {
-      const started = performance.now();
-      tmux("new-window", ...SKEIN, "chat", "-s", id);
-      await until(isReady);
-      return { ms: performance.now() - started, memory: memory() };
-    });
-    await measure(`Terminal chat, Enter to request sent, ${size}`, "skein", async () => {
-      tmux("send-keys", "-l", random.words(8));
-      await until(() => !isReady());
-      const ms = await timeToRequest(model, () => tmux("send-keys", "Enter"));
-      await sleep(500);
-      return { ms, memory: memory() };
-    });
-  } finally {
-    tmux("kill-server");
-    await sleep(500);
-  }
-}
-
-async function library({ record, random }, place, id, size) {
-  const program = `
-    const { openProject, sendMessage } = await import(${JSON.stringify(import.meta.resolve("../../dist/index.mjs"))});
-    const project = await openProject(".");
-    const times = [];
-    for (const message of process.argv.slice(2)) {
-      const started = performance.now();
-      const { status } = await sendMessage(project, message, { session: process.argv[1] });
-      if (status !== "completed") throw new Error(status);
-      times.push(performance.now() - started);
+    for (const way of [chatFile, ...(HAS_TMUX ? [terminalChat] : []), library]) {
+      const place = bench.place();
+      place.write(".skein/workflows/flow.yaml", asYaml(chain(200), "run: 'true'"));
+      const [id] = generateSessions(place, bench.random, { sessions: 1, turns, calls: false });
+      await way(bench, { place, id, size }, async (name, firstJob, sample) => {
+        const message = () => ({ typed: bench.random.words(8), shows: ANSWER });
+        await bench.measure(`${firstJob}, ${size}`, "skein", async () => {
+          const { toRequest, ...whole } = await timeJob(bench, sample, message());
+          return way === library ? whole : { ...whole, ms: toRequest };
+        });
+        // The smallest and the largest are enough to show how these grow.
+        if (turns === 500) return;
+        for (const [job, { options = THRICE, typed, ...rest }] of Object.entries(JOBS)) {
+          const timed = () => timeJob(bench, sample, { ...rest, typed: typed.replace("ID", id) });
+          await bench.measure(`${name}, ${job}, ${size}`, "skein", timed, options);
+        }
+      });
     }
-    console.log(times.slice(1).sort((a, b) => a - b)[3]);`;
-  const messages = Array.from({ length: 8 }, () => random.words(8));
-  const { stdout, memory } = await place.run([
-    process.execPath,
-    "--input-type=module",
-    "-e",
-    program,
-    id,
-    ...messages,
-  ]);
-  record(`Library, one turn saved, ${size}`, "skein", Number(stdout), memory);
+  }
+}
+
+/** `sample` calls `begin` as it sends, and returns when the job has ended. */
+async function timeJob({ model }, sample, job) {
+  let [started, requested] = [];
+  model.steps = [...(job.steps ?? [])];
+  model.onRequest = () => {
+    requested ??= performance.now();
+  };
+  const { shown, memory } = await sample(job, () => {
+    started = performance.now();
+  });
+  const ms = performance.now() - started;
+  await sleep(PAUSE_MS);
+  if (model.steps.length > 0) throw new Error(`"${job.typed}" did not finish`);
+  assertHolds(shown(), job.shows);
+  return { ms, toRequest: requested - started, memory: memory() };
+}
+
+const after = (typed, text) => text.split(typed).slice(1).at(-1) ?? "";
+
+/** Lends `use` a process that prints a line for each thing that it has done. */
+async function withProcess({ cwd, env }, [program, ...args], use) {
+  const child = spawn(program, args, { cwd, env, stdio: ["pipe", "pipe", "inherit"] });
+  const closed = once(child, "close");
+  const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
+  async function nextLine(pattern = /./) {
+    const { value, done } = await lines.next();
+    if (done) throw new Error(`${args.join(" ")} ended early`);
+    return pattern.test(value) ? value : nextLine(pattern);
+  }
+  try {
+    await use({ stdin: child.stdin, nextLine, memory: () => peakMemory(child.pid) });
+  } finally {
+    child.kill();
+    await closed;
+  }
+}
+
+async function chatFile(_bench, { place, id }, timeAll) {
+  const path = resolve(place.cwd, (await place.json("session", "edit", id)).path);
+  await withProcess(place, [...SKEIN, "watch", "--json"], async ({ nextLine, memory }) => {
+    await nextLine(/"kind":"ready"/);
+    await timeAll("Chat file", "Chat file saved to request sent", async ({ typed, shows }, begin) => {
+      begin();
+      appendFileSync(path, `${typed}\n/send\n`);
+      assertHolds(
+        await nextLine(/"kind":"(answered|command|problem)"/),
+        typed[0] === "/" ? '"exitCode":0' : "completed",
+      );
+      // The file is rewritten a little after the event.
+      const shown = () => after(typed, readFileSync(path).subarray(-100_000).toString());
+      await until(() => shown().includes(shows), shown);
+      return { shown, memory };
+    });
+  });
+}
+
+function terminalChat({ measure }, { place, id, size }, timeAll) {
+  const idle = "Message, / commands";
+  return withTerminal(place, async ({ keys, screen, memory, start }) => {
+    await measure(`Terminal chat ready for input, ${size}`, "skein", () =>
+      start([...SKEIN, "chat", "-s", id], idle),
+    );
+    await timeAll("Terminal chat", "Terminal chat, Enter to request sent", async ({ typed }, begin) => {
+      await keys(["-l", typed], typed);
+      begin();
+      await keys(["Enter"], idle);
+      return { shown: () => after(typed, screen()), memory };
+    });
+  });
+}
+
+function library(_bench, { place, id }, timeAll) {
+  const program = [process.execPath, join(import.meta.dirname, "../library-user.mjs"), id];
+  return withProcess(place, program, ({ stdin, nextLine, memory }) =>
+    timeAll("Library", "Library, one turn saved", async ({ typed, call = "send" }, begin) => {
+      begin();
+      stdin.write(`${JSON.stringify([call, typed])}\n`);
+      const line = await nextLine();
+      return { shown: () => line, memory };
+    }),
+  );
 }

@@ -1,78 +1,84 @@
+import { ONCE, printing, THRICE } from "../bench.mjs";
 import { claudeTranscript, generateSessions } from "../generate-record.mjs";
 
-const once = { times: 1, warmUp: false };
-
 export default async function record(bench) {
-  const { measure, model, random } = bench;
-  const turn = (place, ...args) => model.turn([], () => place.skein("chat", ...args, random.words(8)));
+  await longSessions(bench);
+  await manySessions(bench);
+}
 
-  for (const [messages, turns] of [
-    ["1,000", 500],
-    ["5,000", 2500],
+const turnIn = ({ model, random }, place, ...args) =>
+  model.turn([], () => place.skein("chat", ...args, random.words(8)));
+
+async function longSessions(bench) {
+  const { measure, random } = bench;
+  for (const [size, turns] of [
+    ["1,000 messages", 500],
+    ["5,000 messages", 2500],
   ]) {
     const place = bench.place();
-    const [id] = generateSessions(place, random, { sessions: 1, turns, calls: false });
-    await measure(
-      `First \`session show\` of ${messages} messages, no cache (one run)`,
-      "skein",
-      () => place.skein("session", "show", id),
-      once,
-    );
-    await measure(`\`session show\`, ${messages} messages`, "skein", () =>
-      place.skein("session", "show", id),
-    );
-    await measure(`HTML of ${messages} messages`, "skein", () =>
-      place.skein("report", id, "-o", "../session.html"),
-    );
-    await measure(`One more turn on ${turns.toLocaleString("en-US")} turns`, "skein", () =>
-      turn(place, "-s", id),
-    );
-    await measure(
-      `\`session fork --at\`, ${messages} messages`,
-      "skein",
-      () => place.skein("session", "fork", id, "--at", String(turns)),
-      { times: 3 },
-    );
-  }
-
-  const importing = bench.place();
-  const importOne = () => {
-    importing.write("../transcript.jsonl", claudeTranscript(random, 500));
-    return importing.skein("import", "../transcript.jsonl");
-  };
-  await measure("`import` of 1,000 messages", "skein", importOne, { times: 3 });
-
-  for (const [count, sessions] of [
-    ["10", 10],
-    ["10,000", 10_000],
-  ]) {
-    const place = bench.place();
-    const [id] = generateSessions(place, random, { sessions, turns: 2 });
-    const timed = (job, sample, options) =>
-      measure(`${job}, ${count} sessions${options === once ? " (one run)" : ""}`, "skein", sample, options);
-    const afterTurn =
-      (...args) =>
-      async () => {
-        await turn(place, "-s", id);
-        return place.skein(...args);
-      };
-    await timed("One text turn", () => turn(place));
-    await timed("First `session list`, no cache", () => place.skein("session", "list"), once);
-    await timed("`session list` after a turn", afterTurn("session", "list"));
-    await timed("`session search` after a turn", () =>
-      afterTurn("session", "search", random.words(1), random.words(1))(),
-    );
-    await timed("`session list --json`", () => place.skein("session", "list", "--json"));
-    await timed("`usage`", () => place.skein("usage"));
-    await timed("First `report`", () => place.skein("report"), once);
-    await timed("`report` after a turn", afterTurn("report"));
-    place.git(["init", "--quiet", "--bare", "../remote.git"]);
-    place.git(["remote", "add", "origin", "../remote.git"]);
+    const generate = (more) => generateSessions(place, random, { sessions: 1, turns, calls: false, ...more });
+    const [[id], [code]] = [generate(), generate({ codeOneIn: 1 })];
+    const timed = (job, sample, options) => measure(`${job}, ${size}`, "skein", sample, options);
+    const command = (job, args, options) => timed(job, () => place.skein(...args), options);
+    await command("First `session show`, no cache", ["session", "show", id], ONCE);
+    await command("`session show`", ["session", "show", id]);
+    await command("HTML", ["report", id, "-o", "../session.html"]);
+    await command("HTML with code in every turn", ["report", code, "-o", "../session.html"], THRICE);
+    await timed("One more turn", () => turnIn(bench, place, "-s", id));
+    await command("`!` command", ["chat", "-s", id, "!true"], THRICE);
+    await command("`session annotate --draft`", ["session", "annotate", id, "--draft"], THRICE);
+    await command("`session fork --at`", ["session", "fork", id, "--at", String(turns)], THRICE);
     await timed(
-      "First `sync --all`",
-      () => place.skein("sync", "--all", "--yes", "--remote", "origin"),
-      once,
+      "`session compact`",
+      () => place.skein("session", "compact", id).then(printing("ompacted")),
+      ONCE,
     );
-    await timed("`sync` after a turn", afterTurn("sync", "--yes"));
+    const importOne = () => {
+      place.write("../transcript.jsonl", claudeTranscript(random, turns));
+      return place.skein("import", "../transcript.jsonl", "--json").then(printing('"imported"'));
+    };
+    await timed("`import`", importOne, THRICE);
+  }
+}
+
+async function manySessions(bench) {
+  const { measure, random } = bench;
+  for (const [size, sessions] of [
+    ["10 sessions", 10],
+    ["10,000 sessions", 10_000],
+  ]) {
+    const [place, empty, clone] = [bench.place(), bench.place(), bench.place()];
+    const [id, deleted, purged] = generateSessions(place, random, { sessions, turns: 2 });
+    const timed = (job, sample, options) => measure(`${job}, ${size}`, "skein", sample, options);
+    const command = (job, args, options) => timed(job, () => place.skein(...args), options);
+    const afterTurn = (...args) => turnIn(bench, place, "-s", id).then(() => place.skein(...args));
+    await measure(`One text turn, ${size}`, "an empty record", () => turnIn(bench, empty));
+    await timed("One text turn", () => turnIn(bench, place));
+    await command("First `session list`, no cache", ["session", "list"], ONCE);
+    await timed("`session list` after a turn", () => afterTurn("session", "list"));
+    await timed("`session search` after a turn", () =>
+      afterTurn("session", "search", random.words(1), random.words(1)),
+    );
+    await command("`session list --json`", ["session", "list", "--json"]);
+    await command("`usage`", ["usage"]);
+    const complete = ["completion", "--words", "--", "session", "show", id.slice(0, 3)];
+    await timed("Completing an id", () => place.skein(...complete).then(printing(id)), THRICE);
+    await timed("`session tag`", () => place.skein("session", "tag", id, random.id()), THRICE);
+    await command("`doctor`", ["doctor"], ONCE);
+    await command("First `report`", ["report"], ONCE);
+    await timed("`report` after a turn", () => afterTurn("report"));
+
+    place.git(["init", "--quiet", "--bare", "../remote.git"]);
+    for (const { git } of [place, clone]) git(["remote", "add", "origin", `${place.base}/remote.git`]);
+    await command("First `sync --all`", ["sync", "--all", "--yes", "--remote", "origin"], ONCE);
+    await timed("`sync` after a turn", () => afterTurn("sync", "--yes"));
+    const pull = () => clone.skein("sync", "--pull", "--remote", "origin");
+    await timed("First `sync --pull` in another clone", pull, ONCE);
+    await timed("`sync --pull` of one turn", () => afterTurn("sync", "--yes").then(pull), THRICE);
+    const turnsIn = async ({ json }) => (await json("session", "show", id)).turns.length;
+    if ((await turnsIn(clone)) !== (await turnsIn(place))) throw new Error("the pull left turns behind");
+
+    await command("`session delete`", ["session", "delete", deleted, "--yes"], ONCE);
+    await command("`session delete --purge`", ["session", "delete", purged, "--purge", "--yes"], ONCE);
   }
 }

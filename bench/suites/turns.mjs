@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { resolve } from "node:path";
+import { ONCE } from "../bench.mjs";
 import { contenders } from "../peers.mjs";
 
 export default async function turns(bench) {
@@ -20,10 +21,7 @@ export default async function turns(bench) {
     bench.record("First request, kB", name, preamble / 1000);
     await measure("One text turn, saved", name, () => turn(send, 0));
     await measure("Turn of 50 shell steps", name, () => turn(send, 50), { warmUp: name === "skein" });
-    await measure("Turn of 500 shell steps (one run)", name, () => turn(send, 500), {
-      times: 1,
-      warmUp: false,
-    });
+    await measure("Turn of 500 shell steps", name, () => turn(send, 500), ONCE);
     await measure("One more turn on those 1,000 messages", name, () => turn(resume, 0));
     const exporting = await html?.(place);
     if (exporting) await measure("HTML of that session", name, () => run(...exporting));

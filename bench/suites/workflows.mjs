@@ -1,24 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-
-const chain = (length) =>
-  Array.from({ length }, (_, at) => ({ id: `n${at}`, needs: at > 0 ? [`n${at - 1}`] : [] }));
-
-function layers(depth, random) {
-  return Array.from({ length: depth * 10 }, (_, at) => {
-    const [above, first] = [at - (at % 10) - 10, random.below(10)];
-    return {
-      id: `n${at}`,
-      needs:
-        above < 0 ? [] : [first, (first + 1 + random.below(9)) % 10].map((column) => `n${above + column}`),
-    };
-  });
-}
-
-const asYaml = (nodes, work) =>
-  `worktree: current\npolicy: { concurrency: 4 }\nnodes:\n${nodes.map(({ id, needs }) => `  ${id}:\n    needs: [${needs.join(", ")}]\n    ${work}\n`).join("")}`;
-const asMakefile = (nodes) =>
-  `all: ${nodes.map(({ id }) => id).join(" ")}\n${nodes.map(({ id, needs }) => `${id}: ${needs.join(" ")}\n\t@true;\n`).join("")}`;
+import { ONCE, printing, SKEIN, THRICE } from "../bench.mjs";
+import { asMakefile, asYaml, chain, layers } from "../generate-graph.mjs";
 
 export default async function workflows(bench) {
   const { measure, random, peersFolder } = bench;
@@ -31,7 +14,7 @@ export default async function workflows(bench) {
     "Workflow of 1 command": chain(1),
     "Chain of 200 commands": chain(200),
     "100 layers of 10 commands": layers(100, random),
-    "Chain of 10,000 commands (one run)": chain(10_000),
+    "Chain of 10,000 commands": chain(10_000),
   };
   for (const [job, nodes] of Object.entries(graphs)) {
     const place = bench.place({
@@ -40,26 +23,79 @@ export default async function workflows(bench) {
       "graph.json": JSON.stringify(nodes),
     });
     const huge = nodes.length > 1000;
-    const options = huge ? { times: 1, warmUp: false } : {};
+    const options = huge ? ONCE : {};
     await measure(job, "skein", () => place.skein("run", "flow.yaml"), options);
     await measure(job, "`make -j4`", () => place.run(["make", "-j4"]), options);
     await measure(job, "bare spawn", () => place.run(script("spawn.mjs")), options);
     if (huge) {
       const [{ id }] = await place.json("run", "list");
-      await measure(
-        "`workflow check`, 10,000 nodes",
-        "skein",
-        () => place.skein("workflow", "check", "flow.yaml"),
-        { times: 3 },
-      );
-      await measure("`run show`, 10,000 nodes", "skein", () => place.skein("run", "show", id), { times: 3 });
-      await measure("HTML of that run", "skein", () => place.skein("report", id, "-o", "../run.html"), {
-        times: 3,
-      });
+      for (const [job, ...args] of [
+        ["`workflow check`", "workflow", "check", "flow.yaml"],
+        ["`run --dry-run`", "run", "flow.yaml", "--dry-run"],
+        ["`run list`", "run", "list"],
+        ["`run show`", "run", "show", id],
+        ["`run logs`", "run", "logs", id],
+        ["HTML of a run", "report", id, "-o", "../run.html"],
+        ["`run rerun` of the last node", "run", "rerun", id, nodes.at(-1).id],
+      ])
+        await measure(`${job}, 10,000 nodes`, "skein", () => place.skein(...args), THRICE);
     } else if (peersFolder && existsSync(join(peersFolder, "node_modules/@langchain/langgraph"))) {
       await measure(job, "LangGraph", () => place.run([...script("langgraph.mjs"), peersFolder]));
     }
   }
-  const agents = bench.place({ "flow.yaml": asYaml(layers(5, random), `prompt: ${random.words(10)}`) });
-  await measure("5 layers of 10 agent nodes", "skein", () => agents.skein("run", "flow.yaml"));
+  await nodeKinds(bench);
+}
+
+/** Each graph ends in a command that fails unless all before it did their work. */
+async function nodeKinds({ measure, random, place: newPlace }) {
+  const placeWith = (nodes, more) =>
+    newPlace({ "flow.yaml": JSON.stringify({ worktree: "current", ...more, nodes }) });
+  const timeRun = (job, place) => measure(job, "skein", () => place.skein("run", "flow.yaml"), THRICE);
+  const tally = 'echo >> "$SKEIN_ARTIFACTS/tally"';
+  const tallyIs = (count) => `test $(wc -l < "$SKEIN_ARTIFACTS/tally") -eq ${count}`;
+
+  for (const depth of [5, 20]) {
+    const place = newPlace({ "flow.yaml": asYaml(layers(depth, random), `prompt: ${random.words(10)}`) });
+    await timeRun(`${depth} layers of 10 agent nodes`, place);
+  }
+  for (const items of [10, 1000]) {
+    const place = placeWith({
+      list: { run: `seq ${items}` },
+      each: { needs: ["list"], foreach: `\${{ nodes.list.output }}`, run: tally },
+      check: { needs: ["each"], run: tallyIs(items) },
+    });
+    await timeRun(`\`foreach\` over ${items.toLocaleString("en-US")} items`, place);
+  }
+  for (const max of [3, 30]) {
+    const place = placeWith({
+      build: { prompt: random.words(10) },
+      check: { needs: ["build"], run: `${tally}; ${tallyIs(max + 1)}`, revise: { node: "build", max } },
+    });
+    await timeRun(`${max} rounds of \`revise\``, place);
+  }
+  for (const count of [2, 10]) {
+    const ids = Array.from({ length: count }, (_, at) => `s${at}`);
+    const each = (value) => Object.fromEntries(ids.map((id) => [id, value(id)]));
+    const nodes = {
+      ...each((slice) => ({ slice, run: `echo ${random.words(5)} > ${slice}` })),
+      check: { needs: ids.map((id) => `merge-${id}`), run: `cat ${ids.join(" ")}` },
+    };
+    const place = placeWith(nodes, { worktree: "new", slices: each(() => ({ worktree: "new" })) });
+    await timeRun(`${count} isolated slices, merged`, place);
+  }
+  for (const length of [1, 1000]) {
+    const nodes = chain(length);
+    const gate = `  gate: { kind: approval, needs: [${nodes.at(-1).id}] }\n  after: { needs: [gate], run: echo shipped }\n`;
+    const place = newPlace({ "flow.yaml": asYaml(nodes, "run: 'true'") + gate });
+    const approve = async () => {
+      const { stdout } = await place.run([...SKEIN, "run", "flow.yaml", "--json"], { exitCode: 3 });
+      return place.skein("run", "approve", JSON.parse(stdout).id).then(printing("shipped"));
+    };
+    await measure(
+      `\`run approve\` after a chain of ${length.toLocaleString("en-US")}`,
+      "skein",
+      approve,
+      THRICE,
+    );
+  }
 }

@@ -1,0 +1,53 @@
+import { figure } from "./format-results.mjs";
+
+/** What skein aims for, worked out from one run. A figure that the run lacks is undefined. */
+export function targetsOf(results) {
+  const rowsOf = (job) => results.filter((result) => result.job === job);
+  const own = (job, field = "value") => rowsOf(job).find(({ who }) => who === "skein")?.[field];
+  const fixed = (job, limit) => ({ job, rule: "fixed", value: own(job), limit });
+
+  /** `limitOf` gets the best figure among `rivals`, or among all the others. */
+  function against(job, rule, limitOf, { rivals, rivalJob = job, field = "value" } = {}) {
+    const [best] = rowsOf(rivalJob)
+      .filter((row) => row[field] && (rivals ? rivals.includes(row.who) : row.who !== "skein"))
+      .sort((a, b) => a[field] - b[field]);
+    return {
+      job: field === "memory" ? `${job}: peak memory, MiB` : job,
+      rule: `${rule} ${best ? `${best.who} (${figure(best[field])})` : (rivals?.[0] ?? "the best peer")}`,
+      value: own(job, field),
+      limit: best && limitOf(best[field]),
+    };
+  }
+  const beat = (job) => against(job, "no slower than", (best) => best);
+  const half = (job, options) => against(job, "half of", (best) => best / 2, options);
+  const times = (job, factor, rival) =>
+    against(job, `${factor} times`, (best) => best * factor, { rivals: [rival] });
+  const recorded = { rivals: ["LangGraph"] };
+
+  return [
+    against("`--help`", "15 over", (floor) => floor + 15, { rivals: ["`node -e 0`"] }),
+    beat("One text turn, saved"),
+    half("One text turn, saved"),
+    half("Turn of 50 shell steps"),
+    half("Turn of 500 shell steps (one run)"),
+    beat("One more turn on those 1,000 messages"),
+    half("One more turn on those 1,000 messages"),
+    half("One text turn, saved", { field: "memory" }),
+    fixed("First request, kB", 4),
+    against("List 10,000 sessions", "a quarter of 1,000 in", (best) => best / 4, {
+      rivalJob: "List 1,000 sessions",
+    }),
+    half("HTML of that session"),
+    fixed("Bundle, schemas and docs, MiB", 20),
+    half("Workflow of 1 command", recorded),
+    half("Chain of 200 commands", recorded),
+    half("100 layers of 10 commands", recorded),
+    // Archon 0.9 is on no package registry. Half of its time, where it was measured, was this many times make's.
+    times("Chain of 200 commands", 2.8, "`make -j4`"),
+    times("100 layers of 10 commands", 2.7, "`make -j4`"),
+    ...["2", "1,000", "5,000"].map((size) => fixed(`Chat file saved to request sent, ${size} messages`, 150)),
+    times("One text turn, 10,000 sessions", 1.1, "an empty record"),
+    fixed("`session search` after a turn, 10,000 sessions", 1000),
+    fixed("`report` after a turn, 10,000 sessions", 300),
+  ];
+}
