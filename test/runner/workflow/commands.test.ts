@@ -126,6 +126,21 @@ test("a command fails at its first failing line", async () => {
   });
 });
 
+test("a pipeline fails when any part of it does, and a broken pipe says what to do", async () => {
+  const nodes = {
+    logged: { run: "(exit 3) | tee /dev/null" },
+    cut: { run: "yes | head -1" },
+    allowed: { run: "set +o pipefail; yes | head -1" },
+  };
+  const box = await workflowBox({ nodes });
+
+  expect((await box.run(box.file)).nodes).toMatchObject({
+    logged: { status: "failed", reason: "exited with 3" },
+    cut: { status: "failed", reason: expect.stringContaining("set +o pipefail") },
+    allowed: { status: "succeeded", output: "y" },
+  });
+});
+
 test("a timeout kills the process group and is retried", async () => {
   const box = await workflowBox({
     nodes: { a: { run: "sleep 60 & echo $! >> pids; wait", timeout: "1s", retries: 1 } },

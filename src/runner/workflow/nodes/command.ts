@@ -9,6 +9,8 @@ import { workingFolder } from "../places.js";
 
 /** Committing after every command would cost more than a quick one takes, so it is done for those that could tell. */
 const READS_HISTORY = /\b(git|gh|skein)\b/;
+const BROKEN_PIPE = 141;
+const PIPE_HINT = safe`, a broken pipe; where \`head\` or \`grep -q\` may stop reading early, start with \`set +o pipefail\``;
 
 export async function runCommandNode(active: ActiveAttempt): Promise<Ending> {
   const { state, attempt, places, values, signal } = active;
@@ -31,8 +33,8 @@ export async function runCommandNode(active: ActiveAttempt): Promise<Ending> {
       stdout === undefined || stdout.length + text.length > RUN_LIMITS.output ? undefined : stdout + text;
   };
   const end = await runCommand({
-    // As in GitHub Actions: a failing test must not be hidden by the line after it.
-    command: `set -e; ${command}`,
+    // As GitHub Actions' `shell: bash`: a failing test must not be hidden by the next line, or by `| tee`.
+    command: `set -eo pipefail; ${command}`,
     cwd,
     env,
     stdin: input,
@@ -47,7 +49,7 @@ export async function runCommandNode(active: ActiveAttempt): Promise<Ending> {
   const value = (stdout ?? excerpt.toString()).replace(/\r?\n$/, "");
   const result = { exitCode, value, log: printed, withheld: stdout === undefined || undefined };
   if (exitCode !== 0) {
-    const reason = safe`exited with ${exitCode}`;
+    const reason = safe`exited with ${exitCode}${exitCode === BROKEN_PIPE ? PIPE_HINT : safe``}`;
     const findings = alreadyRedacted(
       `$ ${command.trim()}\n${capText(printed ?? "", RUN_LIMITS.findings)}\n(${reason})`,
     );

@@ -13,12 +13,12 @@ policy:
 nodes:
   # Prints the failures, or nothing if there are none, so that no agent is paid for a green suite.
   failures:
-    run: log=$(bash -c "$TEST" 2>&1) || printf '%s\nexit status %s\n' "$log" "$?"
+    run: log=$(bash -o pipefail -c "$TEST" 2>&1) || printf '%s\nexit status %s\n' "$log" "$?"
   fix:
     needs: [failures]
     if: nodes.failures.output != ''
     prompt: Find the cause of the test failures below and fix it.
   verify:
     needs: [fix]
-    run: bash -c "$TEST"
+    run: bash -o pipefail -c "$TEST"
     revise: { node: fix, max: 3 }

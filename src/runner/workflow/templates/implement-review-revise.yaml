@@ -16,7 +16,7 @@ nodes:
   test:
     needs: [implement]
     env: { TEST: "${{ inputs.test }}" }
-    run: bash -c "$TEST"
+    run: bash -o pipefail -c "$TEST"
     revise: { node: implement, max: 3 }
   review:
     kind: review

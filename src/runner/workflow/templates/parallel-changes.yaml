@@ -23,7 +23,7 @@ nodes:
   test-first:
     slice: first
     needs: [change-first]
-    run: bash -c "$TEST"
+    run: bash -o pipefail -c "$TEST"
     revise: { node: change-first, max: 2 }
   change-second:
     slice: second
@@ -31,11 +31,11 @@ nodes:
   test-second:
     slice: second
     needs: [change-second]
-    run: bash -c "$TEST"
+    run: bash -o pipefail -c "$TEST"
     revise: { node: change-second, max: 2 }
   # Merge nodes are added by themselves. These are written out to give conflicts to an agent.
   merge-first: { kind: merge, from: first, agent: coder }
   merge-second: { kind: merge, from: second, agent: coder }
   test-together:
     needs: [merge-first, merge-second]
-    run: bash -c "$TEST"
+    run: bash -o pipefail -c "$TEST"

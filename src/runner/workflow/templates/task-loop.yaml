@@ -26,4 +26,4 @@ nodes:
   test:
     needs: [work]
     env: { TEST: "${{ inputs.test }}" }
-    run: bash -c "$TEST"
+    run: bash -o pipefail -c "$TEST"
