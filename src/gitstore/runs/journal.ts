@@ -30,7 +30,11 @@ export function unsavedRun(frozen: FrozenRun): StoredRun {
 
 /** `position` is the event's index in the whole run, so one that is also in the record is not taken twice. */
 export type JournalLine =
-  { frozen: FrozenRun } | { position: number; event: RunEvent } | { attempt: number; text: Redacted };
+  /** The id of the root worktree, if it is new, before it is made. */
+  | { making: string }
+  | { frozen: FrozenRun }
+  | { position: number; event: RunEvent }
+  | { attempt: number; text: Redacted };
 
 export const liveRunFiles = (repo: Repository, id: string) => new LiveFiles<JournalLine>(repo, "runs", id);
 

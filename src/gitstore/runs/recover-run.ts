@@ -22,7 +22,8 @@ export async function recoverRun(project: Project, id: string, claim: Claim<Jour
       run.state.apply(event);
     }
     await commitRun(project, run, await collectArtifacts(project, id));
-  }
+  } else if (lines[0] && "making" in lines[0])
+    await (await import("./discard-unfinished.js")).discardUnfinished(project, lines[0].making);
   claim.clearJournal();
 }
 

@@ -1,6 +1,7 @@
 import { tryGit } from "../../gitstore/git.js";
 import type { Project } from "../../gitstore/project.js";
 import {
+  commitOf,
   currentWorktree,
   findWorktreeByName,
   refOf,
@@ -56,7 +57,7 @@ export async function openRoot(
   project: Project,
   workflow: Workflow,
   choice: RootChoice,
-  signal?: AbortSignal,
+  making: { id: string; signal?: AbortSignal },
 ): Promise<Root> {
   const { repo } = project;
   const existing =
@@ -81,17 +82,7 @@ export async function openRoot(
         "give it `worktree: new`",
       );
   }
-  if (
-    choice.base !== undefined &&
-    !(await gitWord(
-      repo.root,
-      "rev-parse",
-      "--verify",
-      "--quiet",
-      "--end-of-options",
-      `${choice.base}^{commit}`,
-    ))
-  )
+  if (choice.base !== undefined && !(await commitOf(repo.root, choice.base)))
     throw usageError(
       "unknown-revision",
       `the base ${choice.base} is not in this repository`,
@@ -102,7 +93,7 @@ export async function openRoot(
     existing ??
     (await (
       await import("../changes/new-worktree.js")
-    ).newWorktree(project, { label: workflow.name, from, base: named, signal }));
+    ).newWorktree(project, { label: workflow.name, from, base: named, ...making }));
   const [start, head] =
     (await gitWord(root.path, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD"))?.split("\n") ?? [];
   const base = named ?? root.base;

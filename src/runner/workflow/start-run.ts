@@ -7,6 +7,7 @@ import { forRecord, saveRawValue } from "../../gitstore/runs/raw-values.js";
 import { newId } from "../../model/ids.js";
 import type { Run, RunHeader } from "../../model/run/run.js";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
+import type { Redactor } from "../../model/secrets/redactor.js";
 import { UserError } from "../../model/user-error.js";
 import { resolveInputs } from "../../model/workflow/inputs.js";
 import { usesAgent } from "../../model/workflow/workflow.js";
@@ -43,38 +44,52 @@ export async function startRun(
   const workflow = checked.nodes.some(usesAgent)
     ? await (await import("./freeze-agents.js")).freezeAgents(project, checked, options)
     : checked;
-  const [root, redactor] = await Promise.all([
-    openRoot(project, workflow, choice, options.signal),
-    project.redactor(),
-  ]);
 
   const id = options.id ?? newId();
-  const recorded = Object.entries(inputs).map(([name, value]) => ({ name, ...forRecord(redactor, value) }));
-  const withheld = recorded.filter(({ exact }) => !exact).map(({ name }) => name);
-  if (withheld.length > 0) saveRawValue(project.repo, id, "inputs", inputs);
-  const header: RunHeader = {
-    id,
-    workflow: workflow.name,
-    title: redactor.redact(workflow.title),
-    created: new Date().toISOString(),
-    author: redactor.redact((await identity).name),
-    clone: cloneId(project.repo),
-    ...root,
-    folder: options.folder ?? ".",
-    session: options.session,
-    inputs: Object.fromEntries(recorded.map((input) => [input.name, input.recorded])),
-    withheld: withheld.length > 0 ? withheld : undefined,
-  };
-  await warnOfOtherRuns(project, header);
   const claim = await Claim.take<JournalLine>(project.repo, "runs", id);
   if (!claim) throw new UserError("run-busy", `run ${id} is already running`, `see \`skein run show ${id}\``);
   try {
+    const making = { id: newId(), signal: options.signal };
+    // If the run never comes to be, whoever finds this line clears its worktree away.
+    if (choice.name === "new") claim.append({ making: making.id });
+    const [root, redactor] = await Promise.all([
+      openRoot(project, workflow, choice, making),
+      project.redactor(),
+    ]);
+    const header: RunHeader = {
+      id,
+      workflow: workflow.name,
+      title: redactor.redact(workflow.title),
+      created: new Date().toISOString(),
+      author: redactor.redact((await identity).name),
+      clone: cloneId(project.repo),
+      ...root,
+      folder: options.folder ?? ".",
+      session: options.session,
+      ...recordInputs(project, redactor, id, inputs),
+    };
+    await warnOfOtherRuns(project, header);
     // Loading refused a workflow that holds a secret.
     const run = unsavedRun({ header, workflow, source: alreadyRedacted(loaded.text) });
     return await driveRun(new OwnedRun(project, claim, run, options), options);
   } finally {
     claim.release();
   }
+}
+
+function recordInputs(
+  { repo }: Project,
+  redactor: Redactor,
+  run: string,
+  inputs: Record<string, unknown>,
+): Pick<RunHeader, "inputs" | "withheld"> {
+  const recorded = Object.entries(inputs).map(([name, value]) => ({ name, ...forRecord(redactor, value) }));
+  const withheld = recorded.filter(({ exact }) => !exact).map(({ name }) => name);
+  if (withheld.length > 0) saveRawValue(repo, run, "inputs", inputs);
+  return {
+    inputs: Object.fromEntries(recorded.map((input) => [input.name, input.recorded])),
+    withheld: withheld.length > 0 ? withheld : undefined,
+  };
 }
 
 async function assertTrusted(project: Project, paths: readonly string[]): Promise<void> {
@@ -86,8 +101,8 @@ async function assertTrusted(project: Project, paths: readonly string[]): Promis
   for (const path of paths) await assertDefinitionTrusted(project, view, path);
 }
 
-async function warnOfOtherRuns(project: Project, { worktree }: RunHeader): Promise<void> {
-  for (const id of liveIds(project.repo, "runs")) {
+async function warnOfOtherRuns(project: Project, { id: own, worktree }: RunHeader): Promise<void> {
+  for (const id of liveIds(project.repo, "runs").filter((id) => id !== own)) {
     const other = await (await import("../../gitstore/runs/read-run.js"))
       .readRun(project, id)
       .catch(() => undefined);

@@ -130,3 +130,28 @@ test("a slice's worktree that a crash left half set up is made again, not left o
     "skein/flow",
   ]);
 });
+
+test.each([
+  ["leaves no worktree", "true", ["main"], ""],
+  [
+    "keeps a worktree that has changes",
+    "touch notes.txt",
+    ["main", "skein/flow"],
+    "worktree remove --force flow",
+  ],
+])("a kill during the root's set-up %s", async (_name, first, branches, warning) => {
+  const box = await workflowBox({ worktree: "new", nodes: { work: { run: "true" } } });
+  const setup = `${first}; touch "$SKEIN_SOURCE/began"; sleep 30`;
+  box.write(".skein/skein.yaml", JSON.stringify({ format: 1, setup }));
+  await box.skein("trust", "--yes");
+  const running = box.start(["run", box.file]);
+  await eventually(() => expect(box.exists("began")).toBe(true));
+  expect(await box.skein("run", "list", "--json")).toEqual({ status: 0, stdout: "[]\n", stderr: "" });
+  running.kill("SIGKILL");
+  await running.done;
+
+  const { stdout, stderr } = await box.skein("worktree", "list", "--json");
+  expect(JSON.parse(stdout).map(({ branch }) => branch)).toEqual(branches);
+  expect(stderr).toEqual(warning && expect.stringContaining(warning));
+  expect(box.git("branch", "--format=%(refname:short)").split("\n")).toEqual(branches);
+});
