@@ -97,15 +97,22 @@ function placesOf({ node, place }: NodeState): (string | undefined)[] {
   return node.kind === "merge" ? [undefined, node.from] : [place];
 }
 
-/** A merge has both its worktrees to itself, and a question waits for the writers in its own. */
+/**
+ * A merge has both its worktrees to itself, and a question waits for the writers in its own. An outside
+ * agent's review runs beside no writer, since only then do the files show whether it kept to reading.
+ */
 function hasRoom(state: RunState, candidate: NodeState, unit: Unit | undefined): boolean {
-  const { kind, parallel } = candidate.node;
+  const { kind, parallel, outside } = candidate.node;
   if ((candidate.tally.running ?? 0) >= (parallel ?? (kind === "agent" ? 1 : Infinity))) return false;
   const places = placesOf(candidate);
   for (const attempt of state.running) {
     const other = state.node(attempt.node);
     const writes = !attempt.asks && other.node.kind !== "review";
-    const clashes = kind === "merge" || other.node.kind === "merge" || (writes && asks(candidate, unit));
+    const clashes =
+      kind === "merge" ||
+      other.node.kind === "merge" ||
+      (writes && (outside || asks(candidate, unit))) ||
+      (other.node.outside && kind !== "review" && !asks(candidate, unit));
     if (clashes && placesOf(other).some((place) => places.includes(place))) return false;
   }
   return true;

@@ -1,8 +1,10 @@
 import type { RequestPermissionRequest, RequestPermissionResponse, ToolKind } from "@agentclientprotocol/sdk";
 import { mayUse } from "../../model/agent/tool-names.js";
+import { parseJson } from "../../model/workflow/values.js";
 import type { Provider } from "../providers/providers.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
 import { askPermission } from "../turn/ask-permission.js";
+import type { OutsideAgent } from "./agent-connection.js";
 import { detailOf, nameOf } from "./outside-call.js";
 import type { UpdateRecorder } from "./update-recorder.js";
 
@@ -19,6 +21,17 @@ export const CANCELLED: RequestPermissionResponse = { outcome: { outcome: "cance
 
 export function mayDo({ agent }: ActiveTurn, kind: ToolKind): boolean {
   return NEEDED[kind]?.some((tool) => mayUse(agent, tool)) ?? true;
+}
+
+/** Variables that take away the tools of an agent that would use them without asking. */
+export function restraints(turn: ActiveTurn, { provider, command }: OutsideAgent): Record<string, string> {
+  const denied = {
+    ...(!mayDo(turn, "edit") && { edit: "deny" }),
+    ...(!mayDo(turn, "execute") && { bash: "deny" }),
+  };
+  if (Object.keys(denied).length === 0 || !command.some((word) => word.includes("opencode"))) return {};
+  const own = parseJson(String(provider.env?.OPENCODE_PERMISSION ?? process.env.OPENCODE_PERMISSION));
+  return { OPENCODE_PERMISSION: JSON.stringify({ ...Object(own), ...denied }) };
 }
 
 export async function decidePermission(

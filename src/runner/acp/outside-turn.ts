@@ -6,7 +6,7 @@ import type { Reply, Usage } from "../../model/session/entry.js";
 import type { ActiveTurn, TurnEnding } from "../turn/active-turn.js";
 import { cutOff } from "../turn/cut-off.js";
 import { type AgentConnection, type OutsideAgent, withAgent } from "./agent-connection.js";
-import { CANCELLED, decidePermission, mayDo } from "./decide-permission.js";
+import { CANCELLED, decidePermission, mayDo, restraints } from "./decide-permission.js";
 import { type OpenSession, openSession } from "./open-session.js";
 import { outsidePrompt } from "./outside-prompt.js";
 import { rememberOutsideSession } from "./outside-session.js";
@@ -80,7 +80,7 @@ export async function outsideTurn(stoppable: ActiveTurn, outside: OutsideAgent):
     );
   }
   await turn.beforeChange();
-  const env = { ...turn.env, SKEIN_AGENT_SESSION: turn.session.header.id };
+  const env = { ...turn.env, ...restraints(turn, outside), SKEIN_AGENT_SESSION: turn.session.header.id };
   try {
     return await withAgent(outside, app, { ...turn, env }, converse);
   } finally {

@@ -115,6 +115,17 @@ test("a read-only agent is put in a mode that cannot edit, and fails if it edits
   expect(box.server.requests.map(({ mode }) => mode)).toEqual(["plan", "build"]);
 });
 
+test("opencode, which asks for nothing, loses the tools that the agent may not use", async () => {
+  const env = { OPENCODE_PERMISSION: '{"webfetch":"deny","bash":"allow"}' };
+  const box = await withAgent(() => "Fine.", { flags: ["opencode"], env });
+  await box.skein("chat", "--agent", "reviewer", "look");
+  await box.skein("chat", "fix");
+  expect(box.server.requests.map(({ env }) => JSON.parse(env.OPENCODE_PERMISSION))).toEqual([
+    { webfetch: "deny", bash: "deny", edit: "deny" },
+    { webfetch: "deny", bash: "allow" },
+  ]);
+});
+
 test.each(["SIGINT", "SIGKILL"])("%s ends an agent that will not stop, and its commands", async (signal) => {
   const box = await withAgent([
     steps({ say: "Begun. " }, { run: "echo $PPID $$ > pids; exec sleep 60", hang: true }),

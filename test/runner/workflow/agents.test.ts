@@ -127,22 +127,29 @@ test("a review that says fail without findings is asked for them, not for anothe
   );
 });
 
-test("the verdict of an outside agent that changed files does not count", async () => {
-  const steps = [{ write: ["README.md", "mended\n"] }, { say: verdict() }];
-  const box = await workflowBox(
-    { nodes: { look: { kind: "review" } } },
-    { replies: [JSON.stringify(steps)] },
-  );
+test.each([
+  ["fails if it changes a file", [{ write: ["README.md", "mended\n"] }], "README.md changed while outside"],
+  ["is not blamed for a command's files", [], undefined],
+])("an outside agent's review beside a writer %s", async (_name, edits, reason) => {
+  const steps = [...edits, { say: verdict() }];
+  const nodes = {
+    before: { run: "echo 1 > a" },
+    look: { kind: "review" },
+    after: { needs: "before", run: "echo 2 > b" },
+  };
+  const box = await workflowBox({ nodes }, { replies: [JSON.stringify(steps)] });
   const agent = resolve(import.meta.dirname, "../../../fixtures/scripted-server/acp-agent.mjs");
   box.configure({
     model: "outside",
     providers: { outside: { acp: [process.execPath, agent, box.server.url] } },
   });
 
-  expect((await box.run(box.file)).nodes.look).toMatchObject({
-    status: "failed",
-    reason: expect.stringContaining("changed README.md during a review"),
-  });
+  const { look, before, after } = (await box.run(box.file)).nodes;
+  if (reason) expect(look).toMatchObject({ status: "failed", reason: expect.stringContaining(reason) });
+  else expect(look.status).toBe("succeeded");
+  const [review] = look.attempts;
+  for (const { started, ended } of [...before.attempts, ...after.attempts])
+    expect(ended <= review.started || started >= review.ended).toBe(true);
 });
 
 test("context: fresh starts a new session, and exhausted: ask puts the findings to a person", async () => {

@@ -7,7 +7,6 @@ import { attemptLabel } from "../../../model/run/run-queries.js";
 import { alreadyRedacted, holdsMarker, safe } from "../../../model/secrets/redacted.js";
 import { describeCall } from "../../../model/session/describe-call.js";
 import type { EntryEvent } from "../../../model/session/live-entry.js";
-
 import { subagentListeners } from "../../agents/parent-turns.js";
 import { chooseSpeaker } from "../../turn/run-turn.js";
 import { type SendOptions, sendMessage } from "../../turn/send-message.js";
@@ -28,7 +27,7 @@ export interface Conversation {
   schema?: object;
 }
 
-/** One attempt's turns with the agent whose turn it is in the pool.  */
+/** One attempt's turns with the agent whose turn it is in the pool. */
 export async function converse(active: ActiveAttempt, conversation: Conversation): Promise<Ending> {
   const { owned, attempt, state, unit, values, signal } = active;
   const { project, run } = owned;
@@ -97,8 +96,8 @@ export async function converse(active: ActiveAttempt, conversation: Conversation
     if (status === "blocked") return { ...ending, outcome: "blocked", reason: explain(active, error) };
     if (error) return { ...ending, ...endingFor(active, error) };
     // An outside agent has tools of its own, so only its files show whether it kept to reading.
-    if (tools && model.runTurn && entry.kind === "turn" && entry.files?.length && !entry.overlapped) {
-      const why = `${model.ref} changed ${nameFiles(entry.files)} during a review, so its verdict does not count`;
+    if (tools && model.runTurn && entry.kind === "turn" && entry.files?.length) {
+      const why = `${nameFiles(entry.files)} changed while ${model.ref} was reviewing, so its verdict does not count`;
       return { ...ending, outcome: "failed", fault: "bad-node", reason: active.redactor.redact(why) };
     }
     const checked = check?.(text) ?? { value: text };
