@@ -75,6 +75,43 @@ test("one clone starts a run, one approves it and one finishes it", async () => 
   expect(remote.git("log", "--patch", "skein/state")).not.toContain("built-by-a");
 });
 
+test("an owner that went on without syncing is told what ran twice, and each clone's logs are kept", async () => {
+  const nodes = {
+    gate: { kind: "approval" },
+    ship: { needs: "gate", run: 'seq 1000 >&2; echo "by $GIT_AUTHOR_NAME" >&2; echo "$MY_TOKEN"' },
+    again: { kind: "approval", needs: "ship" },
+    use: { needs: "again", stdin: "${{ nodes.ship.output }}", run: "cat" },
+  };
+  const { clones } = await team({
+    files: { "flow.yaml": JSON.stringify({ worktree: "current", nodes }) },
+    env: { MY_TOKEN: "made-up-value-0001" },
+  });
+  const [a, b] = clones;
+  const { id } = JSON.parse((await a.skein("run", "flow.yaml", "--json")).stdout);
+  await a.sync(id);
+  expect((await a.skein("run", "approve", id)).stderr).toContain(`run ${id} is shared: \`skein sync\` now`);
+  await b.sync();
+  await b.skein("run", "resume", id, "--take");
+  await b.skein("run", "approve", id);
+  expect((await b.skein("sync")).stderr).toBe("");
+
+  for (const clone of [a, b]) {
+    expect((await clone.skein("sync")).stderr.match(/it also ran [^.]*/g)).toEqual([
+      "it also ran ship, again, so check for work done twice",
+    ]);
+    expect((await clone.skein("run", "logs", id, "ship")).stdout).toContain("by Author b");
+    const logs = clone.files().filter((path) => path.endsWith(".log"));
+    expect(logs.map((path) => /by .*/.exec(clone.show(path))[0]).sort()).toEqual([
+      "by Author a",
+      "by Author b",
+    ]);
+  }
+  // The raw output that is in this clone is not that of the attempt that counts.
+  await a.skein("run", "resume", id, "--take");
+  const { use } = JSON.parse((await a.skein("run", "approve", id, "--json")).stdout).nodes;
+  expect(use).toMatchObject({ status: "failed", reason: expect.stringContaining("known only redacted") });
+});
+
 test("a run whose taker never syncs can be taken by force", async () => {
   const files = { "gate.yaml": "worktree: current\nnodes:\n  gate: { kind: approval }\n" };
   const { clones } = await team({ files });

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { capText } from "../../model/capped-text.js";
 import { RUN_LIMITS } from "../../model/run/limits.js";
+import type { Attempt } from "../../model/run/run.js";
 import type { Redactor } from "../../model/secrets/redactor.js";
 import { parseJson } from "../../model/workflow/values.js";
 import { readTextIfPresent, writeAtomically } from "../files.js";
@@ -10,13 +11,18 @@ import type { Repository } from "../repository.js";
 
 export const rawValuesFolder = (repo: Repository, run: string) => join(repo.localDir, "runs", run);
 
-/** `key` is an attempt's number, or "inputs". */
-export function saveRawValue(repo: Repository, run: string, key: number | "inputs", value: unknown): void {
-  writeAtomically(join(rawValuesFolder(repo, run), `${key}.json`), JSON.stringify(value), 0o600);
+/** After a takeover another clone's attempt may have the same number, but not the same time. */
+function fileOf(repo: Repository, run: string, of: Attempt | "inputs"): string {
+  const name = of === "inputs" ? of : `${of.number}-${Date.parse(of.started)}`;
+  return join(rawValuesFolder(repo, run), `${name}.json`);
 }
 
-export function readRawValue(repo: Repository, run: string, key: number | "inputs"): unknown {
-  return parseJson(readTextIfPresent(join(rawValuesFolder(repo, run), `${key}.json`)) ?? "");
+export function saveRawValue(repo: Repository, run: string, of: Attempt | "inputs", value: unknown): void {
+  writeAtomically(fileOf(repo, run, of), JSON.stringify(value), 0o600);
+}
+
+export function readRawValue(repo: Repository, run: string, of: Attempt | "inputs"): unknown {
+  return parseJson(readTextIfPresent(fileOf(repo, run, of)) ?? "");
 }
 
 /** A value as the record may hold it, and whether that is still the same value. */

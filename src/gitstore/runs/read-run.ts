@@ -1,4 +1,5 @@
 import { recordPath } from "../../model/ids.js";
+import { nameFiles } from "../../model/name-files.js";
 import { parseSegmentName, RUN_FILES } from "../../model/run/format-run.js";
 import type { Attempt, Decision, Run } from "../../model/run/run.js";
 import { parseDecision, parseGraph, parseRunHeader, parseSegment } from "../../model/run/run-files.js";
@@ -8,6 +9,7 @@ import { asText } from "../../model/workflow/values.js";
 import type { Project } from "../project.js";
 import { findId } from "../record/find-id.js";
 import type { RecordView } from "../record/record-view.js";
+import { warnOnce } from "../warn-once.js";
 import { interruptionEvents } from "./interruption.js";
 import { type JournalLine, liveRunFiles, logsIn, type StoredRun, unsavedRun } from "./journal.js";
 
@@ -21,7 +23,12 @@ export async function readRun(project: Project, prefix: string): Promise<StoredR
   const owned = files.owner() !== undefined;
   const { events: lines } = files.readJournal();
   const run = await readWithJournal(project, id, lines);
-  if (!run) throw usageError("unknown-run", `run ${id} has no ${RUN_FILES.header}`, "see `skein run list`");
+  if (!run)
+    throw usageError(
+      "unknown-run",
+      `run ${id} has not started, or has no ${RUN_FILES.header}`,
+      "see `skein run list`",
+    );
   run.live = owned || files.owner() !== undefined;
   if (!run.live && lines.length > 0)
     for (const event of interruptionEvents(run.state, lines)) run.state.apply(event);
@@ -43,7 +50,7 @@ export async function readWithJournal(
 
 /** Only what the record holds. */
 export async function readStoredRun(
-  project: Pick<Project, "warn">,
+  project: Project,
   view: RecordView,
   id: string,
 ): Promise<StoredRun | undefined> {
@@ -68,10 +75,11 @@ export async function readStoredRun(
   // At each position a takeover comes first, since it ends the tenure that would have gone on.
   segments.sort((a, b) => (a.position ?? 0) - (b.position ?? 0) || Number(!a.ended) - Number(!b.ended));
   let tenure = id;
+  const leftOut: typeof segments = [];
   for (const segment of segments) {
     const path = `${folder}/events/${segment.name}`;
     if (segment.position !== state.events.length || (segment.ended ?? segment.tenure) !== tenure) {
-      project.warn(`${path} is left out: it was written by a clone that no longer owned the run`);
+      leftOut.push(segment);
       continue;
     }
     tenure = segment.tenure ?? tenure;
@@ -83,7 +91,18 @@ export async function readStoredRun(
         : new UserError("damaged-run", `${path}: ${messageOf(error)}`, "see `git log skein/state`");
     }
   }
+  if (leftOut.length > 0) warnOnce(project, leftOutWarning(id, leftOut));
   return { header, workflow, state, live: false, committed: state.events.length, tenure };
+}
+
+function leftOutWarning(id: string, segments: readonly { name: string; text: string }[]): string {
+  const pathOf = (name: string) => `${recordPath("runs", id)}/events/${name}`;
+  const events = segments.flatMap(({ name, text }) => parseSegment(pathOf(name), text));
+  const nodes = new Set(events.flatMap((event) => (event.kind === "started" ? event.node : [])));
+  const repeated =
+    nodes.size > 0 ? `; it also ran ${nameFiles([...nodes])}, so check for work done twice` : "";
+  const paths = segments.map(({ name }) => pathOf(name));
+  return `run ${id} was taken over from a clone that had carried it on without syncing${repeated}. What that clone did does not count, and is kept in ${nameFiles(paths)}`;
 }
 
 /** What an attempt printed, or has printed so far. */

@@ -57,9 +57,15 @@ export async function commitRun(
   run.frozen = undefined;
 }
 
-function withLogFile({ state }: Run, event: RunEvent, files: Map<string, FileChange>): RunEvent {
+function withLogFile(
+  { header, state, tenure }: StoredRun,
+  event: RunEvent,
+  files: Map<string, FileChange>,
+): RunEvent {
   if (event.kind !== "ended" || !event.log || event.log.length <= RUN_LIMITS.inlineLog) return event;
-  const logFile = `logs/${event.attempt}-${state.attempt(event.attempt).node}.log`;
+  // An earlier owner that had not synced may have used this number too.
+  const owner = tenure === header.id ? "" : `-${tenure}`;
+  const logFile = `logs/${event.attempt}-${state.attempt(event.attempt).node}${owner}.log`;
   files.set(logFile, event.log);
   return { ...event, log: undefined, logFile };
 }

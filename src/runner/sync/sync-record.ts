@@ -3,9 +3,11 @@ import { syncDesk } from "../../gitstore/desk/sync-desk.js";
 import type { Project } from "../../gitstore/project.js";
 import type { RecordView } from "../../gitstore/record/record-view.js";
 import type { Repository } from "../../gitstore/repository.js";
+import { readStoredRun } from "../../gitstore/runs/read-run.js";
 import { markUnread } from "../../gitstore/sessions/unread.js";
 import { settlePending } from "../../gitstore/sync/agreement.js";
 import { pushCode } from "../../gitstore/sync/code-refs.js";
+import { inBatches } from "../../gitstore/sync/in-batches.js";
 import { listUnits } from "../../gitstore/sync/list-units.js";
 import { type Pulled, pullRecord } from "../../gitstore/sync/pull-record.js";
 import { pushRecord, withoutPurges } from "../../gitstore/sync/push-record.js";
@@ -28,7 +30,7 @@ import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
 import { isAncestor } from "../../gitstore/worktrees/merge-trees.js";
 import type { Departure, SyncReport } from "../../model/sync/sync-report.js";
 import { COLLECTIONS, folderOf, nameOf } from "../../model/sync/unit.js";
-import { UserError, usageError } from "../../model/user-error.js";
+import { messageOf, UserError, usageError } from "../../model/user-error.js";
 import { finishPurges, removeTraces } from "./finish-purges.js";
 import { planDeparture, type Sharing } from "./plan-departure.js";
 
@@ -77,12 +79,22 @@ export async function syncRecord(project: Project, options: SyncOptions = {}): P
         report.warnings.push(`${ref} still holds the record from before a purge`);
     }
     report.warnings.push(...(await forksOfPurged(project, report)));
+    await warnOfRepeatedWork(project, report);
     for (const { path, error } of (await syncDesk(project)).problems) {
       if (error.code === "definition-conflict") report.conflicts.push(path);
       else report.warnings.push(`${error.message}; it was not synced`);
     }
     return { ...report, conflicts: [...new Set(report.conflicts)], warnings: [...new Set(report.warnings)] };
   });
+}
+
+/** Reading a run warns if an owner went on with it, unsynced, while another clone took it over. */
+async function warnOfRepeatedWork(project: Project, { pulled }: SyncReport): Promise<void> {
+  const view = await project.record.view();
+  const updated = pulled.filter(({ kind, change }) => kind === "run" && change === "updated");
+  await inBatches(updated, ({ id }) =>
+    readStoredRun(project, view, id).catch((error) => project.warn(messageOf(error))),
+  );
 }
 
 /** Another clone may have shared a fork that was not here to be listed when the session was purged. */

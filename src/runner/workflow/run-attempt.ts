@@ -69,8 +69,7 @@ function withOutput(
 ): Omit<AttemptEnded, "kind" | "at" | "attempt"> {
   if (value === undefined || value === "") return ending;
   const { recorded, exact } = forRecord(redactor, value);
-  if (!exact && !ending.withheld)
-    saveRawValue(owned.project.repo, owned.run.header.id, attempt.number, value);
+  if (!exact && !ending.withheld) saveRawValue(owned.project.repo, owned.run.header.id, attempt, value);
   const log = typeof recorded === "string" && ending.log === `${recorded}\n` ? undefined : ending.log;
   return { ...ending, log, output: recorded, withheld: ending.withheld || !exact || undefined };
 }

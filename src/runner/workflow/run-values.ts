@@ -124,7 +124,7 @@ export class RunValues {
     };
     const output = (attempt: Attempt) => {
       if (!attempt.end?.withheld) return recordedOutput(attempt);
-      const raw = readRawValue(this.#project.repo, header.id, attempt.number);
+      const raw = readRawValue(this.#project.repo, header.id, attempt);
       return whole(
         raw,
         attempt.end.output,

@@ -9,6 +9,7 @@ import { OwnedRun } from "../../gitstore/runs/owned-run.js";
 import { readRun } from "../../gitstore/runs/read-run.js";
 import { recoverRun } from "../../gitstore/runs/recover-run.js";
 import { commitDecision } from "../../gitstore/runs/write-run.js";
+import { readSyncState } from "../../gitstore/sync/sync-state.js";
 import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
 import { snapshotEnvironment } from "../../gitstore/worktrees/snapshots.js";
 import { findWorktreeById } from "../../gitstore/worktrees/worktree.js";
@@ -62,7 +63,7 @@ async function standBy(project: Project, prefix: string, controls: RunControls):
   const seen = await readRun(project, prefix);
   const isWaiting = (run: Run) => isOwnedHere(project, run) && run.state.status === "waiting";
   if (!isWaiting(seen)) return seen;
-  const drive = async (owned: OwnedRun) => (isWaiting(owned.run) ? driveRun(owned, controls) : seen);
+  const drive = async (owned: OwnedRun) => (isWaiting(owned.run) ? carryOn(owned, controls) : seen);
   return (await asOwner(project, seen.header.id, controls, drive)) ?? seen;
 }
 
@@ -166,7 +167,7 @@ async function steer(project: Project, seen: Run, request: Request, controls: Ru
     const driven = await asOwner(project, id, controls, async (owned) => {
       if (isAnswered(owned.run)) return { ...owned.run, live: false };
       assertCanSteer(project, owned.run, request);
-      return driveRun(owned, controls, request);
+      return carryOn(owned, controls, request);
     });
     if (driven) return driven;
     const files = liveRunFiles(project.repo, id);
@@ -181,6 +182,22 @@ async function steer(project: Project, seen: Run, request: Request, controls: Ru
     await sleep(POLL_MS, undefined, { signal: controls.signal });
   }
   return readRun(project, id);
+}
+
+/** Only a sync tells the remote how far a shared run has come, and a taker starts from there. */
+async function carryOn(owned: OwnedRun, controls: RunControls, request?: Request): Promise<Run> {
+  const { project } = owned;
+  const before = owned.run.state.attempts.length;
+  const run = await driveRun(owned, controls, request);
+  const { id } = run.header;
+  if (
+    run.state.attempts.slice(before).some(({ asks }) => !asks) &&
+    readSyncState(project.repo).shared.includes(id)
+  )
+    project.warn(
+      `run ${id} is shared: \`skein sync\` now, or a clone that takes it over will repeat this work`,
+    );
+  return run;
 }
 
 /** Undefined if the run has a living owner. */
