@@ -1,4 +1,5 @@
 import { quote } from "shell-quote";
+import { aliasesOf, TOOL_NAMES } from "../agent/tool-names.js";
 import { didYouMean } from "../did-you-mean.js";
 import { validate } from "../generated/hooks.js";
 import { parseJsonFile } from "../json-file.js";
@@ -13,6 +14,8 @@ const EVENTS = [
   "Stop",
   "SubagentStop",
 ] as const;
+
+const TOOLS = TOOL_NAMES.flatMap(aliasesOf);
 
 export type HookEvent = (typeof EVENTS)[number];
 
@@ -55,8 +58,13 @@ export function parseHookSettings(
       notices.push(`skein does not run the ${name} hooks in ${source}${suggestion ? `; ${suggestion}` : ""}`);
       continue;
     }
-    for (const { matcher = "", hooks: handlers } of groups ?? []) {
+    for (const { matcher: written = "", hooks: handlers } of groups ?? []) {
+      const matcher = written.trim();
       assertMatcher(source, matcher);
+      if (event.includes("ToolUse") && !/mcp|__/i.test(matcher) && !matches(matcher, TOOLS))
+        notices.push(
+          `the matcher "${matcher}" in ${source} fits none of skein's own tools; ${matcherHint(matcher)}`,
+        );
       for (const { type = "command", command, args, timeout, async = false, if: condition } of handlers) {
         if (type !== "command")
           notices.push(`skein does not run the ${event} hook of type ${type} in ${source}`);
@@ -95,6 +103,11 @@ function asWord(text: string): string {
     .join('"$CLAUDE_PROJECT_DIR"');
 }
 
+function matcherHint(matcher: string): string {
+  if (/^\w+\(/.test(matcher)) return `a rule about arguments goes in the hook's "if"`;
+  return didYouMean(matcher, TOOLS) ?? "its hooks run only for an MCP tool that it fits";
+}
+
 function assertMatcher(source: string, matcher: string): void {
   try {
     matches(matcher, [""]);
@@ -111,14 +124,6 @@ function assertMatcher(source: string, matcher: string): void {
 export function matches(matcher: string, names: readonly string[]): boolean {
   if (matcher === "" || matcher === "*") return true;
   const plain = /^[\w\s,|-]+$/.test(matcher);
-  const pattern = new RegExp(
-    plain
-      ? `^(${matcher
-          .trim()
-          .split(/\s*[,|]\s*/)
-          .join("|")})$`
-      : matcher,
-    "i",
-  );
+  const pattern = new RegExp(plain ? `^(${matcher.split(/\s*[,|]\s*/).join("|")})$` : matcher, "i");
   return names.some((name) => pattern.test(name));
 }

@@ -27,9 +27,9 @@ export function parseServers(source: string, text: string): McpServer[] {
     } = config;
     return {
       name,
-      type,
-      command,
-      url,
+      type: type.trim().toLowerCase(),
+      command: command?.trim(),
+      url: url?.trim(),
       args: args.map(String),
       env: mapValues(env, String),
       headers: mapValues(headers, String),

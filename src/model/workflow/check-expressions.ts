@@ -1,9 +1,23 @@
 import { didYouMean } from "../did-you-mean.js";
 import { UserError } from "../user-error.js";
-import { isOneExpression, referencesIn } from "./expressions.js";
+import { isOneExpression, type Reference, referencesIn } from "./expressions.js";
 import { upstreamTest } from "./graph.js";
 import { isRecord, RUN_FIELDS } from "./values.js";
-import { type Reporter, templatesOf, type Workflow, type WorkflowNode, type YamlPath } from "./workflow.js";
+import {
+  type NodeKind,
+  type Reporter,
+  templatesOf,
+  type Workflow,
+  type WorkflowNode,
+  type YamlPath,
+} from "./workflow.js";
+
+/** A comparison with any other word, such as GitHub's `success`, would silently be false. */
+const ENDINGS = ["succeeded", "failed", "skipped"];
+const VERDICTS: Partial<Record<NodeKind, string[]>> = {
+  review: ["pass", "fail"],
+  approval: ["approved", "rejected"],
+};
 
 const invalid = (message: string, hint: string) => new UserError("expression", message, hint);
 
@@ -23,7 +37,8 @@ export function checkExpressions(workflow: Workflow, { error, warning }: Reporte
   const inputNames = workflow.inputs.map(({ name }) => name);
   const isUpstream = upstreamTest(workflow.nodes);
 
-  function checkReference([context, name, ...fields]: string[], path: YamlPath, node?: WorkflowNode): void {
+  function checkReference({ names, comparedWith }: Reference, path: YamlPath, node?: WorkflowNode): void {
+    const [context, name, ...fields] = names;
     if (context === "inputs") assertAmong(name, inputNames, "input");
     else if (!node)
       throw invalid(`${path[0]} cannot read ${context}`, "only inputs are known when a run starts");
@@ -53,6 +68,10 @@ export function checkExpressions(workflow: Workflow, { error, warning }: Reporte
           `if ${source.id} fails, ${node.id} is skipped before its \`if\` is read`,
           "add `join: settled`",
         );
+      const words =
+        fields[0] === "status" ? ENDINGS : fields[1] === "verdict" ? VERDICTS[source.kind] : undefined;
+      if (words && comparedWith !== undefined)
+        assertAmong(comparedWith.toLowerCase(), words, `${fields.at(-1)} of ${source.id} named`);
       if (fields[0] === "output" && source.foreach === undefined) checkFields(source, fields.slice(1));
     }
   }

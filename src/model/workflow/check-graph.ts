@@ -2,9 +2,11 @@ import { didYouMean } from "../did-you-mean.js";
 import { dependentsById, reachable, sortByNeeds, upstreamTest } from "./graph.js";
 import {
   hasExpression,
+  inputVariable,
   isName,
   isolatedSliceOf,
   type Reporter,
+  templatesOf,
   type Workflow,
   type WorkflowNode,
 } from "./workflow.js";
@@ -95,6 +97,15 @@ function checkNode(node: WorkflowNode, { error, warning }: Reporter): void {
         `"${name}" cannot be a variable's name`,
         "use letters, digits and underscores",
       );
+  const variables = node.kind === "command" ? Object.keys(node.inputs ?? {}).map(inputVariable) : [];
+  const shared = variables.find((name, index) => variables.indexOf(name) < index);
+  if (shared) error([...at, "inputs"], `two inputs would both be ${shared}`, "pass them through `env`");
+  if (node.foreach !== undefined && !templatesOf(node).some(([, text]) => /\b(item|index)\b/i.test(text)))
+    warning(
+      [...at, "foreach"],
+      `${node.id} never reads its item, so it does the same thing each time`,
+      node.kind === "command" ? 'add `env: { ITEM: "${{ item }}" }`' : "put ${{ item }} in its prompt",
+    );
   if (node.folder !== undefined && leavesWorktree(node.folder))
     error(
       [...at, "working-directory"],

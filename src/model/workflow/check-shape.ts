@@ -1,12 +1,13 @@
 import { validate, type WorkflowFile } from "../generated/workflow.js";
 import { schemaProblems } from "../validation.js";
 import type { YamlFile } from "../yaml-file.js";
+import { tidy } from "./tidy-file.js";
 import { isRecord } from "./values.js";
 import { WORKFLOW_LIMITS as LIMITS, type Report } from "./workflow.js";
 
 /** The file as its schema describes it; undefined once what does not fit is reported. */
 export function checkShape(yaml: YamlFile, error: Report): WorkflowFile | undefined {
-  const value = tidy(yaml.value ?? {}, []);
+  const value = tidy(yaml.value ?? {});
   const nodes = isRecord(value) ? value.nodes : undefined;
   if (Array.isArray(nodes))
     error(["nodes"], "nodes is a list", "write each node as `ID:` with its keys indented below");
@@ -37,6 +38,8 @@ function betterHint(path: readonly string[], message: string): string | undefine
   if (!message.startsWith("unknown key")) {
     if (path[0] === "nodes" && path.length === 2)
       return "write its keys below it, such as `run:` or `prompt:`";
+    if (path[0] === "inputs" && path.length === 2)
+      return "write it as `{ description: … }` or `{ default: … }`";
     return inNode && /^(run|prompt|if)$/.test(key)
       ? "quote a value that starts with [ or {, and write several lines below `|`"
       : undefined;
@@ -46,30 +49,6 @@ function betterHint(path: readonly string[], message: string): string | undefine
   if (path.length === 1 && /^(jobs|steps|tasks)$/.test(key)) return 'did you mean "nodes"?';
   if (path.length === 1 && key === "name") return 'did you mean "title"?';
   return inNode ? FOREIGN_KEYS.find(([spelling]) => spelling.test(key))?.[1] : undefined;
-}
-
-/** A key with an empty value counts as left out, except where the key is itself a name or the value is data. */
-function tidy(value: unknown, path: readonly string[]): unknown {
-  const holdsData = ["params", "output", "foreach", "default"].includes(
-    path[path[0] === "policy" ? 1 : 2] ?? "",
-  );
-  if (typeof value === "string") return asMeant(value, path);
-  if (!isRecord(value) || holdsData) return value;
-  const names = path.length === 1 && ["inputs", "slices", "nodes"].includes(path[0] ?? "");
-  const empty = names ? {} : path.length > 1 && path[path[0] === "policy" ? 1 : 2] === "env" ? "" : null;
-  const entries = Object.entries(value).map(([key, item]) => [key, tidy(item ?? empty, [...path, key])]);
-  return Object.fromEntries(entries.filter(([, item]) => item !== null));
-}
-
-const COUNTS =
-  /^(policy\/(concurrency|retries)|slices\/[^/]+\/order|nodes\/[^/]+\/(retries|parallel|revise\/max))$/;
-const SWITCHES = /^(inputs\/[^/]+\/required|nodes\/[^/]+\/(disabled|gate))$/;
-
-/** A count in quotes, or a switch written as yes or no. */
-function asMeant(text: string, path: readonly string[]): unknown {
-  if (/^-?\d+(\.\d+)?$/.test(text)) return COUNTS.test(path.join("/")) ? Number(text) : text;
-  const [word, yes] = /^(?:(true|yes|on)|false|no|off)$/i.exec(text) ?? [];
-  return word && SWITCHES.test(path.join("/")) ? yes !== undefined : text;
 }
 
 const PROSE_KEYS = ["title", "spec", "prompt", "instructions", "message"] as const;

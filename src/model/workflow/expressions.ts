@@ -51,7 +51,8 @@ function hintFor(parserMessage: string): string {
   if (/function: '(always|success|failure|cancelled)'/i.test(parserMessage))
     return "to run whatever happened, set `join: settled`; then `if: nodes.ID.status == 'failed'` picks out a failure";
   const name = /named-value: '(.*)'/.exec(parserMessage)?.[1];
-  if (!name) return "put text in single quotes, and write an id that starts with a digit as nodes['1']";
+  if (!name)
+    return "put text in single quotes, and write an id with a leading digit, a dot or an accent as nodes['1.5']";
   if (/^(needs|steps|jobs)$/.test(name)) return "write nodes.ID.output or nodes.ID.status";
   if (/^(env|secrets|vars)$/.test(name)) return "a command reads skein's environment itself, as $NAME";
   return didYouMean(name, CONTEXTS) ?? `an expression can read ${CONTEXTS.join(", ")}`;
@@ -77,9 +78,17 @@ function splitAccess(expression: Expr): { root: Expr; keys: Expr[] } {
   return { root, keys };
 }
 
-/** Each thing that the template reads, such as `["nodes", "a", "output"]`, as far as its keys are written out. */
-export function referencesIn(template: string): string[][] {
-  const found: string[][] = [];
+export interface Reference {
+  /** Such as `["nodes", "a", "output"]`, as far as they are written out. */
+  names: string[];
+  /** The text on the other side of `==` or `!=`. */
+  comparedWith?: string;
+}
+
+/** Each thing that the template reads. */
+export function referencesIn(template: string): Reference[] {
+  const found: Reference[] = [];
+  const opposite = new Map<Expr, Expr>();
   const pending = parseTemplate(template).filter((part) => typeof part !== "string");
   for (const expression of pending) {
     const { root, keys } = splitAccess(expression);
@@ -87,8 +96,17 @@ export function referencesIn(template: string): string[][] {
     if (root instanceof ContextAccess) {
       const computed = keys.findIndex((key) => !(key instanceof Literal));
       const written = keys.slice(0, computed < 0 ? undefined : computed) as Literal[];
-      found.push([root.name.lexeme.toLowerCase(), ...written.map(({ literal }) => literal.coerceString())]);
+      const other = opposite.get(expression);
+      found.push({
+        names: [root.name.lexeme.toLowerCase(), ...written.map(({ literal }) => literal.coerceString())],
+        comparedWith:
+          other instanceof Literal && other.literal instanceof data.StringData
+            ? other.literal.value
+            : undefined,
+      });
     } else {
+      if (root instanceof Binary && /^[=!]=$/.test(root.operator.lexeme))
+        opposite.set(root.left, root.right).set(root.right, root.left);
       const {
         group,
         expr,
@@ -238,7 +256,7 @@ export function fillKnown(
 ): string {
   const run = { id: "", base: "", branch: "", start: "", artifacts: "" };
   const scope: Scope = { input: (name) => inputs[name], node: () => null, params, run };
-  const isKnown = ([context]: string[]) => context === "inputs" || context === "params";
+  const isKnown = ({ names: [context] }: Reference) => context === "inputs" || context === "params";
   return template.replace(EXPRESSION, (whole) =>
     referencesIn(whole).every(isKnown) ? asText(evaluate(whole, scope)) : whole,
   );

@@ -33,6 +33,9 @@ export function isName(text: string): boolean {
 
 export const workflowPath = (name: string) => `workflows/${name}.yaml`;
 
+/** The variable in which a command gets one of its `inputs`. */
+export const inputVariable = (name: string) => `INPUT_${name.toUpperCase().replace(/\W/g, "_")}`;
+
 export function usesAgent(node: WorkflowNode): boolean {
   return node.kind === "agent" || node.kind === "review" || (node.kind === "merge" && !!node.agents);
 }

@@ -29,12 +29,17 @@ export async function turnServers(turn: ActiveTurn): Promise<TurnServers> {
   const opened = (await Promise.all(servers.map((server) => open(turn, server, warn)))).filter(
     (one) => one !== undefined,
   );
+  // A server may send a new list at any time, and the tools are asked for several times a step.
+  const made = new WeakMap<object, Tool[]>();
   return {
     inert,
     tools: () =>
-      opened.flatMap(
-        ({ name, connection }) => connection.tools?.map((tool) => mcpTool(name, tool, connection)) ?? [],
-      ),
+      opened.flatMap(({ name, connection }) => {
+        const { tools: listed = [] } = connection;
+        const tools = made.get(listed) ?? listed.map((tool) => mcpTool(name, tool, connection));
+        made.set(listed, tools);
+        return tools;
+      }),
     release() {
       for (const { release } of opened) release();
     },

@@ -8,7 +8,12 @@ import type { Attempt, NodeState, Run } from "../../model/run/run.js";
 import { outputOf, recordedOutput } from "../../model/run/run-queries.js";
 import { UserError } from "../../model/user-error.js";
 import { asItems, asText, isRecord, type Scope } from "../../model/workflow/values.js";
-import { hasExpression, usesExpressions, WORKFLOW_LIMITS } from "../../model/workflow/workflow.js";
+import {
+  hasExpression,
+  inputVariable,
+  usesExpressions,
+  WORKFLOW_LIMITS,
+} from "../../model/workflow/workflow.js";
 
 type Expressions = typeof import("../../model/workflow/expressions.js");
 
@@ -94,7 +99,7 @@ export class RunValues {
       SKEIN_ARTIFACTS: artifacts,
     };
     const declared = Object.entries(kind === "command" ? inputs : {}).map(
-      ([name, value]) => [`INPUT_${name.toUpperCase().replace(/\W/g, "_")}`, value] as const,
+      ([name, value]) => [inputVariable(name), value] as const,
     );
     for (const [name, template] of [...declared, ...Object.entries(env)]) {
       const value = this.filler(state, item, "command")(template);

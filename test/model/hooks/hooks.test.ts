@@ -62,3 +62,14 @@ test("a misspelt event and a bad matcher are named", () => {
     parseHookSettings("s.json", '{"hooks":{"PreToolUse":[{"matcher":"*.ts","hooks":[]}]}}'),
   ).toThrow('"*.ts"');
 });
+
+test.each([
+  ["Bash.", 'did you mean "Bash"?'],
+  ["Bash(git push*)", 'goes in the hook\'s "if"'],
+  [" * ", undefined],
+  ["Edit|NotebookEdit", undefined],
+  ["mcp__db__.*", undefined],
+])("a gate with the matcher %j does not stay open in silence", (matcher, hint) => {
+  const text = JSON.stringify({ hooks: { PreToolUse: [{ matcher, hooks: [{ command: "exit 2" }] }] } });
+  expect(parseHookSettings("s.json", text).notices).toEqual(hint ? [expect.stringContaining(hint)] : []);
+});

@@ -47,6 +47,25 @@ test("counts in quotes and yes or no are read as counts and switches, and only t
   ]);
 });
 
+test("letter case, stray spaces and empty values in settings change nothing", async () => {
+  const clean =
+    "a: { prompt: ' Go ', thinking: high }\nb: { kind: review, needs: a, revise: { node: a, context: fresh } }";
+  const typed = `a: { prompt: ' Go ', thinking: High, slice: '', timeout: '', retries: '' }
+b: { kind: 'REVIEW ', needs: ['a ', null], revise: { node: ' a', context: Fresh } }`;
+
+  expect(await check(withNodes(typed).replace("new", "' New '"))).toEqual(await check(withNodes(clean)));
+});
+
+test.each([
+  [`if: "nodes.a.status == 'success'"`, 'error: there is no status of a named "success"'],
+  [`if: "true && 'passed' != nodes.a.output.verdict"`, 'error: there is no verdict of a named "passed"'],
+  [`if: "nodes.a.status == 'Skipped' || nodes.a.output.summary == 'x'"`, /^$/],
+  ["inputs: { a-b: 1, a_b: 2 }", "error: two inputs would both be INPUT_A_B"],
+  ["foreach: [x, y]", "warning: b never reads its item"],
+])("what would silently go wrong is reported: %s", async (keys, problem) => {
+  expect(await problems(withNodes(`a: { kind: review }\nb: { needs: a, run: x, ${keys} }`))).toMatch(problem);
+});
+
 test("policy gives the defaults, and an isolated slice gets a merge node after its last nodes", async () => {
   const { workflow } = await check(`worktree: new
 policy: { retries: 2, agents: coder, thinking: low }
