@@ -3,35 +3,54 @@ import { join } from "node:path";
 import { messageOf } from "../../model/user-error.js";
 import type { Project } from "../project.js";
 import { recordedPath } from "../worktrees/locate-worktree.js";
-import { listRegistrations, type Registration, registrationOf } from "../worktrees/registry.js";
+import { forget, listRegistrations, type Registration, registrationOf } from "../worktrees/registry.js";
 import { linkedGitFolders, listWorktrees, savedWorktreeRef } from "../worktrees/worktree.js";
 
 const stamping = () => import("./stamp-sessions.js");
 
+/** For this long after its worktree was removed, a branch is still watched for a merge. */
+const WATCHED_MS = 30 * 24 * 60 * 60 * 1000;
+
+const isLongGone = ({ orphaned }: Registration) =>
+  orphaned !== undefined && Date.now() - Date.parse(orphaned) > WATCHED_MS;
+
 /**
  * Brings the record up to date with what was done behind skein's back: worktrees that were removed or
  * have come back, and branches that were merged. `only` limits it to one worktree. A failure only warns.
+ * False if no session's header can have changed.
  */
-export async function refreshChangeSets(project: Project, only?: string): Promise<void> {
+export async function refreshChangeSets(project: Project, only?: string): Promise<boolean> {
   const { repo } = project;
   const registrations =
     only === undefined ? listRegistrations(repo) : [registrationOf(repo, only) ?? []].flat();
-  if (registrations.length === 0) return;
+  if (registrations.length === 0) return false;
+  let changed = false;
   try {
     const open = registrations.filter(
-      ({ ref, merged, abandoned }) => ref.branch && ref.base && !merged && !abandoned,
+      (known) =>
+        known.ref.branch &&
+        known.ref.base &&
+        !known.merged &&
+        !known.abandoned &&
+        (only || !isLongGone(known)),
     );
     if (open.length > 0) {
       const { findMerges } = await import("./find-merges.js");
-      for (const [{ ref }, merged] of await findMerges(project, open))
+      for (const [{ ref }, merged] of await findMerges(project, open)) {
+        changed = true;
         await (await stamping()).stampWorktree(project, ref, { merged });
+      }
     }
     const present = presentWorktrees(project);
-    for (const registration of registrations)
-      await refreshPresence(project, registration, present.has(registration.ref.id));
+    for (const known of registrations) {
+      if (await refreshPresence(project, known, present.has(known.ref.id))) changed = true;
+      // Its sessions' headers say all that is left to know.
+      else if (known.merged && isLongGone(known) && !present.has(known.ref.id)) forget(repo, known.ref.id);
+    }
   } catch (error) {
     project.warn(`merged and orphaned sessions may not be marked yet: ${messageOf(error)}`);
   }
+  return changed;
 }
 
 /** One that is locked may be on a drive that is unplugged; one whose folder exists may belong to a copy. */
@@ -47,7 +66,7 @@ async function refreshPresence(
   project: Project,
   registration: Registration,
   present: boolean,
-): Promise<void> {
+): Promise<boolean> {
   const { ref, orphaned, abandoned, borrowed, unstamped } = registration;
   if (!borrowed && !abandoned && present === (orphaned !== undefined))
     await (await stamping()).stampWorktree(project, ref, {
@@ -55,4 +74,6 @@ async function refreshPresence(
     });
   else if (unstamped)
     await (await stamping()).stampSessions(project, registrationOf(project.repo, ref.id) ?? registration);
+  else return false;
+  return true;
 }

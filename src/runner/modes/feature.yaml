@@ -39,5 +39,5 @@ nodes:
     needs: [verification]
     if: inputs.check != ''
     env: { CHECK: "${{ inputs.check }}" }
-    run: bash -c "$CHECK"
+    run: bash -o pipefail -c "$CHECK"
     revise: { node: verification, max: 3 }

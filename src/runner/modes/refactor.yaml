@@ -24,7 +24,7 @@ nodes:
     needs: [refactor]
     if: inputs.check != ''
     env: { CHECK: "${{ inputs.check }}" }
-    run: bash -c "$CHECK"
+    run: bash -o pipefail -c "$CHECK"
     revise: { node: refactor, max: 3 }
   design-unchanged:
     needs: [refactor, check]

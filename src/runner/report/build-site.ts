@@ -43,7 +43,7 @@ export function buildSite(project: Project, options: SiteOptions = {}): Promise<
 
     site.file(STYLE_PATH, "", () => ASSETS.style);
     site.file(SCRIPT_PATH, "", () => ASSETS.script);
-    addSessionPages(site, sessions, runs);
+    addSessionPages(site, await project.record.view(), sessions, runs);
     addRunPages(site, runs, sessions);
     addWorkflowPages(site, workflows);
     await site.write();

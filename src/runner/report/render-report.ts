@@ -76,7 +76,7 @@ async function readWithDescendants(
         for (const { assigned } of run.state.attempts) if (assigned) wanted.set(assigned.session, false);
         continue;
       }
-      const session = await readSessionReport(project, id, []);
+      const session = await readSessionReport(project, id);
       reports.push(session);
       for (const entry of session.entries) if ("run" in entry && entry.run) wanted.set(entry.run, true);
       for (const step of turnsOf(session.entries).flatMap(({ steps }) => steps)) {

@@ -13,7 +13,7 @@ import { notice } from "../../render/html/labels.js";
 import { type Links, type PageKind, rootOf, siteLinks } from "../../render/html/links.js";
 
 /** Enough to keep git's reads overlapping, and few enough to bound memory. */
-const FILES_AT_ONCE = 16;
+const FILES_AT_ONCE = 32;
 
 export const digest = (value: unknown) =>
   createHash("sha1")
@@ -85,17 +85,17 @@ export class Site {
 
   /** Writes the outdated files that were named since the last call. */
   async write(): Promise<void> {
-    const files = this.#outdated.splice(0);
-    const queue = files.entries();
-    const work = async () => {
-      for (const [index, write] of queue) {
-        if (index % FILES_AT_ONCE === 0)
-          this.project.progress(`Writing the site: ${index} of ${files.length} files`);
-        await write();
+    const { length } = this.#outdated;
+    try {
+      // In waves, so that their reads go to git together and what they hold is let go.
+      for (let done = 0; done < length; done += FILES_AT_ONCE) {
+        this.project.progress(`Writing the site: ${done} of ${length} files`);
+        const wave = this.#outdated.splice(0, FILES_AT_ONCE).map((write) => write());
+        for (const outcome of await Promise.allSettled(wave))
+          if (outcome.status === "rejected") throw outcome.reason;
       }
-    };
-    const outcomes = await Promise.allSettled(Array.from({ length: FILES_AT_ONCE }, work));
-    this.project.progress();
-    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+    } finally {
+      this.project.progress();
+    }
   }
 }

@@ -140,7 +140,7 @@ test("a project's own workflow replaces a mode's, and may wait at a gate", async
 
 test("a check that keeps failing fails the refactor, and a stop is recorded as one", async () => {
   const box = await projectBox({ replies: modelThat({ "Wait for me": "touch begun; sleep 60" }) });
-  await box.settings("check: 'false'");
+  await box.settings("check: false | cat");
   const { session, status } = await sendMessage(box.project, "Tidy up", { mode: "refactor" });
   expect(status).toBe("failed");
 
