@@ -17,10 +17,8 @@ import {
 } from "./slash-command.js";
 import { TURN_COMMANDS } from "./turn-commands.js";
 
-export { skipsQueue } from "./slash-timing.js";
-
 /** A chat has its own versions of these, which carry on in the chat. */
-const OWN_VERBS = /^\s*\/session\s+(?=(?:annotate|fork)(?:\s|$))/;
+const OWN_VERBS = /^\s*\/session\s+(?=(?:annotate|fork)(?:\s|$))/i;
 
 const BUILT_IN: SlashCommand[] = [
   ...SETTING_COMMANDS,
@@ -45,7 +43,7 @@ export async function slashCommands(io: Io): Promise<SlashCommand[]> {
   ];
 }
 
-const builtIn = (name: string) => BUILT_IN.find((command) => command.name === name);
+const builtIn = (name: string) => BUILT_IN.find((command) => command.name === name.toLowerCase());
 
 async function runCustom(name: string, { text, chat, io }: SlashCall): Promise<SlashOutcome> {
   const project = await io.project();

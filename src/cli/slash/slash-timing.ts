@@ -32,13 +32,8 @@ const ASKING = [
 function verbOf(message: string): { verb: string; words: string[] } {
   const { name = "", text = "" } = parseSlash(message) ?? {};
   const words = splitWords(text);
-  const grouped = ["session", "change", "run"].includes(name);
-  return { verb: grouped ? (words.shift() ?? "") : name, words };
-}
-
-/** Stops and answers would be useless if they waited for the work that they are about. */
-export function skipsQueue(message: string): boolean {
-  return ["stop", ...ANSWERS].includes(verbOf(message).verb);
+  const verb = /^(session|change|run)$/i.test(name) ? (words.shift() ?? "") : name.toLowerCase();
+  return { verb, words };
 }
 
 /** What the terminal chat does with something submitted while it is busy. */
@@ -47,7 +42,8 @@ export function duringTurn(message: string): "now" | "queued" | "refused" | "sto
   if (["agent", "model", "switch"].includes(verb)) return "refused";
   if (["quit", "exit"].includes(verb)) return "quit";
   if (verb === "stop" && words.length === 0) return "stop";
-  return skipsQueue(message) || LOOKS.includes(verb) ? "now" : "queued";
+  // Stops and answers would be useless if they waited for the work that they are about.
+  return verb === "stop" || ANSWERS.includes(verb) || LOOKS.includes(verb) ? "now" : "queued";
 }
 
 /** It may open an editor or ask a question, for which it needs the terminal to itself. */

@@ -17,7 +17,7 @@ export function chatCommands({ cwd, project }: Io): ChatCommands {
       if (!slash) return undefined;
       const timing = duringTurn(message);
       if (timing === "stop" || timing === "now") return timing;
-      return slash.name === "run" ? "alongside" : "queued";
+      return slash.name.toLowerCase() === "run" ? "alongside" : "queued";
     },
     async run(message, settings, { signal, print }) {
       const { runSlash } = await import("../slash/run-slash.js");

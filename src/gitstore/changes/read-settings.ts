@@ -11,9 +11,6 @@ export async function readSettings(project: Project): Promise<ProjectSettings> {
   const text = await desk.view.readText(SETTINGS_FILE);
   if (!text || /^format: \d+$/.test(text.replace(/^#.*/gm, "").trim())) return { format: FORMAT };
   await assertDefinitionTrusted(project, desk.view, SETTINGS_FILE);
-  const [{ checkYamlFile, parseYamlFile }, { validate }] = await Promise.all([
-    import("../../model/yaml-file.js"),
-    import("../../model/generated/project.js"),
-  ]);
-  return checkYamlFile(parseYamlFile(SETTINGS_FILE, text), validate);
+  const { parseProjectSettings } = await import("../../model/project-settings.js");
+  return parseProjectSettings(SETTINGS_FILE, text).settings;
 }

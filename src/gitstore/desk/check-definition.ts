@@ -1,7 +1,6 @@
-import { validate } from "../../model/generated/project.js";
+import { parseProjectSettings } from "../../model/project-settings.js";
 import { alreadyRedacted, type Redacted } from "../../model/secrets/redacted.js";
 import { usageError } from "../../model/user-error.js";
-import { checkYamlFile, parseYamlFile } from "../../model/yaml-file.js";
 import type { Project } from "../project.js";
 import { FORMAT, SETTINGS_FILE } from "../record/record-store.js";
 import { DESK } from "./desk-folder.js";
@@ -34,9 +33,9 @@ export async function checkDefinition(project: Project, path: string, text: stri
     );
   }
   if (path === SETTINGS_FILE) {
-    const yaml = parseYamlFile(file, text);
-    if (checkYamlFile(yaml, validate).format !== FORMAT) {
-      const message = `${yaml.locate(["format"])}: format says how the record is stored, which an edit cannot change`;
+    const { settings, locate } = parseProjectSettings(file, text);
+    if (settings.format !== FORMAT) {
+      const message = `${locate(["format"])}: format says how the record is stored, which an edit cannot change`;
       throw usageError("invalid-file", message, `put back \`format: ${FORMAT}\``);
     }
   }

@@ -1,10 +1,10 @@
 import schema from "../../../schemas/chat.json";
 import { formatFrontMatter } from "../format-yaml.js";
-import { parseFrontMatter } from "../front-matter.js";
 import { validate } from "../generated/chat.js";
 import type { Mode, ReasoningLevel } from "../session/entry.js";
+import { tidySettings } from "../tidy-settings.js";
 import { usageError } from "../user-error.js";
-import { checkYamlFile } from "../yaml-file.js";
+import { checkYamlFile, parseYamlFile } from "../yaml-file.js";
 
 export interface ChatFileSettings {
   /** An id, or how to start the session. */
@@ -16,7 +16,11 @@ export interface ChatFileSettings {
 }
 
 export function parseChatHead(file: string, head: string): ChatFileSettings {
-  const { yaml } = parseFrontMatter(file, head.trimStart());
+  const source = head
+    .replace(/^[ \t]*---[ \t]*$/gm, "")
+    // A title is prose, in which `: ` and `#` mean nothing.
+    .replace(/^(title:[ \t]+)([^\s"'|>].*)$(?!\n[ \t])/m, (_line, key, title) => key + JSON.stringify(title));
+  const yaml = tidySettings(parseYamlFile(file, source, 1, { numberText: () => true }));
   const { session, title, worktree, isolate, from, ...choices } = checkYamlFile(yaml, validate);
   const [misplaced] = Object.entries({ title, worktree, isolate, from }).find(([, value]) => value) ?? [];
   if (session !== undefined && misplaced) {
@@ -27,10 +31,11 @@ export function parseChatHead(file: string, head: string): ChatFileSettings {
       "remove that line; /rename changes a title, and /new starts afresh",
     );
   }
+  const place = worktree?.toString();
   const start = {
     title: title?.toString(),
-    worktree: worktree === "new" || worktree === "current" ? undefined : worktree?.toString(),
-    isolate: worktree === "new" || isolate,
+    worktree: /^(new|current)$/i.test(place ?? "") ? undefined : place,
+    isolate: /^new$/i.test(place ?? "") || isolate,
     from: from?.toString(),
   };
   return { ...choices, session: session ?? start };

@@ -77,7 +77,10 @@ export async function forkSession(
     design: registrationOf(project.repo, worktree.id)?.design,
   };
   const subject = safe`Fork "${oneLine(parent.header.title, 40)}"${alreadyRedacted(at === undefined ? "" : ` at turn ${at}`)}`;
-  await withSession(project, header, (session) => session.append(entries, subject));
+  project.progress("Copying the conversation");
+  await withSession(project, header, (session) => session.append(entries, subject)).finally(() =>
+    project.progress(),
+  );
   return header;
 }
 

@@ -1,5 +1,5 @@
+import { groupBy } from "../../../model/group-by.js";
 import { oneLine } from "../../../model/one-line.js";
-import type { FileChange } from "../../../model/parse-patch.js";
 import { conversationsOf } from "../../../model/session/conversations.js";
 import { type Entry, turnsOf } from "../../../model/session/entry.js";
 import { type ChangeSet, changeSetOf, changeSetView } from "../change-set.js";
@@ -15,6 +15,7 @@ import { type SessionReport, type Transcript, transcriptOf } from "./transcript.
 
 /** From this many entries on, the browser lays out only those near the screen. */
 const LONG = 60;
+const WRITERS_LINKED = 30;
 
 export function sessionPage(report: SessionReport, links: Links): Page {
   const { header, entries } = report;
@@ -56,12 +57,14 @@ function rail(entries: readonly Entry[], { idOf, running }: Transcript): Content
 }
 
 function changesView(changes: ChangeSet, transcript: Transcript): Content {
-  const writers = new Map<string, Content[]>();
-  for (const [entry, changed] of transcript.changes) {
-    for (const { path } of changed)
-      writers.set(path, [...(writers.get(path) ?? []), transcript.linkTo(entry.id)]);
-  }
-  const remark = ({ path }: FileChange) =>
-    writers.has(path) && html`<p class="writers">Changed by ${separated(writers.get(path) ?? [], ", ")}</p>`;
-  return changeSetView(changes, transcript.links, remark);
+  const touches = [...transcript.changes].flatMap(([{ id }, files]) =>
+    files.map(({ path }) => ({ path, id })),
+  );
+  const writers = groupBy(touches, ({ path }) => path);
+  return changeSetView(changes, transcript.links, ({ path }) => {
+    const all = writers.get(path) ?? [];
+    const latest = all.slice(-WRITERS_LINKED).map(({ id }) => transcript.linkTo(id));
+    const earlier = all.length > WRITERS_LINKED && `${all.length - WRITERS_LINKED} earlier ones`;
+    return all.length > 0 && html`<p class="writers">Changed by ${separated([earlier, ...latest], ", ")}</p>`;
+  });
 }
