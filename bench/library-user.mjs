@@ -10,7 +10,7 @@ const CALLS = {
     if (status !== "completed") throw error;
     return text;
   },
-  run: async () => (await skein.startRun(project, "flow", { session })).state.status,
+  run: async () => (await skein.startRun(project, "flow")).state.status,
   search: () => skein.searchSessions(project, ["everything"]),
   report: async () => (await skein.renderReport(project, session)).html.slice(-100),
   compact: async () => (await skein.compactSession(project, session)).compacted && "compacted",

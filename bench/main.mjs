@@ -32,7 +32,7 @@ try {
     await (await import(`./suites/${suite}.mjs`)).default(bench);
 } finally {
   console.log(
-    `\nSeed ${seed}, Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}\n\n${formatResults(bench.results)}`,
+    `\nSeed ${seed}, Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}, ${Math.round(process.uptime())} s\n\n${formatResults(bench.results)}`,
   );
   console.log(`\n${formatTargets(targetsOf(bench.results))}`);
   if (values.json) writeFileSync(values.json, JSON.stringify(bench.results, null, 2));

@@ -11,15 +11,15 @@ import { generateSessions } from "../generate-record.mjs";
 import { ANSWER } from "../model.mjs";
 import { HAS_TMUX, peakMemory, until, withTerminal } from "../terminal.mjs";
 
-// A person takes longer than this to read a reply.
-const PAUSE_MS = 300;
+// A person takes longer than this to write the next message.
+const PAUSE_MS = 400;
 
 /** What is `typed`, the same as a `call` of the library, and what either must show. */
 const JOBS = {
   "turn of 50 shell steps": { typed: "Go on", steps: Array(50).fill("echo step"), shows: ANSWER },
-  "run of a chain of 200": { typed: "/run flow", call: "run", shows: "succeeded" },
   search: { typed: "/session search everything", call: "search", shows: ANSWER },
   "HTML of the session": { typed: "/report ID", call: "report", shows: "html" },
+  "run of a chain of 200": { typed: "/run flow", call: "run", shows: "succeeded" },
   compaction: { typed: "/compact all", call: "compact", shows: "ompacted", options: ONCE },
 };
 
@@ -61,7 +61,6 @@ async function timeJob({ model }, sample, job) {
     started = performance.now();
   });
   const ms = performance.now() - started;
-  await sleep(PAUSE_MS);
   if (model.steps.length > 0) throw new Error(`"${job.typed}" did not finish`);
   assertHolds(shown(), job.shows);
   return { ms, toRequest: requested - started, memory: memory() };
@@ -92,6 +91,7 @@ async function chatFile(_bench, { place, id }, timeAll) {
   await withProcess(place, [...SKEIN, "watch", "--json"], async ({ nextLine, memory }) => {
     await nextLine(/"kind":"ready"/);
     await timeAll("Chat file", "Chat file saved to request sent", async ({ typed, shows }, begin) => {
+      await sleep(PAUSE_MS);
       begin();
       appendFileSync(path, `${typed}\n/send\n`);
       assertHolds(
@@ -114,6 +114,7 @@ function terminalChat({ measure }, { place, id, size }, timeAll) {
     );
     await timeAll("Terminal chat", "Terminal chat, Enter to request sent", async ({ typed }, begin) => {
       await keys(["-l", typed], typed);
+      await sleep(PAUSE_MS);
       begin();
       await keys(["Enter"], idle);
       return { shown: () => after(typed, screen()), memory };

@@ -54,9 +54,9 @@ async function nodeKinds({ measure, random, place: newPlace }) {
   const tally = 'echo >> "$SKEIN_ARTIFACTS/tally"';
   const tallyIs = (count) => `test $(wc -l < "$SKEIN_ARTIFACTS/tally") -eq ${count}`;
 
-  for (const depth of [5, 20]) {
+  for (const depth of [1, 10]) {
     const place = newPlace({ "flow.yaml": asYaml(layers(depth, random), `prompt: ${random.words(10)}`) });
-    await timeRun(`${depth} layers of 10 agent nodes`, place);
+    await timeRun(`${depth * 10} agent nodes in layers of 10`, place);
   }
   for (const items of [10, 1000]) {
     const place = placeWith({
