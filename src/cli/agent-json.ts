@@ -1,18 +1,16 @@
-import { DEFAULT_TOOLS } from "../model/agent/tool-names.js";
+import { toolsOf } from "../model/agent/tool-names.js";
 import type { AgentListing } from "../runner/agents/list-agents.js";
 
 export function agentRow(agent: AgentListing) {
-  const {
+  const { name, description, source, state, model, thinking, problem } = agent;
+  return {
     name,
     description,
     source,
     state,
     model,
     thinking,
-    tools = DEFAULT_TOOLS,
-    deniedTools,
-    problem,
-  } = agent;
-  const allowed = tools.filter((tool) => !deniedTools?.includes(tool));
-  return { name, description, source, state, model, thinking, tools: allowed, problem: problem?.message };
+    tools: toolsOf(agent),
+    problem: problem?.message,
+  };
 }

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
-import type { Printable } from "../render/terminal/styled.js";
-import { type Io, printJson } from "./io.js";
+import type { Io } from "./io.js";
 
 /** The argument and option that every `change` verb has. */
 export function onChangeSet(command: Command): Command {
@@ -10,11 +9,6 @@ export function onChangeSet(command: Command): Command {
       "a session, run or worktree (default: this skein worktree, else the latest session here)",
     )
     .option("--json", "print the result as JSON");
-}
-
-export function printResult(io: Io, { json }: { json?: boolean }, result: unknown, text: Printable): void {
-  if (json) printJson(io, result);
-  else io.out(text);
 }
 
 /** Keeps skein alive through Ctrl-C, which stops git and its hooks, so that it can put things back. */

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { type AnnotationDraft, openAnnotationDraft, type Review } from "../gitstore/annotation-drafts.js";
+import { plural } from "../model/plural.js";
 import { usageError } from "../model/user-error.js";
-import { plural } from "../render/quantities.js";
 import { dim } from "../render/terminal/styled.js";
 import { wholeNumber } from "./arguments.js";
 import type { Io } from "./io.js";

@@ -39,3 +39,13 @@ export function printJson(io: Io, value: unknown): void {
 export function printWarning(io: Io, message: string): void {
   io.err(styled`${yellow("warning:")} ${message}\n`);
 }
+
+export function printResult(io: Io, { json }: { json?: boolean }, result: unknown, text: Printable): void {
+  if (json) printJson(io, result);
+  else io.out(text);
+}
+
+/** Only a yes is true: an Enter alone, or having nobody to ask, is a no. */
+export async function confirmed(io: Io, question: string): Promise<boolean> {
+  return /^y(es)?$/i.test((await io.ask(`${question} [y/N] `))?.trim() ?? "");
+}

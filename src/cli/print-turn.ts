@@ -5,7 +5,7 @@ import { dim, styled, yellow } from "../render/terminal/styled.js";
 import type { SendOptions, SendResult } from "../runner/turn/send-message.js";
 import { entryPrinter } from "./entry-printer.js";
 import { EXIT, type Io, printJson, printWarning } from "./io.js";
-import { reportError } from "./report-error.js";
+import { errorJson, reportError } from "./report-error.js";
 import { sendTyped } from "./send-typed.js";
 import { ANSWER_KEYS, parseAnswer } from "./typed-answer.js";
 
@@ -30,8 +30,8 @@ export async function printTurn(io: Io, message: string, options: SendOptions, {
   });
   markRead(project.repo, result.session);
   const { session, status, text, entry, error } = result;
-  const failure = error && { code: error.code, message: error.message, hint: error.hint };
-  if (json) printJson(io, { session, status, text, error: failure });
+
+  if (json) printJson(io, { session, status, text, error: error && errorJson(error) });
   if (error) reportError(io, error);
   if (!json) io.err(dim(`${whatNext(result)}\n`));
   const commandFailed = entry.kind === "shell" && entry.exitCode !== 0;

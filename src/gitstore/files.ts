@@ -1,6 +1,16 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import {
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname } from "node:path";
-import { codeOf } from "../model/user-error.js";
+import { codeOf, usageError } from "../model/user-error.js";
 
 /** Undefined instead of the error that a missing file gives. */
 export function ifPresent<T>(access: () => T): T | undefined {
@@ -32,4 +42,23 @@ export function writeAtomically(path: string, content: string | Uint8Array, mode
     rmSync(temporary, { force: true });
     throw error;
   }
+}
+
+/** The text of a file that a person wrote, without a byte order mark. A NUL is the usual sign of UTF-16. */
+export function decodeText(file: string, bytes: Buffer): string {
+  if (isUtf8(bytes) && !bytes.includes(0)) return new TextDecoder().decode(bytes);
+  throw usageError("invalid-file", `${file} is not UTF-8 text`, "save it as UTF-8, with no NUL characters");
+}
+
+/** A value that is made once for good. A symlink gets its content in one step, so racing processes agree. */
+export function settledValue(path: string, make: () => string): string {
+  const known = ifPresent(() => readlinkSync(path));
+  if (known) return known;
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    symlinkSync(make(), path);
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+  }
+  return readlinkSync(path);
 }

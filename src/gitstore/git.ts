@@ -98,3 +98,22 @@ export function gitFailure(args: readonly string[], { stderr }: GitResult): User
 export function nulSeparated(output: string): string[] {
   return output.split("\0").filter(Boolean);
 }
+
+/** Passes each line of a git command's output to `visit`, however long the output is. */
+export async function eachLine(
+  cwd: string,
+  args: readonly string[],
+  visit: (line: string) => void,
+  options: { input?: string; env?: Record<string, string> } = {},
+): Promise<void> {
+  let rest = "";
+  const onOutput = (text: string) => {
+    const lines = text.split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? "";
+    for (const line of lines) visit(line);
+  };
+  await git(cwd, args, { ...options, onOutput });
+}
+
+export const nulJoined = (items: readonly string[]) => items.map((item) => `${item}\0`).join("");

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { UserError } from "../model/user-error.js";
 import { gitFailure, tryGit } from "./git.js";
 
@@ -53,4 +53,10 @@ export async function findRepository(cwd: string): Promise<Repository> {
     commonDir,
     localDir: join(commonDir, "skein"),
   };
+}
+
+/** The clone's first checkout, whichever worktree skein runs in. A bare clone has none. */
+export function mainCheckout({ root, gitDir, commonDir }: Repository): string | undefined {
+  if (gitDir === commonDir) return root;
+  return basename(commonDir) === ".git" ? dirname(commonDir) : undefined;
 }

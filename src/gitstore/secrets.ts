@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readlinkSync, statSync, symlinkSync } from "node:fs";
+import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import type { ProviderConfig } from "../model/generated/config.js";
@@ -12,7 +12,7 @@ import {
   secretValues,
 } from "../model/secrets/secret-variables.js";
 import { codeOf } from "../model/user-error.js";
-import { ifPresent, listIfPresent, readTextIfPresent } from "./files.js";
+import { ifPresent, listIfPresent, readTextIfPresent, settledValue } from "./files.js";
 import { nulSeparated, tryGit } from "./git.js";
 import type { Repository } from "./repository.js";
 import { readUserConfig } from "./user-config.js";
@@ -35,7 +35,7 @@ const HOME_CREDENTIALS = [
 export function createRedactor(repo: Repository): Redactor {
   let salt: string | undefined;
   const redactor = new Redactor(() => {
-    salt ??= readSalt(repo);
+    salt ??= settledValue(join(repo.localDir, "salt"), () => randomBytes(16).toString("hex"));
     return salt;
   });
   redactor.learn(secretValues(process.env));
@@ -61,18 +61,6 @@ function providerSecrets({ apiKeyEnv = "", headers, env }: ProviderConfig): stri
     ...[apiKeyEnv, ...variables].map((name) => process.env[name]?.trim() ?? ""),
     ...written.map(([, value]) => value.replace(/^(Bearer|Basic) +/i, "")),
   ].filter(couldBeSecret);
-}
-
-/** A symlink is made with its content in one step, so racing processes agree on the salt. */
-function readSalt(repo: Repository): string {
-  const path = join(repo.localDir, "salt");
-  mkdirSync(repo.localDir, { recursive: true });
-  try {
-    symlinkSync(randomBytes(16).toString("hex"), path);
-  } catch (error) {
-    if (codeOf(error) !== "EEXIST") throw error;
-  }
-  return readlinkSync(path);
 }
 
 /** A .env or credential file. Templates such as .env.example hold placeholders, which ordinary code repeats. */

@@ -11,3 +11,5 @@ export const configFolder = () => xdg("XDG_CONFIG_HOME", ".config");
 export const dataFolder = () => xdg("XDG_DATA_HOME", ".local/share");
 export const stateFolder = () => xdg("XDG_STATE_HOME", ".local/state");
 export const configFile = () => join(configFolder(), "config.yaml");
+
+export const expandHome = (path: string) => path.replace(/^~(?=\/)/, homedir);

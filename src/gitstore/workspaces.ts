@@ -1,9 +1,11 @@
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
+import { USUAL_AGENT } from "../model/agent/agent.js";
 import { didYouMean } from "../model/did-you-mean.js";
 import { messageOf, usageError } from "../model/user-error.js";
 import { readTextIfPresent, writeAtomically } from "./files.js";
 import { withLock } from "./live/lock.js";
 import type { Repository } from "./repository.js";
+import { mainCheckout } from "./repository.js";
 import { configFolder } from "./user-folders.js";
 
 export interface Workspace {
@@ -59,7 +61,7 @@ export function currentWorkspace(): Workspace {
   return named(all, all.current);
 }
 
-export const defaultAgent = (): string | undefined => currentWorkspace().agent;
+export const defaultAgent = () => currentWorkspace().agent ?? USUAL_AGENT;
 
 function update(change: (all: Workspaces) => void): Promise<void> {
   return withLock(`${file()}.lock`, async () => {
@@ -101,14 +103,9 @@ export function setDefaultAgent(agent: string): Promise<void> {
   });
 }
 
-/** The same for all of a repository's worktrees. */
-function projectPath(repo: Repository): string {
-  return basename(repo.commonDir) === ".git" ? dirname(repo.commonDir) : repo.root;
-}
-
 /** Never fails: a turn must not depend on the user's configuration being writable. */
 export async function joinWorkspace(repo: Repository): Promise<void> {
-  const path = projectPath(repo);
+  const path = mainCheckout(repo) ?? repo.root;
   try {
     if (currentWorkspace().projects.includes(path)) return;
     await update((all) => {

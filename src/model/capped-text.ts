@@ -51,3 +51,6 @@ export function capText(text: string, limit: number): string {
   capped.append(text);
   return capped.toString();
 }
+
+/** Whether a line of this text stands for characters that were left out. */
+export const wasCapped = (text: string) => /^\[… /m.test(text);

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { nameSome } from "./name-some.js";
 import { usageError } from "./user-error.js";
 
 const LETTERS = "klmnopqrstuvwxyz";
@@ -16,7 +17,8 @@ export function isId(text: string): boolean {
   return /^[k-z]{12}$/.test(text);
 }
 
-export type Collection = "sessions" | "runs";
+export const COLLECTIONS = ["sessions", "runs"] as const;
+export type Collection = (typeof COLLECTIONS)[number];
 
 /** Where a session or run lives in the record. Sharding keeps each tree small. */
 export function recordPath(collection: Collection, id: string): string {
@@ -31,10 +33,10 @@ export function matchId(collection: Collection, prefix: string, ids: Iterable<st
     throw usageError(`unknown-${noun}`, `no ${noun} has the id "${prefix}"`, `see \`skein ${noun} list\``);
   }
   if (matches.length === 1) return first;
-  const shown = matches.slice(0, 10).join(", ") + (matches.length > 10 ? ", …" : "");
+
   throw usageError(
     "ambiguous-id",
-    `"${prefix}" matches ${matches.length} ${collection}: ${shown}`,
+    `"${prefix}" matches ${matches.length} ${collection}: ${nameSome(matches)}`,
     "type more of the id",
   );
 }

@@ -1,4 +1,4 @@
-/** Sizes in characters unless named otherwise. docs/limits.md lists them for users. */
+/** Sizes in characters unless named otherwise.  */
 export const LIMITS = {
   message: 400_000,
   toolOutput: 40_000,

@@ -1,4 +1,5 @@
 import { parseFrontMatter } from "./front-matter.js";
+import { isRecord } from "./json.js";
 import { usageError } from "./user-error.js";
 
 export interface LooseFile {
@@ -14,7 +15,7 @@ export function parseLooseFrontMatter(file: string, source: string): LooseFile {
   const end = text.startsWith("---") ? Math.max(0, text.search(/\n---[ \t]*(\n|$)/)) : 0;
   const parsed = parseFrontMatter(file, quoteProse(text.slice(0, end)) + text.slice(end));
   const value = parsed.yaml.value ?? {};
-  if (typeof value !== "object" || Array.isArray(value))
+  if (!isRecord(value))
     throw usageError(
       "invalid-file",
       `${file}:2:1: the front matter has no keys`,

@@ -1,3 +1,4 @@
+import { wasCapped } from "./capped-text.js";
 export interface Hunk {
   heading: string;
   /** The first line's number on each side; absent where the patch was cut. */
@@ -34,7 +35,7 @@ export function parsePatch(patch: string): FileChange[] {
     const hunk = file?.hunks.at(-1);
     const range = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
     if (line.startsWith("diff --git ")) startFile(pathInHeading(line.slice(11)));
-    else if (line.startsWith("[… ")) startFile("Too long to keep whole", [{ heading: line, lines: [] }]);
+    else if (wasCapped(line)) startFile("Too long to keep whole", [{ heading: line, lines: [] }]);
     else if (!file || line === "") continue;
     else if (range)
       file.hunks.push({

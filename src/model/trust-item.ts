@@ -1,3 +1,5 @@
+import { countEach } from "./group-by.js";
+import { plural } from "./plural.js";
 import { UserError } from "./user-error.js";
 
 export type TrustKind = "hook" | "server" | "set-up command" | "skill" | "agent" | "command" | "fetched file";
@@ -16,9 +18,8 @@ export interface TrustItem {
 }
 
 export function trustBanner(items: readonly Pick<TrustItem, "kind">[]): string {
-  const counts = new Map<TrustKind, number>();
-  for (const { kind } of items) counts.set(kind, (counts.get(kind) ?? 0) + 1);
-  const listed = [...counts].map(([kind, count]) => `${count} ${kind}${count === 1 ? "" : "s"}`).join(", ");
+  const counts = countEach(items.map(({ kind }) => kind));
+  const listed = Array.from(counts, ([kind, count]) => plural(count, kind)).join(", ");
   return `this project has ${listed} that you have not trusted, so ${items.length === 1 ? "it is" : "they are"} off`;
 }
 

@@ -1,4 +1,5 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { isRecord } from "./json.js";
 import { usageError } from "./user-error.js";
 import { schemaProblems, type Validator } from "./validation.js";
 import { type ValueOptions, yamlValue } from "./yaml-value.js";
@@ -64,7 +65,7 @@ export function checkYamlFile<T>(file: YamlFile, validate: Validator<T>): T {
 
 function withoutEmptyValues(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutEmptyValues);
-  if (typeof value !== "object" || value === null) return value;
+  if (!isRecord(value)) return value;
   const filled = Object.entries(value).filter(([, item]) => item !== null);
   return Object.fromEntries(filled.map(([key, item]) => [key, withoutEmptyValues(item)]));
 }

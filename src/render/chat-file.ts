@@ -1,11 +1,13 @@
 import { withoutComposerLines } from "../model/chat-file/chat-text.js";
+import { scanFences } from "../model/fence.js";
+import { nameSome } from "../model/name-some.js";
+import { plural } from "../model/plural.js";
 import { resultsOf } from "../model/session/context.js";
 import type { Entry, ShellRun, Turn } from "../model/session/entry.js";
 import type { EntryProgress } from "../model/session/live-entry.js";
 import { meterOf } from "../model/session/meter.js";
-import { fence } from "../model/session/sections.js";
 import type { Session } from "../model/session/session.js";
-import { meterReadings, plural } from "./quantities.js";
+import { meterReadings } from "./quantities.js";
 import { stepLine } from "./terminal/step-line.js";
 import { printable, toPlain } from "./terminal/styled.js";
 
@@ -39,12 +41,7 @@ const quoted = (text: string) => text.trim().replace(/^/gm, "> ");
 
 /** A reply that is cut off inside a fence must not turn the rest of the file into code. */
 function prose(text: string): string {
-  let open = "";
-  for (const [, ticks = "", rest = ""] of text.matchAll(/^ {0,3}(`{3,}|~{3,})(.*)/gm)) {
-    if (!open) open = ticks;
-    else if (ticks.startsWith(open) && !rest.trim()) open = "";
-  }
-  return block(`${text.trimEnd()}\n${open}`);
+  return block(`${text.trimEnd()}\n${scanFences(text).open}`);
 }
 
 /** The part of a chat file that changes only with the record. */
@@ -129,10 +126,10 @@ function turnText(turn: Turn, live: boolean): string {
 
 function ending(entry: Turn | ShellRun): string {
   const { files = [], status, error } = entry;
-  const named = files.slice(0, FILES_NAMED).join(", ") + (files.length > FILES_NAMED ? ", …" : "");
+
   return [
     entry.kind === "shell" && entry.exitCode ? `*Exited with ${entry.exitCode}.*` : "",
-    files.length > 0 ? `*Changed ${plural(files.length, "file")}:* ${named}` : "",
+    files.length > 0 ? `*Changed ${plural(files.length, "file")}:* ${nameSome(files, FILES_NAMED)}` : "",
     status === "completed" ? "" : `**${status}**${error ? `: ${error}` : ""}`,
   ]
     .map(block)

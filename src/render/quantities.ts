@@ -1,8 +1,5 @@
+import type { RunSummary } from "../model/run/run.js";
 import type { Cost, Meter } from "../model/session/meter.js";
-
-export function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
 
 export function formatDuration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
@@ -47,4 +44,12 @@ export function meterReadings({ context, cost, cachedShare }: Meter): string[] {
     : `${used} tokens`;
   const cached = cachedShare === undefined ? "" : `${Math.round(100 * cachedShare)}% cached`;
   return [context.estimated ? `${fill} estimated` : fill, formatSpent(cost), cached].filter(Boolean);
+}
+
+/** Such as `4 succeeded` and `1 waiting`, the commonest first. */
+export function statusCounts(counts: RunSummary["counts"]): string[] {
+  return Object.entries(counts)
+    .filter(([, count]) => count > 0)
+    .sort(([a, many], [b, more]) => more - many || a.localeCompare(b))
+    .map(([status, count]) => `${count} ${status}`);
 }

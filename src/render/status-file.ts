@@ -1,7 +1,8 @@
 import type { Finding } from "../model/chat-file/finding.js";
 import { oneLine } from "../model/one-line.js";
+import { plural } from "../model/plural.js";
 import type { RunSummary } from "../model/run/run.js";
-import { plural } from "./quantities.js";
+import { statusCounts } from "./quantities.js";
 import { printable } from "./terminal/styled.js";
 
 const ENDED_RUNS_SHOWN = 5;
@@ -50,7 +51,7 @@ export function statusText({ pid, now, sessions, runs, findings, site }: Status)
         (session) =>
           sessionName(session) + (session.queued ? `, with ${plural(session.queued, "message")} queued` : ""),
       ),
-    ...having("running").map((run) => `${runName(run)}: ${tally(run)}`),
+    ...having("running").map((run) => `${runName(run)}: ${statusCounts(run.counts).join(", ")}`),
   ];
   const ended = having("succeeded", "failed", "cancelled").slice(0, ENDED_RUNS_SHOWN);
   return printable(
@@ -63,7 +64,7 @@ export function statusText({ pid, now, sessions, runs, findings, site }: Status)
       section("Problems", findings.map(findingText)),
       section(
         "Latest runs",
-        ended.map((run) => `${runName(run)} ${run.status}: ${tally(run)}`),
+        ended.map((run) => `${runName(run)} ${run.status}: ${statusCounts(run.counts).join(", ")}`),
       ),
       site ? `Report: <${site}>\n` : "",
     ].join(""),
@@ -86,12 +87,6 @@ function gates(run: RunSummary): string[] {
     const target = `${run.header.id} ${node}`;
     return `${runName(run)} asks at ${node}: ${oneLine(message, 300) || "Approve?"}\n  - \`/run approve ${target}\` or \`/run reject ${target}\``;
   });
-}
-
-function tally({ counts }: RunSummary): string {
-  return Object.entries(counts)
-    .flatMap(([status, count]) => (count ? `${count} ${status}` : []))
-    .join(", ");
 }
 
 function findingText({ severity, message, hint }: Finding): string {

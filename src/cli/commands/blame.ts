@@ -3,8 +3,8 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { blameView } from "../../render/terminal/blame-view.js";
 import { blame } from "../../runner/changes/blame.js";
-import { printResult } from "../change-command.js";
 import type { Io } from "../io.js";
+import { printResult } from "../io.js";
 
 export const example = `skein blame src/login.ts:42
 skein blame src/login.ts:10-30`;

@@ -1,13 +1,14 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { SOURCES, type Source } from "../../model/import/source-line.js";
+import { nameSome } from "../../model/name-some.js";
+import { plural } from "../../model/plural.js";
 import { usageError } from "../../model/user-error.js";
-import { plural } from "../../render/quantities.js";
 import { dim, styled } from "../../render/terminal/styled.js";
 import { transcriptFolder } from "../../runner/import/find-transcripts.js";
 import { type ImportResult, importTranscripts } from "../../runner/import/import-transcripts.js";
 import { EXIT, type Io, printJson, printWarning } from "../io.js";
-import { asUserError, reportError } from "../report-error.js";
+import { errorJson, reportError } from "../report-error.js";
 
 export const example = `skein import --from claude
 skein import ~/Downloads/rollout.jsonl`;
@@ -45,9 +46,7 @@ export function define(command: Command, io: Io): void {
 }
 
 function asJson(result: ImportResult) {
-  if (result.status !== "failed") return result;
-  const { code, message, hint } = asUserError(result.error);
-  return { ...result, error: { code, message, hint } };
+  return result.status === "failed" ? { ...result, error: errorJson(result.error) } : result;
 }
 
 function print(io: Io, result: Exclude<ImportResult, { status: "failed" }>): void {
@@ -65,7 +64,7 @@ function print(io: Io, result: Exclude<ImportResult, { status: "failed" }>): voi
     io.out(`Skipped ${file}: ${why}\n`);
   }
   if (unreadable.length === 0) return;
-  const lines = unreadable.slice(0, LINES_NAMED).join(", ") + (unreadable.length > LINES_NAMED ? ", …" : "");
+  const lines = nameSome(unreadable.map(String), LINES_NAMED);
   printWarning(io, `${file}: skipped ${plural(unreadable.length, "unreadable line")} (${lines})`);
 }
 

@@ -4,7 +4,7 @@ import { deskFolder } from "../../gitstore/desk/desk-folder.js";
 import { layOutDesk } from "../../gitstore/desk/lay-out-desk.js";
 import { joinWorkspace } from "../../gitstore/workspaces.js";
 import { type Io, printJson } from "../io.js";
-import { reportError } from "../report-error.js";
+import { errorJson, reportError } from "../report-error.js";
 
 export const example = "skein init";
 
@@ -22,12 +22,7 @@ export function define(command: Command, io: Io): void {
     await joinWorkspace(project.repo);
     const desk = deskFolder(project.repo);
     if (options.json) {
-      const rows = problems.map(({ path, error: { code, message, hint } }) => ({
-        path,
-        code,
-        message,
-        hint,
-      }));
+      const rows = problems.map(({ path, error }) => ({ path, ...errorJson(error) }));
       printJson(io, { desk, problems: rows });
     } else io.out(`${relative(io.cwd, desk) || "."}/ is ready, and git ignores it.\n${LAYOUT}`);
     for (const { error } of problems) reportError(io, error);

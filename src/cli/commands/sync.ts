@@ -5,7 +5,7 @@ import { UserError, usageError } from "../../model/user-error.js";
 import { dim, styled, yellow } from "../../render/terminal/styled.js";
 import { departureView, syncView } from "../../render/terminal/sync-view.js";
 import { type SyncOptions, syncRecord } from "../../runner/sync/sync-record.js";
-import { EXIT, type Io, printJson, printWarning } from "../io.js";
+import { confirmed, EXIT, type Io, printJson, printWarning } from "../io.js";
 import { reportError } from "../report-error.js";
 
 interface Options extends Omit<SyncOptions, "ids" | "confirm"> {
@@ -38,10 +38,7 @@ export function define(command: Command, io: Io): void {
       const confirm = async (departure: Departure) => {
         shown = !(options.json && options.yes);
         if (shown) (options.json ? io.err : io.out)(departureView(departure));
-        if (options.yes) return true;
-        return /^y(es)?$/i.test(
-          (await io.ask("Share this, and whatever is added to it later? [y/N] ")) ?? "",
-        );
+        return options.yes || confirmed(io, "Share this, and whatever is added to it later?");
       };
       const report = await syncRecord(await io.project(), { ...options, ids, confirm });
       for (const warning of report.warnings) printWarning(io, warning);

@@ -3,7 +3,7 @@ import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
 import { grantTrust, pendingTrust } from "../../gitstore/trust/pending-trust.js";
 import { revokeTrust } from "../../gitstore/trust/trust-store.js";
 import { trustItems } from "../../render/terminal/trust-items.js";
-import { EXIT, type Io, printJson } from "../io.js";
+import { confirmed, EXIT, type Io, printJson } from "../io.js";
 
 interface Options {
   yes?: boolean;
@@ -27,7 +27,9 @@ export function define(command: Command, io: Io): void {
       if (!options.json) io.out(trustItems(items));
       const undecided = !options.yes && !options.revoke && items.length > 0;
       const canAsk = io.interactive && !options.json;
-      const granted = options.yes || (undecided && canAsk && (await confirm(io)));
+      const granted =
+        options.yes ||
+        (undecided && canAsk && (await confirmed(io, "These can run commands as you. Trust them?")));
       if (granted) await grantTrust(project, items);
       else if (undecided) io.exitCode = canAsk ? EXIT.failed : EXIT.waiting;
       if (options.json) printJson(io, { trusted: granted || items.length === 0, items });
@@ -36,9 +38,4 @@ export function define(command: Command, io: Io): void {
       else if (granted) io.out("Trusted.\n");
       else io.err("These stay off. To turn them on, run `skein trust --yes`.\n");
     });
-}
-
-async function confirm(io: Io): Promise<boolean> {
-  const reply = await io.ask("These can run commands as you. Trust them? [y/N] ");
-  return /^y(es)?$/i.test(reply?.trim() ?? "");
 }

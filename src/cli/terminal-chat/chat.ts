@@ -10,13 +10,13 @@ import { failedOutright } from "../../model/session/unanswered-turn.js";
 import { trustBanner } from "../../model/trust-item.js";
 import { UserError } from "../../model/user-error.js";
 import { messageLines } from "../../render/terminal/entry-view.js";
-import { bold, dim, type Printable, red, styled, yellow } from "../../render/terminal/styled.js";
+import { bold, dim, type Printable, styled, yellow } from "../../render/terminal/styled.js";
 import { wrap } from "../../render/terminal/wrap.js";
 import { answerQuestion } from "../../runner/hooks/answer-question.js";
 import { chooseSpeaker, type Speaker } from "../../runner/turn/run-turn.js";
 import type { SendOptions } from "../../runner/turn/send-message.js";
 import type { Io } from "../io.js";
-import { asUserError } from "../report-error.js";
+import { errorText } from "../report-error.js";
 import { sendTyped } from "../send-typed.js";
 import { parseSlash, unescapeSlash } from "../slash/parse-slash.js";
 import { runSlash } from "../slash/run-slash.js";
@@ -283,7 +283,6 @@ export class Chat {
   }
 
   #report(cause: unknown): void {
-    const { message, hint } = asUserError(cause);
-    this.say(styled`${red("error:")} ${message}\n${dim("hint:")} ${hint}`);
+    this.say(errorText(cause));
   }
 }

@@ -1,5 +1,5 @@
+import { plural } from "../../model/plural.js";
 import { formatMention } from "../../model/session/mentions.js";
-import { plural } from "../../render/quantities.js";
 import { cursorAt, graphemesOf, layOut, positionOf } from "./composer-layout.js";
 
 const FOLDED = /\[Pasted #\d+: [^\]]+\]/g;

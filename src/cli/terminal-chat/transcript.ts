@@ -1,7 +1,7 @@
+import { plural } from "../../model/plural.js";
 import { type Entry, repliesOf, turnsOf } from "../../model/session/entry.js";
 import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
 import { type Meter, meterOf } from "../../model/session/meter.js";
-import { plural } from "../../render/quantities.js";
 import { loadGrammarsFor } from "../../render/terminal/code-colours.js";
 import { EntryView, entryLines } from "../../render/terminal/entry-view.js";
 import { dim, type Printable, type Styled } from "../../render/terminal/styled.js";

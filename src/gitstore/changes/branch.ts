@@ -1,11 +1,11 @@
 import type { Merged } from "../../model/generated/session.js";
 import type { WorktreeRef } from "../../model/session/entry.js";
 import { UserError } from "../../model/user-error.js";
+import { commitOf, isAncestor, mergeBases } from "../object-graph.js";
 import type { Project } from "../project.js";
 import { type BaseTip, findBaseTip, isSkeinBranch } from "../worktrees/base-branch.js";
-import { isAncestor, mergeBases } from "../worktrees/merge-trees.js";
 import { ownsBranch } from "../worktrees/registry.js";
-import { commitOf, type Worktree } from "../worktrees/worktree.js";
+import type { Worktree } from "../worktrees/worktree.js";
 
 /** A skein branch in one repository. It outlives its worktree. */
 export interface Branch {

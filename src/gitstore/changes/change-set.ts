@@ -1,6 +1,7 @@
 import type { ChangeState } from "../../model/changes/change-status.js";
 import type { SessionHeader, WorktreeRef } from "../../model/session/entry.js";
 import type { Session } from "../../model/session/session.js";
+import { runTrailer, sessionTrailer } from "../../model/trailers.js";
 import { codeOf, UserError, usageError } from "../../model/user-error.js";
 import type { Project } from "../project.js";
 import { findId, idsStartingWith } from "../record/find-id.js";
@@ -119,7 +120,7 @@ export const branchesOf = (set: ChangeSet): Branch[] => (set.design ? [set.desig
 
 export function trailersOf({ sessions, session, run }: ChangeSet): Record<string, string> {
   const id = session?.header.id ?? (sessions.length === 1 ? sessions[0]?.id : undefined);
-  return { ...(id && { "Skein-Session": id }), ...(run && { "Skein-Run": run }) };
+  return { ...(id && sessionTrailer(id)), ...(run && runTrailer(run)) };
 }
 
 export function assertUnfinished(set: ChangeSet): void {

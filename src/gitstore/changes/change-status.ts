@@ -1,7 +1,8 @@
 import type { ChangeStatus, WorkStatus } from "../../model/changes/change-status.js";
 import { git } from "../git.js";
+import { mergeBases } from "../object-graph.js";
 import type { Project } from "../project.js";
-import { mergeBases, mergeTrees } from "../worktrees/merge-trees.js";
+import { mergeTrees } from "../worktrees/merge-trees.js";
 import { registrationOf } from "../worktrees/registry.js";
 import { pathsOf, readStatus } from "../worktrees/status.js";
 import { unresolvedFiles } from "../worktrees/unresolved-files.js";

@@ -1,6 +1,6 @@
 import { isAbsolute, join, relative, resolve } from "node:path";
 import { LIMITS } from "../../model/limits.js";
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import type { Entry } from "../../model/session/entry.js";
 import { UserError, usageError } from "../../model/user-error.js";
 import type { Repository } from "../repository.js";
@@ -31,7 +31,7 @@ export function choosePaths(
     throw usageError(
       "unchanged-path",
       `${name} is not among the changed files`,
-      changed.length > 0 ? `they are ${nameFiles(changed)}` : "there are none",
+      changed.length > 0 ? `they are ${nameSome(changed)}` : "there are none",
     );
   });
   return (path) => places.some((place) => isWithin(path, place));
@@ -52,7 +52,7 @@ export function assertNoOverlap(
   if (files.length === 0) return;
   throw new UserError(
     "overlapping-turns",
-    `something else may have been changing files at the same time, so not all of these need be this session's: ${nameFiles(files)}`,
+    `something else may have been changing files at the same time, so not all of these need be this session's: ${nameSome(files)}`,
     `name the files that you mean: ${command} FILE...`,
   );
 }

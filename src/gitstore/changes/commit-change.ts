@@ -1,6 +1,7 @@
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import { UserError } from "../../model/user-error.js";
 import { git } from "../git.js";
+import { commitOf } from "../object-graph.js";
 import type { Project } from "../project.js";
 import { assertIdle } from "../worktrees/bring-in.js";
 import { settleWorktree, withWorktreeLock } from "../worktrees/commit-worktree.js";
@@ -16,7 +17,6 @@ import {
 } from "../worktrees/snapshot-store.js";
 import { type FileStatus, gitOnPaths, pathsOf, readStatus, stageFiles } from "../worktrees/status.js";
 import { warnOfWithheld, withheldFiles } from "../worktrees/withheld-files.js";
-import { commitOf } from "../worktrees/worktree.js";
 import { type Branch, worktreeOf } from "./branch.js";
 import { assertUnfinished, branchesOf, type ChangeSet, findChangeSet, trailersOf } from "./change-set.js";
 import { entriesOf } from "./change-trees.js";
@@ -114,7 +114,7 @@ async function commitInCheckout(set: ChangeSet, { message, paths = [] }: CommitO
     if (conflicts.length > 0)
       throw new UserError(
         "entangled-changes",
-        `the session's changes cannot be separated from your own in ${nameFiles(conflicts)}`,
+        `the session's changes cannot be separated from your own in ${nameSome(conflicts)}`,
         `to commit files as they are, name them: ${command} FILE...`,
       );
     tree = await editTree(
@@ -138,7 +138,7 @@ async function commitInCheckout(set: ChangeSet, { message, paths = [] }: CommitO
     if (staged.length > 0 && paths.length === 0)
       throw new UserError(
         "staged-changes",
-        `you have staged another version of ${nameFiles(pathsOf(staged))}`,
+        `you have staged another version of ${nameSome(pathsOf(staged))}`,
         "commit or unstage that first; nothing was changed",
       );
     if (((await commitOf(worktree.path, "HEAD")) ?? EMPTY_TREE) !== head)

@@ -1,7 +1,8 @@
 import type { Merged } from "../../model/generated/session.js";
 import { git, tryGit } from "../git.js";
+import { mergeBases } from "../object-graph.js";
 import type { Repository } from "../repository.js";
-import { mergeBases, mergeTrees } from "../worktrees/merge-trees.js";
+import { mergeTrees } from "../worktrees/merge-trees.js";
 import type { Registration } from "../worktrees/registry.js";
 import { diffTrees, type FileDelta } from "../worktrees/snapshot-store.js";
 

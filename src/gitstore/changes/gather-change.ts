@@ -1,4 +1,4 @@
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import { UserError } from "../../model/user-error.js";
 import type { Project } from "../project.js";
 import { readLiveSessions } from "../sessions/live-session.js";
@@ -14,7 +14,7 @@ export function unresolved(set: ChangeSet, worktree: Worktree, files: readonly s
   const ask = set.session ? `, or ask the agent with \`skein chat -s ${set.name}\`` : "";
   return new UserError(
     "unresolved-conflicts",
-    `conflicts remain in ${nameFiles(files)}`,
+    `conflicts remain in ${nameSome(files)}`,
     `edit them in ${worktree.path}${ask}; \`git add\` there accepts a file without markers as it is, and \`skein change update --abort ${set.name}\` gives up`,
   );
 }
@@ -29,7 +29,7 @@ export async function gatherChange(set: ChangeSet): Promise<void> {
     if (obstacle)
       throw new UserError(
         "uncommitted-files",
-        `${worktree.name} has files that skein does not commit unasked: ${nameFiles(obstacle.files)}`,
+        `${worktree.name} has files that skein does not commit unasked: ${nameSome(obstacle.files)}`,
         `commit them with \`skein change commit ${set.name} FILE...\`, or ignore or delete them`,
       );
   }

@@ -1,14 +1,15 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { newId } from "../../model/ids.js";
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import { UserError } from "../../model/user-error.js";
 import { git, gitFailure, NO_HOOKS, tryGit } from "../git.js";
+import { mergeBases } from "../object-graph.js";
 import type { Repository } from "../repository.js";
 import { dataFolder } from "../user-folders.js";
 import { assertIdle } from "../worktrees/bring-in.js";
 import { withWorktreesLock } from "../worktrees/create-worktree.js";
-import { mergeBases, mergeTrees } from "../worktrees/merge-trees.js";
+import { mergeTrees } from "../worktrees/merge-trees.js";
 import { filesInTheWay } from "../worktrees/merge-worktree.js";
 import { diffTrees } from "../worktrees/snapshot-store.js";
 import { gitOnPaths, pathsOf, readStatus } from "../worktrees/status.js";
@@ -79,7 +80,7 @@ export async function planLanding(
     if (dirty.length > 0)
       throw new UserError(
         "dirty-target",
-        `${base} is checked out in ${target.path} with uncommitted changes to ${nameFiles([...new Set(dirty)])}; nothing was changed`,
+        `${base} is checked out in ${target.path} with uncommitted changes to ${nameSome([...new Set(dirty)])}; nothing was changed`,
         "commit, stash or move them, and merge again",
       );
   }
@@ -95,7 +96,7 @@ export function mergeConflict(
   const into = base === ref.base ? "" : ` --into ${base}`;
   return new UserError(
     "merge-conflict",
-    `${ref.branch} conflicts with ${base} in ${nameFiles(files)}; nothing was changed`,
+    `${ref.branch} conflicts with ${base} in ${nameSome(files)}; nothing was changed`,
     `run \`skein change update ${set.name}${into}\`, resolve the conflicts in its worktree, and merge again`,
   );
 }

@@ -1,5 +1,6 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { idsInTrailers } from "../../model/trailers.js";
 import { usageError } from "../../model/user-error.js";
 import { ifPresent } from "../files.js";
 import { gitFailure, tryGit } from "../git.js";
@@ -87,18 +88,16 @@ export async function lineOrigins(
   return [...origins.values()];
 }
 
-/** Trailers are looked for anywhere, because a squash indents the messages that it gathers. */
 async function describe(origin: LineOrigin, read: (name: string) => Promise<string>): Promise<void> {
   const [commit, content] = await Promise.all([
     read(`${origin.commit}`),
     read(`${origin.commit}:${origin.path}`),
   ]);
-  const named = (key: string) =>
-    Array.from(commit.matchAll(new RegExp(`^\\s*${key}: ([k-z]{12})\\s*$`, "gm")), ([, id = ""]) => id);
+
   origin.author = /^author (.*?) </m.exec(commit)?.[1] ?? "";
   origin.time = 1000 * Number(/^committer .*> (\d+)/m.exec(commit)?.[1]);
   origin.authored = 1000 * Number(/^author .*> (\d+)/m.exec(commit)?.[1]);
-  origin.sessions = named("Skein-Session");
-  origin.entries = named("Skein-Entry");
+  origin.sessions = idsInTrailers(commit, "sessions");
+  origin.entries = idsInTrailers(commit, "entries");
   origin.lines = linesOf(content);
 }

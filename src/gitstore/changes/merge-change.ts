@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import { UserError } from "../../model/user-error.js";
 import { withLock } from "../live/lock.js";
 import type { Project } from "../project.js";
@@ -112,7 +112,7 @@ async function mergeIntoWorktree(
   if (merged.kind === "uncommitted")
     throw new UserError(
       "dirty-target",
-      `${merged.worktree} has uncommitted changes to ${nameFiles(merged.files)}; nothing was changed`,
+      `${merged.worktree} has uncommitted changes to ${nameSome(merged.files)}; nothing was changed`,
       "commit or move them, and merge again",
     );
   const files = pathsOf(await diffTrees(project.repo, `${merged.commit}^`, merged.commit));

@@ -1,9 +1,10 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import { UserError } from "../../model/user-error.js";
 import { ifPresent } from "../files.js";
 import { git, nulSeparated, tryGit } from "../git.js";
+import { commitOf } from "../object-graph.js";
 import type { Project } from "../project.js";
 import { findEnvFiles } from "../secrets.js";
 import { assertIdle } from "../worktrees/bring-in.js";
@@ -12,7 +13,7 @@ import { discardWorktree } from "../worktrees/create-worktree.js";
 import { forgetKeptIndex } from "../worktrees/kept-index.js";
 import { registrationOf } from "../worktrees/registry.js";
 import { pathsOf, readStatus } from "../worktrees/status.js";
-import { commitOf, findWorktreeByName, listWorktrees, refOf, type Worktree } from "../worktrees/worktree.js";
+import { findWorktreeByName, listWorktrees, refOf, type Worktree } from "../worktrees/worktree.js";
 import type { Branch } from "./branch.js";
 import { findDesignBranch } from "./design-branch.js";
 import { assertNoneRunning } from "./gather-change.js";
@@ -50,7 +51,7 @@ export async function removeWorktree(
       if (lost.length > 0)
         throw new UserError(
           "work-would-be-lost",
-          `removing ${worktree.name} would lose ${nameFiles(lost)}`,
+          `removing ${worktree.name} would lose ${nameSome(lost)}`,
           `commit or move what you need, or run \`skein worktree remove --force ${worktree.name}\``,
         );
     }

@@ -1,4 +1,5 @@
 import { snapshotsOf } from "../../model/changes/turn-position.js";
+import { groupBy } from "../../model/group-by.js";
 import type { Entry } from "../../model/session/entry.js";
 import type { Repository } from "../repository.js";
 import { mergeTrees } from "../worktrees/merge-trees.js";
@@ -47,9 +48,7 @@ export async function replayChanges(
   changes: readonly FileDelta[],
   onto: ReadonlyMap<string, Version>,
 ): Promise<Replay> {
-  const histories = new Map<string, FileDelta[]>();
-  for (const change of changes)
-    (histories.get(change.path) ?? histories.set(change.path, []).get(change.path))?.push(change);
+  const histories = groupBy(changes, ({ path }) => path);
   const files = new Map(onto);
   const conflicts = new Set<string>();
   let pending = [...histories].map(([path, history]) => stretchesOf(history, onto.get(path)));

@@ -1,4 +1,4 @@
-import { CappedText } from "../../model/capped-text.js";
+import { CappedText, wasCapped } from "../../model/capped-text.js";
 import { lastCommitOf } from "../../model/changes/turn-position.js";
 import { LIMITS } from "../../model/limits.js";
 import { holdsMarker, type Redacted } from "../../model/secrets/redacted.js";
@@ -21,7 +21,7 @@ export async function sessionPatch(
 ): Promise<Redacted | undefined> {
   const { repo } = project;
   const patches = entries.map((entry) => ("patch" in entry ? (entry.patch ?? "") : ""));
-  if (patches.some((patch) => holdsMarker(patch) || /^\[… /m.test(patch))) return undefined;
+  if (patches.some((patch) => holdsMarker(patch) || wasCapped(patch))) return undefined;
   const to = lastCommitOf(entries);
   const committed = header.start && to ? { repo, from: header.start, to } : undefined;
   const comparison = await compareEntries(repo, header.id, entries).catch(() => committed);

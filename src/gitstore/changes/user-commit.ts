@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { TRAILERS } from "../../model/trailers.js";
 import { UserError } from "../../model/user-error.js";
 import { type GitOptions, git, tryGit } from "../git.js";
 import type { ChangeSet } from "./change-set.js";
@@ -33,8 +34,8 @@ export async function commitAsUser(
 ): Promise<string> {
   const runs = new Set([set.run, ...set.sessions.map(({ origin }) => origin?.run)].filter(Boolean));
   const trailers = [
-    ...set.sessions.slice(0, SESSIONS_NAMED).map(({ id }) => `Skein-Session: ${id}`),
-    ...[...runs].map((id) => `Skein-Run: ${id}`),
+    ...set.sessions.slice(0, SESSIONS_NAMED).map(({ id }) => `${TRAILERS.sessions}: ${id}`),
+    ...[...runs].map((id) => `${TRAILERS.runs}: ${id}`),
   ];
   const rules = ["-c", "trailer.ifExists=addIfDifferent", "-c", "trailer.ifMissing=add"];
   const args = [

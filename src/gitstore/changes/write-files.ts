@@ -1,10 +1,10 @@
 import { chmodSync, lstatSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { ifPresent } from "../files.js";
-import { git, nulSeparated, tryGit } from "../git.js";
+import { git, nulJoined, nulSeparated, tryGit } from "../git.js";
 import type { Repository } from "../repository.js";
 import { type FileDelta, indexInfo, PRIVATE_INDEX, withScratch } from "../worktrees/snapshot-store.js";
-import { nulJoined, pathsOf } from "../worktrees/status.js";
+import { pathsOf } from "../worktrees/status.js";
 
 export const isIgnoreFile = ({ path }: FileDelta) => basename(path) === ".gitignore";
 

@@ -1,8 +1,7 @@
-import { isUtf8 } from "node:buffer";
 import { lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { usageError } from "../../model/user-error.js";
-import { ifPresent, readTextIfPresent, writeAtomically } from "../files.js";
+import { decodeText, ifPresent, readTextIfPresent, writeAtomically } from "../files.js";
 import { SETTINGS_FILE } from "../record/record-store.js";
 import type { Repository } from "../repository.js";
 import { DEFINITION_FOLDERS, isDefinitionPath } from "./definition-path.js";
@@ -40,14 +39,7 @@ export function readDeskFile(repo: Repository, path: string, limit = DEFINITION_
 
 /** The text with no byte order mark and plain line ends, however the editor saved it. */
 export function deskText(path: string, bytes: Buffer): string {
-  if (!isUtf8(bytes) || bytes.includes(0)) {
-    throw usageError(
-      "invalid-file",
-      `${DESK}/${path} is not UTF-8 text`,
-      "save it as UTF-8, with no NUL characters",
-    );
-  }
-  return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
+  return decodeText(`${DESK}/${path}`, bytes).replace(/\r\n?/g, "\n");
 }
 
 /** Replaces a file unless someone saved it since `expected` was read. */

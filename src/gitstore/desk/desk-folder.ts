@@ -1,16 +1,16 @@
 import { lstatSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { usageError } from "../../model/user-error.js";
 import { ifPresent } from "../files.js";
 import { git, nulSeparated } from "../git.js";
 import type { Repository } from "../repository.js";
+import { mainCheckout } from "../repository.js";
 
 export const DESK = ".skein";
 
 /** The desk is in the clone's main worktree. A bare clone has none, so each of its worktrees gets a desk. */
 export function deskFolder(repo: Repository): string {
-  const inLinkedWorktree = repo.gitDir !== repo.commonDir && basename(repo.commonDir) === ".git";
-  return join(inLinkedWorktree ? dirname(repo.commonDir) : repo.root, DESK);
+  return join(mainCheckout(repo) ?? repo.root, DESK);
 }
 
 export function hasDesk(repo: Repository): boolean {

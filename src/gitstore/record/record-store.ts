@@ -1,5 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fieldsOf } from "../../model/json.js";
 import { safe } from "../../model/secrets/redacted.js";
 import { UserError } from "../../model/user-error.js";
 import { readTextIfPresent } from "../files.js";
@@ -108,7 +109,7 @@ async function assertKnownFormat(settings: string): Promise<void> {
   // The usual spelling is recognised without loading a YAML parser.
   if (new RegExp(`^format: ${FORMAT}\\s*$`, "m").test(settings)) return;
   const { parseYamlFile } = await import("../../model/yaml-file.js");
-  const { format }: { format?: unknown } = Object.assign({}, parseYamlFile(SETTINGS_FILE, settings).value);
+  const { format } = fieldsOf(parseYamlFile(SETTINGS_FILE, settings).value);
   if (format === FORMAT) return;
   const message = `the record on ${RECORD_REF} has format ${format}, and this skein reads format ${FORMAT}`;
   throw new UserError("newer-format", message, "upgrade skein; nothing was changed");

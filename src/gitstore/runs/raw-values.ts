@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { capText } from "../../model/capped-text.js";
+import { parseJson } from "../../model/json.js";
 import { RUN_LIMITS } from "../../model/run/limits.js";
 import type { Attempt } from "../../model/run/run.js";
 import type { Redactor } from "../../model/secrets/redactor.js";
-import { parseJson } from "../../model/workflow/values.js";
 import { readTextIfPresent, writeAtomically } from "../files.js";
 import type { Repository } from "../repository.js";
 

@@ -1,5 +1,5 @@
 import { recordPath } from "../../model/ids.js";
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import { parseSegmentName, RUN_FILES } from "../../model/run/format-run.js";
 import type { Attempt, Decision, Run } from "../../model/run/run.js";
 import { parseDecision, parseGraph, parseRunHeader, parseSegment } from "../../model/run/run-files.js";
@@ -100,9 +100,9 @@ function leftOutWarning(id: string, segments: readonly { name: string; text: str
   const events = segments.flatMap(({ name, text }) => parseSegment(pathOf(name), text));
   const nodes = new Set(events.flatMap((event) => (event.kind === "started" ? event.node : [])));
   const repeated =
-    nodes.size > 0 ? `; it also ran ${nameFiles([...nodes])}, so check for work done twice` : "";
+    nodes.size > 0 ? `; it also ran ${nameSome([...nodes])}, so check for work done twice` : "";
   const paths = segments.map(({ name }) => pathOf(name));
-  return `run ${id} was taken over from a clone that had carried it on without syncing${repeated}. What that clone did does not count, and is kept in ${nameFiles(paths)}`;
+  return `run ${id} was taken over from a clone that had carried it on without syncing${repeated}. What that clone did does not count, and is kept in ${nameSome(paths)}`;
 }
 
 /** What an attempt printed, or has printed so far. */

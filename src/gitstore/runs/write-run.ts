@@ -11,6 +11,7 @@ import { RUN_LIMITS } from "../../model/run/limits.js";
 import type { Attempt, Decision, Run, RunEvent } from "../../model/run/run.js";
 import { attemptLabel } from "../../model/run/run-queries.js";
 import { alreadyRedacted, type Redacted, safe } from "../../model/secrets/redacted.js";
+import { runTrailer } from "../../model/trailers.js";
 import type { Project } from "../project.js";
 import type { Change, FileChange } from "../record/write-commit.js";
 import type { Repository } from "../repository.js";
@@ -20,8 +21,6 @@ import type { StoredRun } from "./read-run.js";
 
 /** Keeps a segment far below the record's limit for one file. */
 const SEGMENT_CHARACTERS = 4_000_000;
-
-export const runTrailer = (id: string) => ({ "Skein-Run": id });
 
 function runChange({ header }: Run, what: string, files: ReadonlyMap<string, FileChange>): Change {
   const folder = recordPath("runs", header.id);

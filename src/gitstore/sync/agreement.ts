@@ -1,10 +1,10 @@
 import { parseTombstone } from "../../model/sync/tombstone.js";
 import { TOMBSTONES } from "../../model/sync/unit.js";
 import { landConflict } from "../desk/land-conflict.js";
+import { isAncestor } from "../object-graph.js";
 import type { Project } from "../project.js";
 import { moveRef } from "../record/move-ref.js";
 import { RecordView } from "../record/record-view.js";
-import { isAncestor } from "../worktrees/merge-trees.js";
 import { filesUnder } from "./compare-trees.js";
 import { type Agreement, readSyncState, updateSyncState } from "./sync-state.js";
 

@@ -1,12 +1,12 @@
-import { isId } from "../../model/ids.js";
+import { COLLECTIONS } from "../../model/ids.js";
 import type { CodeItem, SyncProblem } from "../../model/sync/sync-report.js";
-import { git } from "../git.js";
+import { idsInTrailers } from "../../model/trailers.js";
+import { eachLine, git } from "../git.js";
+import { isAncestor } from "../object-graph.js";
 import type { Project } from "../project.js";
 import { moveRef } from "../record/move-ref.js";
 import { findEnvFiles, learnEnvFiles } from "../secrets.js";
-import { isAncestor } from "../worktrees/merge-trees.js";
 import { listWorktrees, type Worktree } from "../worktrees/worktree.js";
-import { eachLine } from "./erase-objects.js";
 import { FETCHED_CODE, pushRef, REMOTE_CODE, type Remote } from "./remote.js";
 
 export interface CodePush extends CodeItem {
@@ -46,8 +46,7 @@ export async function planCode(
     }
     const range = [to, "--not", `--remotes=${remote.name}`, `--glob=${FETCHED_CODE}/*`, "--"];
     const log = await git(repo.root, ["log", "--no-show-signature", "--format=%x00%B", ...range]);
-    const named = Array.from(log.matchAll(/^Skein-(?:Session|Run): (.*)$/gm), ([, id = ""]) => id);
-    const unshared = named.find((id) => isId(id) && !mayName(id));
+    const unshared = COLLECTIONS.flatMap((kind) => idsInTrailers(log, kind)).find((id) => !mayName(id));
     const secretAt = unshared ? undefined : await findSecret(project, worktree, range, log);
     if (unshared)
       hold(

@@ -1,4 +1,5 @@
-import { COLLECTIONS, TOMBSTONES, type Unit, unitOf } from "../../model/sync/unit.js";
+import { COLLECTIONS } from "../../model/ids.js";
+import { TOMBSTONES, type Unit, unitOf } from "../../model/sync/unit.js";
 import { UserError } from "../../model/user-error.js";
 import { FOLDER, type TreeEntry } from "../record/record-objects.js";
 import { SETTINGS_FILE } from "../record/record-store.js";

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { listIfPresent } from "../files.js";
 import { git } from "../git.js";
+import { objectIds } from "../object-graph.js";
 
 const PACK_PARTS = ["idx", "pack", "rev", "bitmap", "mtimes", "keep", "promisor"];
 
@@ -39,46 +40,4 @@ export async function eraseObjects(cwd: string, objects: string, doomed: Readonl
     for (const part of PACK_PARTS) rmSync(`${stem}.${part}`, { force: true });
   }
   for (const oid of doomed) rmSync(join(objects, oid.slice(0, 2), oid.slice(2)), { force: true });
-}
-
-/** Every full object id in a text. */
-export function objectIds(text: string): string[] {
-  return text.match(/\b[0-9a-f]{40}\b/g) ?? [];
-}
-
-/** Passes each line of a git command's output to `visit`, however long the output is. */
-export async function eachLine(
-  cwd: string,
-  args: readonly string[],
-  visit: (line: string) => void,
-  options: { input?: string; env?: Record<string, string> } = {},
-): Promise<void> {
-  let rest = "";
-  const onOutput = (text: string) => {
-    const lines = text.split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? "";
-    for (const line of lines) visit(line);
-  };
-  await git(cwd, args, { ...options, onOutput });
-}
-
-/** These objects, as far as they exist, and the trees and blobs inside them. */
-export async function objectsIn(
-  cwd: string,
-  roots: Iterable<string>,
-  env?: Record<string, string>,
-): Promise<Set<string>> {
-  const found = new Set<string>();
-  const args = [
-    "rev-list",
-    "--objects",
-    "--no-object-names",
-    "--no-walk",
-    "--ignore-missing",
-    "--missing=allow-any",
-  ];
-  const input = Array.from(roots, (oid) => `${oid}\n`).join("");
-  if (input) await eachLine(cwd, [...args, "--stdin"], (oid) => found.add(oid), { input, env });
-  return found;
 }

@@ -1,6 +1,6 @@
-import { matchId } from "../../model/ids.js";
+import { COLLECTIONS, matchId } from "../../model/ids.js";
 import type { Origin, WorktreeRef } from "../../model/session/entry.js";
-import { COLLECTIONS, type Kin, TOMBSTONES, type Unit, unitOf } from "../../model/sync/unit.js";
+import { type Kin, TOMBSTONES, type Unit, unitOf } from "../../model/sync/unit.js";
 import type { Project } from "../project.js";
 import { idsStartingWith } from "../record/find-id.js";
 import { listRuns } from "../runs/list-runs.js";

@@ -1,4 +1,5 @@
 import { parseAgentFile } from "../../model/agent/parse-agent.js";
+import { fieldsOf } from "../../model/json.js";
 import { messageOf, UserError } from "../../model/user-error.js";
 import { parseYamlFile } from "../../model/yaml-file.js";
 import { checkDefinition } from "../desk/check-definition.js";
@@ -90,7 +91,7 @@ async function acceptDefinition(
     }
     const text = utf8Text(bytes);
     if (text.includes("\0")) throw new Error("it is not text");
-    if (path === SETTINGS_FILE) ({ format } = Object.assign({ format }, parseYamlFile(path, text).value));
+    if (path === SETTINGS_FILE) ({ format } = fieldsOf(parseYamlFile(path, text).value));
     return checkDefinition(project, path, text).catch((error) => {
       throw new Error(messageOf(error).replaceAll(`${DESK}/`, ""));
     });

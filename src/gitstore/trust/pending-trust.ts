@@ -1,3 +1,4 @@
+import { fieldsOf } from "../../model/json.js";
 import type { TrustItem } from "../../model/trust-item.js";
 import { syncDesk } from "../desk/sync-desk.js";
 import { agentFiles, commandFiles, skillFiles } from "../extensions/find-files.js";
@@ -67,7 +68,7 @@ async function pendingSetup(project: Project, view: RecordView): Promise<TrustIt
   const text = await view.readText(SETTINGS_FILE);
   if (!text?.includes("setup")) return [];
   const { parseYamlFile } = await import("../../model/yaml-file.js");
-  const { setup }: { setup?: unknown } = Object.assign({}, parseYamlFile(SETTINGS_FILE, text).value);
+  const { setup } = fieldsOf(parseYamlFile(SETTINGS_FILE, text).value);
   if (typeof setup !== "string" || isTrusted(project, setupDigest(setup))) return [];
   return [{ kind: "set-up command", source: SETTINGS_FILE, detail: setup, digest: setupDigest(setup) }];
 }

@@ -1,8 +1,8 @@
 import { usageError } from "../../model/user-error.js";
 import { git, tryGit } from "../git.js";
+import { commitOf, isAncestor } from "../object-graph.js";
 import type { Repository } from "../repository.js";
-import { isAncestor } from "./merge-trees.js";
-import { commitOf, currentWorktree } from "./worktree.js";
+import { currentWorktree } from "./worktree.js";
 
 export const isSkeinBranch = (name: string | undefined) => name?.startsWith("skein/") === true;
 

@@ -1,11 +1,11 @@
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import { UserError } from "../../model/user-error.js";
 import { gitFailure, tryGit } from "../git.js";
 import { identityEnvironment } from "../identity.js";
+import { isAncestor, mergeBases } from "../object-graph.js";
 import type { Project } from "../project.js";
 import { requireCommit } from "./base-branch.js";
 import { isBusy, settleWorktree, UNATTENDED, withWorktreeLock } from "./commit-worktree.js";
-import { isAncestor, mergeBases } from "./merge-trees.js";
 import { filesInTheWay, pendingWork } from "./merge-worktree.js";
 import { diffTrees } from "./snapshot-store.js";
 import { pathsOf, readStatus } from "./status.js";
@@ -49,7 +49,7 @@ export function bringIn(project: Project, worktree: Worktree, revision: string):
     if (inTheWay.length > 0)
       throw new UserError(
         "files-in-the-way",
-        `the update would overwrite untracked files in ${worktree.name}: ${nameFiles(inTheWay)}`,
+        `the update would overwrite untracked files in ${worktree.name}: ${nameSome(inTheWay)}`,
         "move them away and try again",
       );
     const name = revision.replace(/^refs\/(heads|remotes)\//, "");

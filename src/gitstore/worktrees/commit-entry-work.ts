@@ -1,8 +1,9 @@
+import { describeEntries } from "../../model/session/describe-entries.js";
 import type { Entry } from "../../model/session/entry.js";
 import type { Session } from "../../model/session/session.js";
+import { runTrailer, sessionTrailer, TRAILERS } from "../../model/trailers.js";
 import { messageOf } from "../../model/user-error.js";
 import type { Project } from "../project.js";
-import { describeEntries, sessionTrailer } from "../sessions/write-session.js";
 import { type CommitChoices, commitWorktree } from "./commit-worktree.js";
 import type { Worktree } from "./worktree.js";
 
@@ -17,8 +18,8 @@ export async function commitEntryWork(
   const { id, origin } = session.header;
   const trailers = {
     ...sessionTrailer(id),
-    "Skein-Entry": entry.id,
-    ...(origin?.run && { "Skein-Run": origin.run }),
+    [TRAILERS.entries]: entry.id,
+    ...(origin?.run && runTrailer(origin.run)),
   };
   try {
     return await commitWorktree(

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import { UserError } from "../../model/user-error.js";
 import { git, NO_HOOKS } from "../git.js";
 import { identityEnvironment } from "../identity.js";
@@ -63,7 +63,7 @@ export async function commitWorktree(
     const settled = await settleWorktree(project, worktree, message, { only });
     if (settled.kind === "conflict") {
       project.warn(
-        `nothing in ${worktree.name} is committed while conflicts remain in ${nameFiles(settled.files)}`,
+        `nothing in ${worktree.name} is committed while conflicts remain in ${nameSome(settled.files)}`,
       );
       return undefined;
     }

@@ -6,12 +6,13 @@ import { usageError } from "../../model/user-error.js";
 import { listIfPresent } from "../files.js";
 import { git, NO_HOOKS, tryGit } from "../git.js";
 import { withLock } from "../live/lock.js";
+import { commitOf } from "../object-graph.js";
 import type { Project } from "../project.js";
 import type { Repository } from "../repository.js";
 import { dataFolder } from "../user-folders.js";
 import { branchNamedBy, findBaseTip, guessBaseBranch, isSkeinBranch, requireCommit } from "./base-branch.js";
 import { listRegistrations, register } from "./registry.js";
-import { commitOf, linkedGitFolders, refOf, saveWorktreeRef, type Worktree } from "./worktree.js";
+import { linkedGitFolders, refOf, saveWorktreeRef, type Worktree } from "./worktree.js";
 
 export interface NewWorktree {
   /** Any text; it is made into a branch name that is not taken. */

@@ -1,8 +1,8 @@
 import { lstatSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { ifPresent, listIfPresent } from "../files.js";
+import { objectsIn } from "../object-graph.js";
 import type { Repository } from "../repository.js";
-import { objectsIn } from "../sync/erase-objects.js";
 import { looseObjectPath, snapshotEnvironment, snapshotFolder } from "./snapshot-store.js";
 
 /** Deletes what was last used before `cutoff`, unless a later snapshot holds it too. */

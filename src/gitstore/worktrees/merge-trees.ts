@@ -38,14 +38,3 @@ export function mergeTrees(
     };
   });
 }
-
-export async function mergeBases(repo: Repository, one: string, other: string): Promise<string[]> {
-  return (await tryGit(repo.root, ["merge-base", "--all", one, other])).stdout.split("\n").filter(Boolean);
-}
-
-export async function isAncestor(repo: Repository, ancestor: string, commit: string): Promise<boolean> {
-  return (
-    ancestor === commit ||
-    (await tryGit(repo.root, ["merge-base", "--is-ancestor", ancestor, commit])).status === 0
-  );
-}

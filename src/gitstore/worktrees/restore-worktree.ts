@@ -2,6 +2,7 @@ import { existsSync, rmSync } from "node:fs";
 import type { WorktreeRef } from "../../model/session/entry.js";
 import { UserError } from "../../model/user-error.js";
 import { git } from "../git.js";
+import { commitOf, isAncestor } from "../object-graph.js";
 import type { Repository } from "../repository.js";
 import {
   addWorktree,
@@ -12,16 +13,8 @@ import {
   worktreePath,
 } from "./create-worktree.js";
 import { recordedPath } from "./locate-worktree.js";
-import { isAncestor } from "./merge-trees.js";
 import { ownsBranch, register, registrationOf } from "./registry.js";
-import {
-  commitOf,
-  findWorktreeById,
-  linkedGitFolders,
-  refOf,
-  savedWorktreeRef,
-  type Worktree,
-} from "./worktree.js";
+import { findWorktreeById, linkedGitFolders, refOf, savedWorktreeRef, type Worktree } from "./worktree.js";
 
 export interface Whereabouts {
   /** The last commit that the work is known to have reached. */

@@ -3,9 +3,8 @@ import { join } from "node:path";
 import { newId } from "../../model/ids.js";
 import { UserError } from "../../model/user-error.js";
 import { ifPresent } from "../files.js";
-import { git, NO_HOOKS, nulSeparated, tryGit } from "../git.js";
+import { git, NO_HOOKS, nulJoined, nulSeparated, tryGit } from "../git.js";
 import type { Repository } from "../repository.js";
-import { nulJoined } from "./status.js";
 
 export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 

@@ -1,4 +1,4 @@
-import { git, NO_HOOKS, nulSeparated } from "../git.js";
+import { git, NO_HOOKS, nulJoined, nulSeparated } from "../git.js";
 
 export interface FileStatus {
   path: string;
@@ -69,8 +69,6 @@ export async function readStatus(cwd: string, options: StatusOptions = {}): Prom
 }
 
 export const pathsOf = (files: readonly { path: string }[]) => [...new Set(files.map(({ path }) => path))];
-
-export const nulJoined = (items: readonly string[]) => items.map((item) => `${item}\0`).join("");
 
 /** Makes the index hold these files as they are on disk. Unlike `git add`, it looks at no others. */
 export async function stageFiles(

@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import { ifPresent } from "../files.js";
 import { tryGit } from "../git.js";
 import type { Project } from "../project.js";
@@ -31,7 +31,7 @@ export function warnOfWithheld(project: Project, target: string, withheld: reado
     .map(({ path, reason }) => `${path} ${REASONS[reason]}`);
   if (notable.length > 0)
     project.warn(
-      `not committed: ${nameFiles(notable)}; to include a file, run \`skein change commit ${target} FILE\``,
+      `not committed: ${nameSome(notable)}; to include a file, run \`skein change commit ${target} FILE\``,
     );
 }
 

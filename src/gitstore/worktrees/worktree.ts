@@ -1,11 +1,12 @@
 import { linkSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import { newId } from "../../model/ids.js";
 import type { WorktreeRef } from "../../model/session/entry.js";
 import { codeOf, UserError, usageError } from "../../model/user-error.js";
 import { listIfPresent, readTextIfPresent, writeAtomically } from "../files.js";
-import { tryGit } from "../git.js";
+import { commitOf } from "../object-graph.js";
 import type { Repository } from "../repository.js";
+import { mainCheckout } from "../repository.js";
 import { locateWorktree } from "./locate-worktree.js";
 import { register } from "./registry.js";
 
@@ -62,10 +63,8 @@ export function linkedGitFolders(repo: Repository): string[] {
 
 /** The worktrees whose folders exist, the main checkout first. */
 export function listWorktrees(repo: Repository): Worktree[] {
-  const worktrees: Worktree[] = [];
-  if (repo.gitDir === repo.commonDir) worktrees.push(currentWorktree(repo));
-  else if (basename(repo.commonDir) === ".git")
-    worktrees.push({ ...MAIN, path: dirname(repo.commonDir), gitDir: repo.commonDir });
+  const first = mainCheckout(repo);
+  const worktrees: Worktree[] = first ? [{ ...MAIN, path: first, gitDir: repo.commonDir }] : [];
   for (const gitDir of linkedGitFolders(repo)) {
     const saved = savedWorktreeRef(gitDir);
     const path = locateWorktree(repo, gitDir, saved?.id);
@@ -110,11 +109,4 @@ export function requireWorktree(repo: Repository, ref: WorktreeRef): Worktree {
 /** Undefined before the first commit. */
 export function headOf(worktree: Pick<Worktree, "path">): Promise<string | undefined> {
   return commitOf(worktree.path, "HEAD");
-}
-
-/** The commit that a revision names, if any. */
-export async function commitOf(cwd: string, revision: string): Promise<string | undefined> {
-  const args = ["rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{commit}`];
-  const { status, stdout } = await tryGit(cwd, args);
-  return status === 0 ? stdout.trim() : undefined;
 }

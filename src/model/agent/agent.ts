@@ -12,3 +12,6 @@ export interface Agent {
   deniedTools?: readonly string[];
   disabled?: boolean;
 }
+
+/** The built-in agent that answers unless a workspace names another. */
+export const USUAL_AGENT = "coder";

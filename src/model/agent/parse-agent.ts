@@ -2,6 +2,7 @@ import { didYouMean } from "../did-you-mean.js";
 import { parseFrontMatter } from "../front-matter.js";
 import { validate } from "../generated/agent.js";
 import { parseLooseFrontMatter } from "../loose-front-matter.js";
+import { REASONING_LEVELS } from "../session/choices.js";
 import { usageError } from "../user-error.js";
 import { checkYamlFile } from "../yaml-file.js";
 import type { Agent } from "./agent.js";
@@ -32,9 +33,7 @@ export function parseClaudeAgent(path: string, source: string): Agent {
     description: text("description"),
     prompt: body.trim(),
     model: model?.includes("/") ? model : undefined,
-    thinking: (["off", "low", "medium", "high"] as const).find(
-      (level) => level === (text("thinking") ?? text("effort")),
-    ),
+    thinking: REASONING_LEVELS.find((level) => level === (text("thinking") ?? text("effort"))),
     // `Bash(git diff:*)` allows less than bash, and skein cannot hold a tool to a pattern.
     tools:
       fields.tools === "*" ? undefined : listOf(fields.tools)?.flatMap((listed) => toolNamed(listed) ?? []),

@@ -42,3 +42,8 @@ export function mayUse({ tools = DEFAULT_TOOLS, deniedTools = [] }: Agent, name:
 function isListed(listed: readonly string[], name: string): boolean {
   return listed.some((item) => item === name || name.startsWith(`${item}__`));
 }
+
+/** The agent's list of tools, or the default one, less those that it is denied. */
+export function toolsOf({ tools = DEFAULT_TOOLS, deniedTools }: Agent): string[] {
+  return tools.filter((tool) => !deniedTools?.includes(tool));
+}

@@ -1,3 +1,4 @@
+import { groupBy } from "../group-by.js";
 /** The hunks of one file in one entry's patch. Each line starts with its sign. */
 export interface Authorship<Author> {
   author: Author;
@@ -48,14 +49,15 @@ export function attributeLines<Author>(
     written: hunks.flatMap(addedLines),
   }));
   for (const key of KEYS) {
-    const open = new Map<string | undefined, number[]>();
-    for (const index of wanted.filter((index) => !authors.has(index))) {
-      const found = key({ above: lines[index - 1], text: lines[index] ?? "", below: lines[index + 1] });
-      if (found !== undefined) (open.get(found) ?? open.set(found, []).get(found))?.push(index);
-    }
+    const open = groupBy(wanted, (index) =>
+      authors.has(index)
+        ? undefined
+        : key({ above: lines[index - 1], text: lines[index] ?? "", below: lines[index + 1] }),
+    );
     for (const patch of unplaced.filter(({ stale }) => !stale || key === KEYS[0])) {
       patch.written = patch.written.filter((line) => {
-        const index = takeNearest(open.get(key(line)) ?? [], line.position);
+        const found = key(line);
+        const index = found === undefined ? undefined : takeNearest(open.get(found) ?? [], line.position);
         if (index !== undefined) authors.set(index, patch.author);
         return index === undefined;
       });

@@ -1,6 +1,6 @@
 import { capText } from "../capped-text.js";
+import { fieldsOf, isRecord, parseJsonObject } from "../json.js";
 import { oneLine } from "../one-line.js";
-import { parseArguments } from "../session/describe-call.js";
 import type { Hook } from "./hook-settings.js";
 
 const LONGEST_TEXT = 10_000;
@@ -40,8 +40,6 @@ const DECISIONS = new Map<unknown, Verdict["decision"]>([
 
 const asText = (value: unknown) =>
   (typeof value === "string" && capText(value.trim(), LONGEST_TEXT)) || undefined;
-const asObject = (value: unknown): Record<string, unknown> | undefined =>
-  typeof value === "object" && value !== null && !Array.isArray(value) ? { ...value } : undefined;
 
 export const describeHook = ({ event, command, source }: Hook) =>
   `the ${event} hook \`${oneLine(command, 80)}\` in ${source}`;
@@ -57,8 +55,8 @@ export function verdictOf(hook: Hook, { exitCode, stdout, stderr }: HookRun): Ve
   const printed = stdout.trim();
   // A line that a profile or tool printed first must not hide the decision.
   const start = printed.search(hook.event === "PreToolUse" ? /^\{/m : /^\{/);
-  const json = start < 0 ? undefined : parseArguments(printed.slice(start));
-  const specific = asObject(json?.hookSpecificOutput) ?? {};
+  const json = start < 0 ? undefined : parseJsonObject(printed.slice(start));
+  const specific = fieldsOf(json?.hookSpecificOutput);
   const decided = specific.permissionDecision ?? json?.permissionDecision ?? json?.decision ?? undefined;
   const addsStdout = !json && exitCode === 0 && ["SessionStart", "UserPromptSubmit"].includes(hook.event);
   const verdict: Verdict = {
@@ -71,7 +69,7 @@ export function verdictOf(hook: Hook, { exitCode, stdout, stderr }: HookRun): Ve
       "",
     context: asText(addsStdout ? printed : (specific.additionalContext ?? json?.additionalContext)),
     message: asText(json?.systemMessage),
-    updatedInput: asObject(specific.updatedInput),
+    updatedInput: isRecord(specific.updatedInput) ? specific.updatedInput : undefined,
     halt: json?.continue === false ? (asText(json.stopReason) ?? "it gave no reason") : undefined,
   };
   if (verdict.decision === "block") return verdict;

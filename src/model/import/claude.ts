@@ -1,3 +1,4 @@
+import { fieldsOf } from "../json.js";
 import {
   blocksOf,
   callOf,
@@ -6,7 +7,6 @@ import {
   type Item,
   type Json,
   joinField,
-  objectOf,
   type SourceLine,
   textOf,
   usageItem,
@@ -33,7 +33,7 @@ export const CLAUDE: Dialect = {
     let subagent: boolean | undefined;
 
     function readUser(line: Json): SourceLine {
-      const blocks = blocksOf(objectOf(line.message).content);
+      const blocks = blocksOf(fieldsOf(line.message).content);
       const items = blocks.filter(({ type }) => type === "tool_result").map(resultOf);
       const content = contentOf(
         blocks.filter(({ text }) => !/^\s*<(system-reminder|ide_\w+)>/.test(textOf(text))),
@@ -69,12 +69,12 @@ export const CLAUDE: Dialect = {
       }
       if (line.type === "summary" || line.type === "ai-title")
         return named ? {} : { title: textOf(line.summary ?? line.aiTitle) };
-      const attachment = objectOf(line.attachment);
+      const attachment = fieldsOf(line.attachment);
       // A message typed while the agent was working.
       if (attachment.type === "queued_command")
         return { items: [{ kind: "note", text: contentOf(blocksOf(attachment.prompt)).text }] };
       if (line.subtype !== "compact_boundary") return { skipped: `"${textOf(line.type)}"` };
-      keepFrom = textOf(objectOf(objectOf(line.compactMetadata).preservedSegment).headUuid);
+      keepFrom = textOf(fieldsOf(fieldsOf(line.compactMetadata).preservedSegment).headUuid);
       return { parent: textOf(line.logicalParentUuid) };
     }
 
@@ -99,7 +99,7 @@ function resultOf(block: Json): Item {
 }
 
 function readAssistant(line: Json): SourceLine {
-  const message = objectOf(line.message);
+  const message = fieldsOf(line.message);
   const blocks = blocksOf(message.content);
   const text = joinField(blocks, "text");
   if (line.isApiErrorMessage) return { items: [{ kind: "cut", status: "failed", error: text }] };
@@ -114,7 +114,7 @@ function readAssistant(line: Json): SourceLine {
       .filter(({ type }) => type === "tool_use")
       .map(({ id, name, input }) => callOf(id, name, input)),
   };
-  const used = objectOf(message.usage);
+  const used = fieldsOf(message.usage);
   return {
     items: [
       reply,

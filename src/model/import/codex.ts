@@ -1,3 +1,4 @@
+import { fieldsOf } from "../json.js";
 import {
   blocksOf,
   callOf,
@@ -7,7 +8,6 @@ import {
   type Item,
   type Json,
   joinField,
-  objectOf,
   type SourceLine,
   textOf,
   usageItem,
@@ -59,7 +59,7 @@ export const CODEX: Dialect = {
           return piece({ calls: [callOf(item.call_id, "shell", item.action)] });
         case "function_call_output":
         case "custom_tool_call_output": {
-          const content = contentOf(blocksOf(objectOf(item.output).content ?? item.output));
+          const content = contentOf(blocksOf(fieldsOf(item.output).content ?? item.output));
           const exit =
             /^(?:Process exited with code|Exit code:) (-?\d+)/m.exec(content.text.slice(0, 200))?.[1] ?? "0";
           return other({
@@ -76,8 +76,8 @@ export const CODEX: Dialect = {
 
     function readEvent(event: Json): SourceLine {
       if (event.type === "turn_aborted") return other({ kind: "cut", status: "interrupted" });
-      const info = objectOf(event.info);
-      const [total, last] = [JSON.stringify(info.total_token_usage), objectOf(info.last_token_usage)];
+      const info = fieldsOf(event.info);
+      const [total, last] = [JSON.stringify(info.total_token_usage), fieldsOf(info.last_token_usage)];
       // A count is repeated whenever the rate limits are.
       if (!last.input_tokens || total === spent) return { skipped: '"event_msg"' };
       spent = total;
@@ -89,7 +89,7 @@ export const CODEX: Dialect = {
     }
 
     return (line) => {
-      const payload = objectOf(line.payload);
+      const payload = fieldsOf(line.payload);
       switch (line.type) {
         case "session_meta":
           session ||= textOf(payload.id);
@@ -100,7 +100,7 @@ export const CODEX: Dialect = {
           return {};
         case "response_item":
           // The `compacted` line that follows repeats it.
-          summarising = objectOf(line.metadata).compaction_output === true;
+          summarising = fieldsOf(line.metadata).compaction_output === true;
           return summarising ? {} : readItem(payload);
         case "event_msg":
           return readEvent(payload);

@@ -1,3 +1,4 @@
+import { fieldsOf } from "../json.js";
 import {
   blocksOf,
   callOf,
@@ -6,7 +7,6 @@ import {
   type Item,
   type Json,
   joinField,
-  objectOf,
   type SourceLine,
   textOf,
   usageItem,
@@ -30,7 +30,7 @@ export const PI: Dialect = {
 function read(line: Json, id: string): SourceLine {
   switch (line.type) {
     case "message":
-      return readMessage(objectOf(line.message), id);
+      return readMessage(fieldsOf(line.message), id);
     case "session_info":
       return { title: textOf(line.name) };
     case "compaction":
@@ -71,7 +71,7 @@ function readMessage(message: Json, id: string): SourceLine {
 }
 
 function readAssistant(message: Json, blocks: readonly Json[], id: string): Item[] {
-  const used = objectOf(message.usage);
+  const used = fieldsOf(message.usage);
   const items: Item[] = [
     {
       kind: "reply",
@@ -83,7 +83,7 @@ function readAssistant(message: Json, blocks: readonly Json[], id: string): Item
         .filter(({ type }) => type === "toolCall")
         .map((call) => callOf(call.id, call.name, call.arguments)),
     },
-    usageItem(used.input, used.cacheRead, used.cacheWrite, used.output, objectOf(used.cost).total),
+    usageItem(used.input, used.cacheRead, used.cacheWrite, used.output, fieldsOf(used.cost).total),
   ];
   if (message.stopReason === "aborted") items.push({ kind: "cut", status: "interrupted" });
   if (message.stopReason === "error")

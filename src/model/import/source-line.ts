@@ -1,3 +1,4 @@
+import { fieldsOf } from "../json.js";
 import type { ToolResult, Usage } from "../session/entry.js";
 
 export const SOURCES = ["claude", "codex", "pi"] as const;
@@ -66,15 +67,14 @@ export interface Dialect {
 
 // These formats change without notice, so a field of the wrong type reads as an empty one.
 
-export const objectOf = (value: unknown): Json =>
-  typeof value === "object" && value !== null ? (value as Json) : {};
+// These formats change without notice, so a field of the wrong type reads as an empty one.
 export const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
 export const countOf = (value: unknown): number => (Number.isFinite(value) ? Math.max(0, Number(value)) : 0);
 
 /** A message's content as blocks, whether it is a list of them or plain text. */
 export function blocksOf(content: unknown): Json[] {
   if (typeof content === "string") return [{ type: "text", text: content }];
-  return Array.isArray(content) ? content.map(objectOf) : [];
+  return Array.isArray(content) ? content.map(fieldsOf) : [];
 }
 
 export function joinField(blocks: readonly Json[], field: string): string {
@@ -88,7 +88,7 @@ export function contentOf(blocks: readonly Json[]): Content {
   const images = blocks
     .filter(({ type }) => type === "image" || type === "input_image")
     .map((block) =>
-      textOf(block.data ?? objectOf(block.source).data ?? block.image_url).replace(/^data:.*?,/, ""),
+      textOf(block.data ?? fieldsOf(block.source).data ?? block.image_url).replace(/^data:.*?,/, ""),
     );
   return { text: joinField(blocks, "text"), images };
 }

@@ -1,4 +1,4 @@
-import { reachable } from "../workflow/graph.js";
+import { reachable } from "../reachable.js";
 import type { NodeState } from "./run.js";
 import type { RunState } from "./run-state.js";
 

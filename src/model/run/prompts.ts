@@ -1,5 +1,6 @@
 import { capText } from "../capped-text.js";
-import { reachable } from "../workflow/graph.js";
+import { fence } from "../fence.js";
+import { reachable } from "../reachable.js";
 import { asText } from "../workflow/values.js";
 import type { WorkflowNode } from "../workflow/workflow.js";
 import { RUN_LIMITS } from "./limits.js";
@@ -11,14 +12,8 @@ const ALL_OUTPUTS = 150_000;
 export const section = (title: string, body: string | undefined) =>
   body?.trim() ? `# ${title}\n\n${body.trim()}` : "";
 
+export const quoted = (text: string) => fence(text.trimEnd());
 export const paragraphs = (...parts: (string | undefined)[]) => parts.filter(Boolean).join("\n\n");
-
-/** In a fence that the text cannot close. */
-export function quoted(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}\n${text.trimEnd()}\n${fence}`;
-}
 
 /** What a node's needs came to. Gates, merges and disabled nodes pass on what they waited for. */
 export function earlierResults(state: NodeState): string {

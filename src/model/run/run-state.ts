@@ -1,6 +1,6 @@
+import { reachable } from "../reachable.js";
 import { alreadyRedacted, type Redacted, safe } from "../secrets/redacted.js";
 import { sumUsage, type Usage, type WorktreeRef } from "../session/entry.js";
-import { reachable } from "../workflow/graph.js";
 import { type Budget, isolatedSliceOf, type Workflow } from "../workflow/workflow.js";
 import { afterAttempt } from "./retry.js";
 import type {

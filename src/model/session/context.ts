@@ -1,3 +1,4 @@
+import { fence } from "../fence.js";
 import { currentConversation } from "./conversations.js";
 import {
   type Entry,
@@ -11,7 +12,6 @@ import {
   type Turn,
 } from "./entry.js";
 import { missingResult } from "./live-entry.js";
-import { fence } from "./sections.js";
 
 /** A message in no provider's dialect. Each call in a reply is followed by exactly one result, in order. */
 export type Message = { source: Position } & (

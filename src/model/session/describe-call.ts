@@ -1,14 +1,10 @@
+import { parseJsonObject } from "../json.js";
 import { oneLine } from "../one-line.js";
 import type { ToolCall } from "./entry.js";
 
 /** A call's arguments, or undefined when the model did not write a JSON object. */
 export function parseArguments(input: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(input.trim() || "{}");
-    return typeof value === "object" && value !== null && !Array.isArray(value) ? { ...value } : undefined;
-  } catch {
-    return undefined;
-  }
+  return parseJsonObject(input.trim() || "{}");
 }
 
 /** One line for a step, such as `bash npm test`. */

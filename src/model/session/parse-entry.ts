@@ -1,6 +1,7 @@
 import { parseFrontMatter } from "../front-matter.js";
 import { validate as isEntry } from "../generated/entry.js";
 import { validate as isHeader } from "../generated/session.js";
+import { fieldsOf } from "../json.js";
 import { messageOf, UserError } from "../user-error.js";
 import { schemaProblems } from "../validation.js";
 import { checkYamlFile } from "../yaml-file.js";
@@ -13,7 +14,7 @@ export function parseEntry(file: string, text: string): { entry: Entry; complete
   let problem: string | undefined;
   try {
     const { sections, complete } = parseSections(body);
-    const entry = assemble(Object.assign({}, yaml.value), sections);
+    const entry = assemble(fieldsOf(yaml.value), sections);
     if (isEntry(entry)) return { entry, complete };
     problem = schemaProblems(isEntry)[0]?.message;
   } catch (error) {

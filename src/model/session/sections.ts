@@ -1,3 +1,4 @@
+import { scanFences } from "../fence.js";
 // The body of an entry is a list of sections. Each opens with an HTML comment, which a forge hides,
 // then a heading that is only for readers, then its text. docs/format.md specifies this.
 
@@ -40,26 +41,10 @@ function formatSection({ name, heading, text, data, language }: SectionDraft): s
   return `${OPENER}${words.join(" ")} -->\n${heading.toWellFormed()}\n\n${content}\n\n`;
 }
 
-/** The text in a code fence longer than any run of backticks inside it. */
-export function fence(text: string, language = ""): string {
-  let longest = 2;
-  for (const [run] of text.matchAll(/`{3,}/g)) longest = Math.max(longest, run.length);
-  const ticks = "`".repeat(longest + 1);
-  return `${ticks}${language}\n${text}\n${ticks}`;
-}
-
 /** An unclosed fence or raw HTML block would hide the rest of the entry on a forge. */
 function wouldSwallowWhatFollows(markdown: string): boolean {
-  let open = "";
-  for (const [, ticks, rest] of markdown.matchAll(
-    /^ {0,3}(?:(`{3,}|~{3,})(.*)|<(?:!--|script|style|pre|textarea))/gim,
-  )) {
-    if (ticks === undefined) {
-      if (!open) return true;
-    } else if (!open) open = ticks;
-    else if (ticks.startsWith(open) && rest?.trim() === "") open = "";
-  }
-  return open !== "";
+  const { open, htmlLines } = scanFences(markdown);
+  return open !== "" || htmlLines.some((line) => /^ *<(?:!--|script|style|pre|textarea)/i.test(line));
 }
 
 /** The sections that are whole, and whether the body reached its end mark. */

@@ -1,4 +1,7 @@
+import { groupBy } from "../group-by.js";
 import { type Collection, isId, recordPath } from "../ids.js";
+import { reachable } from "../reachable.js";
+import { TRAILERS } from "../trailers.js";
 
 /** A session or a run: what is shared, merged and deleted as a whole. */
 export interface Unit {
@@ -6,14 +9,13 @@ export interface Unit {
   id: string;
 }
 
-export const COLLECTIONS = ["sessions", "runs"] as const;
 export const TOMBSTONES = "deleted";
 
 export const kindOf = ({ collection }: Unit) => (collection === "runs" ? "run" : "session");
 export const nameOf = (unit: Unit) => `${kindOf(unit)} ${unit.id}`;
 export const folderOf = ({ collection, id }: Unit) => recordPath(collection, id);
 export const tombstonePath = (unit: Unit) => `${TOMBSTONES}/${folderOf(unit)}.yaml`;
-export const trailerKey = ({ collection }: Unit) => (collection === "runs" ? "Skein-Run" : "Skein-Session");
+export const trailerKey = ({ collection }: Unit) => TRAILERS[collection];
 
 /** The file without which a reader cannot open the unit. */
 export const headerFile = (unit: Unit) =>
@@ -41,11 +43,6 @@ export interface Kin extends Unit {
 
 /** These ids and all that descend from them. */
 export function withDescendants(ids: Iterable<string>, everyone: readonly Kin[]): Set<string> {
-  const children = new Map<string, string[]>();
-  for (const { id, parent } of everyone) {
-    if (parent && !children.get(parent)?.push(id)) children.set(parent, [id]);
-  }
-  const family = new Set(ids);
-  for (const id of family) for (const child of children.get(id) ?? []) family.add(child);
-  return family;
+  const children = groupBy(everyone, ({ parent }) => parent);
+  return reachable(ids, (parent) => children.get(parent)?.map(({ id }) => id) ?? []);
 }

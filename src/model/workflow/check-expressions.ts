@@ -1,8 +1,9 @@
 import { didYouMean } from "../did-you-mean.js";
+import { isRecord } from "../json.js";
 import { UserError } from "../user-error.js";
 import { isOneExpression, type Reference, referencesIn } from "./expressions.js";
 import { upstreamTest } from "./graph.js";
-import { isRecord, RUN_FIELDS } from "./values.js";
+import { RUN_FIELDS } from "./values.js";
 import {
   type NodeKind,
   type Reporter,

@@ -1,5 +1,6 @@
 import { didYouMean } from "../did-you-mean.js";
-import { dependentsById, reachable, sortByNeeds, upstreamTest } from "./graph.js";
+import { reachable } from "../reachable.js";
+import { dependentsById, sortByNeeds, upstreamTest } from "./graph.js";
 import {
   hasExpression,
   inputVariable,

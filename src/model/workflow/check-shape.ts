@@ -1,8 +1,8 @@
 import { validate, type WorkflowFile } from "../generated/workflow.js";
+import { isRecord } from "../json.js";
 import { schemaProblems } from "../validation.js";
 import type { YamlFile } from "../yaml-file.js";
 import { tidy } from "./tidy-file.js";
-import { isRecord } from "./values.js";
 import { WORKFLOW_LIMITS as LIMITS, type Report } from "./workflow.js";
 
 /** The file as its schema describes it; undefined once what does not fit is reported. */

@@ -18,8 +18,9 @@ import { Lexer, TokenType } from "@actions/expressions/lexer";
 import { Parser } from "@actions/expressions/parser";
 import { truthy } from "@actions/expressions/result";
 import { didYouMean } from "../did-you-mean.js";
+import { isRecord, parseJson } from "../json.js";
 import { messageOf, UserError } from "../user-error.js";
-import { asText, isRecord, parseJson, type Scope } from "./values.js";
+import { asText, type Scope } from "./values.js";
 
 // The syntax, operators and functions are GitHub Actions'. Reading a field is done here, because
 // there a missing one is null, and so a misspelling is an empty string.

@@ -10,13 +10,6 @@ export function dependentsById<Node extends Linked>(nodes: readonly Node[]): Map
   return dependents;
 }
 
-/** The starting points and all that `next` leads to from them. */
-export function reachable<T>(starts: Iterable<T>, next: (from: T) => Iterable<T>): Set<T> {
-  const found = new Set(starts);
-  for (const from of found) for (const to of next(from)) found.add(to);
-  return found;
-}
-
 /** The nodes in file order, except that each comes after its needs; or a cycle, with its first id repeated. */
 export function sortByNeeds<Node extends Linked>(
   nodes: readonly Node[],

@@ -1,4 +1,5 @@
 import { didYouMean } from "../did-you-mean.js";
+import { parseJson } from "../json.js";
 import { usageError } from "../user-error.js";
 import type { Workflow, WorkflowInput } from "./workflow.js";
 
@@ -18,12 +19,10 @@ export function readInput(input: WorkflowInput, given: unknown): { value: unknow
       return /^(true|false)$/i.test(text)
         ? { value: text.toLowerCase() === "true" }
         : { problem: "must be true or false" };
-    case "json":
-      try {
-        return { value: JSON.parse(text) };
-      } catch {
-        return { problem: "must be JSON" };
-      }
+    case "json": {
+      const value = parseJson(text);
+      return value === undefined ? { problem: "must be JSON" } : { value };
+    }
   }
 }
 

@@ -1,5 +1,5 @@
 import { Ajv } from "ajv";
-import { parseJson } from "./values.js";
+import { parseJson } from "../json.js";
 
 export type OutputCheck = (answer: string) => { value: unknown } | { problem: string };
 

@@ -1,4 +1,4 @@
-import { isRecord } from "./values.js";
+import { isRecord } from "../json.js";
 
 /** Paths in the file, with `*` for a name and `/` between keys. */
 const places = (list: string) => new RegExp(`^/(${list.replaceAll("*", "[^/]+").replaceAll(" ", "|")})$`);

@@ -1,3 +1,4 @@
+import { isRecord, parseJson } from "../json.js";
 /** What `${{ }}` can see. `nodes` is a function because a run may have thousands. */
 export interface Scope {
   input(name: string): unknown;
@@ -19,19 +20,6 @@ export function asText(value: unknown): string {
     : value === null || value === undefined
       ? ""
       : JSON.stringify(value);
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-/** Undefined if the text is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** What `foreach` repeats over: a list, JSON text of one, or the lines of other text. */

@@ -1,5 +1,5 @@
 import { type FileChange, parsePatch } from "../../model/parse-patch.js";
-import { plural } from "../quantities.js";
+import { plural } from "../../model/plural.js";
 import { diffFiles, diffStat, type Remark } from "./diff.js";
 import { type Content, separated } from "./html.js";
 import { section } from "./labels.js";

@@ -4,8 +4,8 @@ import type {
   WorkStatus,
   WorktreeRow,
 } from "../../model/changes/change-status.js";
-import { nameFiles } from "../../model/name-files.js";
-import { plural } from "../quantities.js";
+import { nameSome } from "../../model/name-some.js";
+import { plural } from "../../model/plural.js";
 import { bold, cyan, dim, green, joined, lines, red, type Styled, styled, yellow } from "./styled.js";
 import { table } from "./table.js";
 
@@ -15,7 +15,7 @@ export function changeView(status: ChangeStatus): Styled {
   return joined([
     lines([
       styled`${bold(title)} ${dim(`(${ending})`)}`,
-      sessions.length > 0 && dim(`${sessions.length > 1 ? "Sessions" : "Session"} ${nameFiles(sessions)}`),
+      sessions.length > 0 && dim(`${sessions.length > 1 ? "Sessions" : "Session"} ${nameSome(sessions)}`),
     ]),
     workView(status, state === "open"),
     design ? styled`\n${bold("Design repository")}\n${workView(design, state === "open")}` : "",
@@ -34,11 +34,11 @@ function workView(work: WorkStatus, open: boolean): Styled {
     "\n",
     fileList(files),
     lines([
-      uncommitted.length > 0 && yellow(`Not committed: ${nameFiles(uncommitted)}`),
-      unresolved.length > 0 && red(`Conflicts to resolve: ${nameFiles(unresolved)}`),
+      uncommitted.length > 0 && yellow(`Not committed: ${nameSome(uncommitted)}`),
+      unresolved.length > 0 && red(`Conflicts to resolve: ${nameSome(unresolved)}`),
       unresolved.length === 0 &&
         conflicts.length > 0 &&
-        red(`Would conflict with ${base}: ${nameFiles(conflicts)}`),
+        red(`Would conflict with ${base}: ${nameSome(conflicts)}`),
     ]),
   ]);
 }

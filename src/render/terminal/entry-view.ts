@@ -1,8 +1,10 @@
+import { nameSome } from "../../model/name-some.js";
 import { oneLine } from "../../model/one-line.js";
+import { plural } from "../../model/plural.js";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
 import type { Entry, Step } from "../../model/session/entry.js";
 import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
-import { formatDuration, plural } from "../quantities.js";
+import { formatDuration } from "../quantities.js";
 import { editDiff } from "./diff.js";
 import { abridgedLines } from "./expanded-steps.js";
 import { MarkdownStream } from "./markdown-stream.js";
@@ -141,9 +143,9 @@ export class EntryView {
 function endingOf(entry: LiveEntry): Printable[] {
   const { files = [], status, started, ended = started } = entry;
   const ms = Date.parse(ended) - Date.parse(started);
-  const named = `${files.slice(0, NAMED_FILES).join(", ")}${files.length > NAMED_FILES ? ", …" : ""}`;
+
   return [
-    files.length > 0 && dim(`Changed ${plural(files.length, "file")}: ${named}`),
+    files.length > 0 && dim(`Changed ${plural(files.length, "file")}: ${nameSome(files, NAMED_FILES)}`),
     entry.kind === "shell" && Boolean(entry.exitCode) && red(`Exit code ${entry.exitCode}`),
     status === "interrupted" && yellow("Interrupted"),
     entry.error !== undefined && styled`${red(`${status}:`)} ${entry.error}`,

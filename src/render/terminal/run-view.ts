@@ -1,29 +1,21 @@
+import { nameSome } from "../../model/name-some.js";
 import type { NodeState, NodeStatus, Run, RunSummary } from "../../model/run/run.js";
 import { attemptLabel, openGates, outputOf, waitsFor } from "../../model/run/run-queries.js";
 import type { RunState } from "../../model/run/run-state.js";
 import type { Usage } from "../../model/session/entry.js";
 import { isSpent } from "../../model/workflow/amounts.js";
 import { asText } from "../../model/workflow/values.js";
-import { formatAge, formatCost, formatDuration, formatTokens } from "../quantities.js";
+import { formatAge, formatCost, formatDuration, formatTokens, statusCounts } from "../quantities.js";
 import { attemptFacts, attemptMs, brief, gateDetails, statusSign, statusWord } from "./run-lines.js";
 import { bold, dim, joined, type Printable, type Styled, styled } from "./styled.js";
 import { table } from "./table.js";
 
 const NAMED = 5;
 
-function tally(counts: Partial<Record<NodeStatus, number>>): string {
-  return Object.entries(counts)
-    .flatMap(([status, count]) => (count ? `${count} ${status}` : []))
-    .sort((a, b) => Number.parseInt(b, 10) - Number.parseInt(a, 10))
-    .join(", ");
-}
+const tally = (counts: RunSummary["counts"]) => statusCounts(counts).join(", ");
 
 function spent({ total, cost }: Usage): string {
   return total > 0 ? `${formatTokens(total)} tokens${cost === undefined ? "" : `, ${formatCost(cost)}`}` : "";
-}
-
-function some(names: readonly string[]): string {
-  return names.slice(0, NAMED).join(", ") + (names.length > NAMED ? ` and ${names.length - NAMED} more` : "");
 }
 
 /** What a node waits for, or how it ended. */
@@ -38,7 +30,7 @@ function detailOf(node: NodeState, state: RunState, now: number): string {
       ? "waits for the run to be resumed"
       : "waits for its turn";
   const detail = {
-    pending: `waits for ${some(waitsFor(node))}`,
+    pending: `waits for ${nameSome(waitsFor(node), NAMED)}`,
     queued: retryMs > 0 ? `tries again in ${formatDuration(retryMs)}` : turn,
     waiting: "waits for a decision",
     running: "",
@@ -188,7 +180,15 @@ export function runTable(runs: readonly RunSummary[], now: number): Styled {
     header.workflow,
     header.worktree.name,
     formatAge(updated, now),
-    [gates.length > 0 ? `decide ${some(gates.map(({ node }) => node))}` : tally(counts), spent(usage)]
+    [
+      gates.length > 0
+        ? `decide ${nameSome(
+            gates.map(({ node }) => node),
+            NAMED,
+          )}`
+        : tally(counts),
+      spent(usage),
+    ]
       .filter(Boolean)
       .join("; "),
   ]);

@@ -1,9 +1,11 @@
+import { nameSome } from "../../model/name-some.js";
+import { plural } from "../../model/plural.js";
 import { resultsOf } from "../../model/session/context.js";
 import { effectiveEntries } from "../../model/session/conversations.js";
 import { type Entry, isForPeople, type Turn, turnsOf } from "../../model/session/entry.js";
 import type { SessionDetails } from "../../model/session/session-details.js";
 import { statusText } from "../../model/session/session-row.js";
-import { formatDuration, meterReadings, plural } from "../quantities.js";
+import { formatDuration, meterReadings } from "../quantities.js";
 import { markerText } from "./marker-text.js";
 import { LIVENESS } from "./session-list.js";
 import { stepLine } from "./step-line.js";
@@ -107,10 +109,7 @@ function turnView(turn: Turn, number: number, state: string, full: boolean): Sty
     dim(`${turn.agent} (${turn.model}):`),
     ...steps,
     turn.error && red(turn.error),
-    turn.files &&
-      dim(
-        `Changed ${plural(turn.files.length, "file")}: ${turn.files.slice(0, 20).join(", ")}${turn.files.length > 20 ? ", …" : ""}`,
-      ),
+    turn.files && dim(`Changed ${plural(turn.files.length, "file")}: ${nameSome(turn.files, 20)}`),
     full && turn.patch?.trimEnd(),
   ]);
 }

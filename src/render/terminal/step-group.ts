@@ -1,5 +1,6 @@
+import { countEach } from "../../model/group-by.js";
+import { plural } from "../../model/plural.js";
 import type { ToolCall, ToolResult } from "../../model/session/entry.js";
-import { plural } from "../quantities.js";
 import { stepLine } from "./step-line.js";
 import { dim, italic, type Styled } from "./styled.js";
 import { fit, wrap } from "./wrap.js";
@@ -43,8 +44,7 @@ export class StepGroup {
   /** `unfold` is the command that shows them again. */
   folded(unfold: string, width: number): Styled[] {
     if (this.#steps.length === 0) return this.#thought ? [dim(`▸ Reasoning · ${unfold}`)] : [];
-    const counts = new Map<string, number>();
-    for (const { call } of this.#steps) counts.set(call.name, (counts.get(call.name) ?? 0) + 1);
+    const counts = countEach(this.#steps.map(({ call }) => call.name));
     const tools = Array.from(counts, ([name, count]) => (count > 1 ? `${name} ×${count}` : name)).join(", ");
     const failed = this.#steps.filter(({ result }) => result?.status !== "ok").length;
     const note = failed > 0 ? ` (${failed} did not succeed)` : "";

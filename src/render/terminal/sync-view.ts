@@ -1,7 +1,7 @@
 import { oneLine } from "../../model/one-line.js";
+import { plural } from "../../model/plural.js";
 import type { Deleted, DeleteReport } from "../../model/sync/delete-report.js";
 import type { Departure, SyncItem, SyncReport } from "../../model/sync/sync-report.js";
-import { plural } from "../quantities.js";
 import { bold, dim, joined, type Printable, type Styled, styled, yellow } from "./styled.js";
 
 /** A report of what happened may be cut short; a list that a person is asked to agree to never is. */

@@ -1,6 +1,6 @@
 import type { RequestPermissionRequest, RequestPermissionResponse, ToolKind } from "@agentclientprotocol/sdk";
 import { mayUse } from "../../model/agent/tool-names.js";
-import { parseJson } from "../../model/workflow/values.js";
+import { parseJson } from "../../model/json.js";
 import type { Provider } from "../providers/providers.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
 import { askPermission } from "../turn/ask-permission.js";

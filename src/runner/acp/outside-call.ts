@@ -1,5 +1,6 @@
 import type { ToolCallContent, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import { createPatch } from "diff";
+import { fieldsOf } from "../../model/json.js";
 
 /** Calls of these kinds are recorded under skein's names, so that every transcript reads alike. */
 const TOOL_NAMES: Partial<Record<ToolKind, string>> = { execute: "bash", read: "read", edit: "edit" };
@@ -22,10 +23,7 @@ export function inputOf({ rawInput, title, locations }: ToolCallUpdate): Record<
 
 /** Codex sends a command's output only in this extension of the protocol, piece by piece. */
 export function printedIn({ _meta }: ToolCallUpdate): string {
-  const { data }: { data?: unknown } = Object.assign(
-    {},
-    _meta?.terminal_output_delta ?? _meta?.terminal_output,
-  );
+  const { data } = fieldsOf(_meta?.terminal_output_delta ?? _meta?.terminal_output);
   return typeof data === "string" ? data : "";
 }
 
@@ -46,7 +44,7 @@ export function outputOf({ content, rawOutput }: ToolCallUpdate): string {
   const shown = content?.map(describeContent).filter(Boolean).join("\n");
   if (shown || rawOutput === undefined || rawOutput === null) return shown ?? "";
   if (typeof rawOutput === "string") return rawOutput;
-  const { output, formatted_output }: Record<string, unknown> = Object.assign({}, rawOutput);
+  const { output, formatted_output } = fieldsOf(rawOutput);
   const text = output ?? formatted_output;
   return typeof text === "string" ? text : JSON.stringify(rawOutput);
 }

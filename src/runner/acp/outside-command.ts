@@ -1,6 +1,5 @@
-import { homedir } from "node:os";
 import { parse as parseWords } from "shell-quote";
-import { configFile } from "../../gitstore/user-folders.js";
+import { configFile, expandHome } from "../../gitstore/user-folders.js";
 import { UserError } from "../../model/user-error.js";
 import { findProgram } from "../providers/find-program.js";
 import { AGENT_PRESETS } from "../providers/presets.js";
@@ -9,7 +8,7 @@ import type { Provider } from "../providers/providers.js";
 function wordsOf({ acp = [] }: Provider): string[] {
   const words =
     typeof acp === "string" ? parseWords(acp, process.env).filter((word) => typeof word === "string") : acp;
-  return words.map((word) => word.replace(/^~(?=\/)/, homedir));
+  return words.map((word) => expandHome(word));
 }
 
 export function isInstalled(provider: Provider): boolean {

@@ -1,8 +1,9 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { USUAL_AGENT } from "../../model/agent/agent.js";
 import { capText } from "../../model/capped-text.js";
+import { fence } from "../../model/fence.js";
 import { contextOf } from "../../model/session/context.js";
 import { messagesAsText } from "../../model/session/plan-compaction.js";
-import { fence } from "../../model/session/sections.js";
 import { BUILT_IN_AGENTS } from "../agents/built-in-agents.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
 
@@ -25,7 +26,7 @@ export function outsidePrompt(
   const say = (text: string) => blocks.push({ type: "text", text });
   // An outside agent is a coder already, and the built-in prompt names tools that it does not have.
   const isPlainCoder =
-    turn.agent.name === "coder" && BUILT_IN_AGENTS.some(({ prompt }) => prompt === turn.agent.prompt);
+    turn.agent.name === USUAL_AGENT && BUILT_IN_AGENTS.some(({ prompt }) => prompt === turn.agent.prompt);
   if (!seenTurn && !isPlainCoder && turn.agent.prompt.trim())
     say(`Your role in this conversation:\n\n${turn.redactor.redact(turn.agent.prompt.trim())}\n\n`);
   if (earlier.length > 0) {

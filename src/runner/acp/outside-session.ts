@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { readTextIfPresent, writeAtomically } from "../../gitstore/files.js";
+import { parseJson } from "../../model/json.js";
 import { currentConversation } from "../../model/session/conversations.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
 
@@ -32,12 +33,7 @@ export function rememberOutsideSession(turn: ActiveTurn, provider: string, id: s
 
 /** Undefined once the agent would remember something that the conversation no longer holds. */
 export function resumableSession(turn: ActiveTurn, provider: string): OutsideSession | undefined {
-  let stored: OutsideSession | undefined;
-  try {
-    stored = JSON.parse(readTextIfPresent(fileOf(turn)) ?? "");
-  } catch {
-    return undefined;
-  }
+  const stored = parseJson(readTextIfPresent(fileOf(turn)) ?? "") as OutsideSession | undefined;
   if (stored?.provider !== provider || stored.agent !== turn.agent.name || stored.cwd !== turn.cwd)
     return undefined;
   const { entries } = turn.session;

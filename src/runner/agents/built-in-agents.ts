@@ -1,4 +1,5 @@
 import type { Agent } from "../../model/agent/agent.js";
+import { USUAL_AGENT } from "../../model/agent/agent.js";
 import { READ_ONLY_TOOLS } from "../../model/agent/tool-names.js";
 import coder from "./coder.md?text";
 import type { AgentListing } from "./list-agents.js";
@@ -6,7 +7,7 @@ import planner from "./planner.md?text";
 import reviewer from "./reviewer.md?text";
 
 const AGENTS: readonly Agent[] = [
-  { name: "coder", description: "Changes code and checks its work", prompt: coder },
+  { name: USUAL_AGENT, description: "Changes code and checks its work", prompt: coder },
   {
     name: "reviewer",
     description: "Reviews changes; cannot alter files",

@@ -6,7 +6,8 @@ import { writeDefinitions } from "../../gitstore/desk/write-definitions.js";
 import { writeAtomically } from "../../gitstore/files.js";
 import type { Project } from "../../gitstore/project.js";
 import { configFolder } from "../../gitstore/user-folders.js";
-import { DEFAULT_TOOLS } from "../../model/agent/tool-names.js";
+import { USUAL_AGENT } from "../../model/agent/agent.js";
+import { toolsOf } from "../../model/agent/tool-names.js";
 import { formatFrontMatter } from "../../model/format-yaml.js";
 import { usageError } from "../../model/user-error.js";
 import { loadAgent } from "./load-agent.js";
@@ -22,7 +23,7 @@ export interface NewAgent {
 export async function createAgent(
   project: Project,
   name: string,
-  { from = "coder", user }: NewAgent = {},
+  { from = USUAL_AGENT, user }: NewAgent = {},
 ): Promise<string> {
   if (!/^[\p{L}\p{N}][\p{L}\p{N}_-]{0,63}$/u.test(name))
     throw usageError(
@@ -30,10 +31,9 @@ export async function createAgent(
       `"${name}" cannot name an agent`,
       "use up to 64 letters, digits, - and _",
     );
-  const { description, model, thinking, tools, deniedTools, prompt } = await loadAgent(project, from);
-  const allowed = deniedTools
-    ? (tools ?? DEFAULT_TOOLS).filter((tool) => !deniedTools.includes(tool))
-    : tools;
+  const source = await loadAgent(project, from);
+  const { description, model, thinking, prompt } = source;
+  const allowed = source.deniedTools ? toolsOf(source) : source.tools;
   const text = formatFrontMatter(
     { description: description ?? name, model, thinking, tools: allowed },
     `\n${prompt.trim()}\n`,

@@ -11,7 +11,7 @@ export type { Agent };
 
 /** The agent as it is configured right now; without a name, the default one. */
 export async function loadAgent(project: Project, requested?: string): Promise<Agent> {
-  const name = requested ?? defaultAgent() ?? "coder";
+  const name = requested ?? defaultAgent();
   const agents = await agentsIn(project, await syncDesk(project));
   if (requested === undefined && !agents.some((listed) => listed.name === name)) {
     const hint = "name one with --agent, or change the default with `skein workspace agent`";

@@ -1,11 +1,10 @@
 import { realpathSync, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { claudeFolder, shortPath } from "../../gitstore/extensions/places.js";
 import { readTextIfPresent } from "../../gitstore/files.js";
 import { isEnvFile } from "../../gitstore/secrets.js";
 import { isProjectTrusted } from "../../gitstore/trust/trust-store.js";
-import { configFolder } from "../../gitstore/user-folders.js";
+import { configFolder, expandHome } from "../../gitstore/user-folders.js";
 import { warnOnce } from "../../gitstore/warn-once.js";
 import { importsIn } from "../../model/agent/imports-in.js";
 import { capText } from "../../model/capped-text.js";
@@ -94,9 +93,7 @@ function addWithImports(
     }
     sections.set(real, `# Instructions from ${name}\n\n${text}`);
     added++;
-    const named = importsIn(text).map((target) =>
-      resolve(dirname(real), target.replace(/^~(?=\/)/, homedir)),
-    );
+    const named = importsIn(text).map((target) => resolve(dirname(real), expandHome(target)));
     queue.push(...named.filter(isFile));
   }
 }

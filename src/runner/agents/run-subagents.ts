@@ -2,7 +2,7 @@ import type { Worktree } from "../../gitstore/worktrees/worktree.js";
 import { capText } from "../../model/capped-text.js";
 import { newId } from "../../model/ids.js";
 import { LIMITS } from "../../model/limits.js";
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import { oneLine } from "../../model/one-line.js";
 import { turnsOf } from "../../model/session/entry.js";
 import { messageOf, UserError } from "../../model/user-error.js";
@@ -74,7 +74,7 @@ async function runSubagent(turn: ActiveTurn, task: Task): Promise<Report> {
       signal: turn.signal,
       onEvent: subagentListeners.get(topTurnOf(turn).session.header.id),
     });
-    const changed = "files" in entry && entry.files?.length && `[It changed ${nameFiles(entry.files)}.]`;
+    const changed = "files" in entry && entry.files?.length && `[It changed ${nameSome(entry.files)}.]`;
     const branch = task.isolate ? `; its work is on the branch ${worktree.branch}` : "";
     return {
       session: id,

@@ -15,7 +15,7 @@ import { discardWorktree } from "../../gitstore/worktrees/create-worktree.js";
 import { pendingWork } from "../../gitstore/worktrees/merge-worktree.js";
 import { isMerging } from "../../gitstore/worktrees/unresolved-files.js";
 import { refOf } from "../../gitstore/worktrees/worktree.js";
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import { safe } from "../../model/secrets/redacted.js";
 import { UserError, usageError } from "../../model/user-error.js";
 import { rebuildWorktree } from "./new-worktree.js";
@@ -52,7 +52,7 @@ export async function abandonChange(project: Project, target: string): Promise<A
     if (branch.worktree) await commitWorktree(branch.project, branch.worktree, pendingWork(branch.worktree));
   const atRisk = worktree ? await workAtRisk(project, worktree) : [];
   if (atRisk.length > 0)
-    project.warn(`the worktree ${set.ref.name} stays, because only it holds ${nameFiles(atRisk)}`);
+    project.warn(`the worktree ${set.ref.name} stays, because only it holds ${nameSome(atRisk)}`);
   await stampWorktree(project, refOf(set.ref), { abandoned });
   if (worktree && atRisk.length === 0 && !isMerging(worktree)) await discardWorktree(project.repo, worktree);
   return resultOf(set);

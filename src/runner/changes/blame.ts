@@ -5,6 +5,7 @@ import { refreshChangeSets } from "../../gitstore/changes/refresh-change-sets.js
 import type { Project } from "../../gitstore/project.js";
 import { readSession } from "../../gitstore/sessions/read-session.js";
 import { currentWorktree } from "../../gitstore/worktrees/worktree.js";
+import { wasCapped } from "../../model/capped-text.js";
 import { type Authorship, attributeLines } from "../../model/changes/attribute-lines.js";
 import type { BlamedLine } from "../../model/changes/change-status.js";
 import { type FileChange, parsePatch } from "../../model/parse-patch.js";
@@ -162,7 +163,7 @@ function patchesOf({ path, entries }: LineOrigin, candidates: readonly Author[])
 /** A patch that was too long to keep whole proves nothing, so the one such entry that touched the file is taken. */
 function unpatchedAuthor({ path, sessions }: LineOrigin, candidates: readonly Author[]): Author | undefined {
   const cut = candidates.filter(
-    ({ entry }) => /^\[… /m.test(entry.patch ?? "") && entry.files?.some((file) => file === path),
+    ({ entry }) => wasCapped(entry.patch ?? "") && entry.files?.some((file) => file === path),
   );
   return sessions.length > 0 && cut.length === 1 ? cut[0] : undefined;
 }

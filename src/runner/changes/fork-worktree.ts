@@ -13,7 +13,7 @@ import { type Snapshot, snapshotOf } from "../../gitstore/worktrees/snapshots.js
 import { pathsOf } from "../../gitstore/worktrees/status.js";
 import { isMerging } from "../../gitstore/worktrees/unresolved-files.js";
 import { refOf, type Worktree } from "../../gitstore/worktrees/worktree.js";
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import type { WorktreeRef } from "../../model/session/entry.js";
 import { UserError } from "../../model/user-error.js";
 import { newWorktree } from "./new-worktree.js";
@@ -63,7 +63,7 @@ export async function forkWorktree(
       const missing = pathsOf(deltas.filter(isOpaque)).filter((path) => !large.includes(path));
       if (missing.length > 0)
         project.warn(
-          `the fork lacks the uncommitted changes to ${nameFiles(missing)}: snapshots hold no large files or submodules`,
+          `the fork lacks the uncommitted changes to ${nameSome(missing)}: snapshots hold no large files or submodules`,
         );
     },
   });

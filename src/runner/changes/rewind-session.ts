@@ -13,7 +13,7 @@ import { changesSince, takeSnapshot } from "../../gitstore/worktrees/snapshots.j
 import { pathsOf } from "../../gitstore/worktrees/status.js";
 import type { Worktree } from "../../gitstore/worktrees/worktree.js";
 import { lengthAtTurn, snapshotsOf } from "../../model/changes/turn-position.js";
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import { type Entry, nextLink, type Rewind } from "../../model/session/entry.js";
 import { UserError } from "../../model/user-error.js";
 import { assertOpen } from "../turn/assert-open.js";
@@ -117,11 +117,11 @@ async function undoChanges(
   if (contested.length > 0)
     throw new UserError(
       "rewind-conflict",
-      `rewinding would undo edits that the session did not make, in ${nameFiles(contested)}; nothing was changed`,
+      `rewinding would undo edits that the session did not make, in ${nameSome(contested)}; nothing was changed`,
       `name the files to put back (${command} FILE...), add --no-files, or try it aside with \`skein session fork --at\``,
     );
   if (opaque.size > 0)
-    project.warn(`${nameFiles([...opaque])} stayed as it is: snapshots hold no large files or submodules`);
+    project.warn(`${nameSome([...opaque])} stayed as it is: snapshots hold no large files or submodules`);
   const isFree = (path: string) =>
     path.split("/").every((_name, depth, names) => !hidden.has(names.slice(0, depth + 1).join("/")));
   await restoreFiles(

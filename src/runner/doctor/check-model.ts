@@ -3,6 +3,7 @@ import { json } from "node:stream/consumers";
 import { readUserConfig } from "../../gitstore/user-config.js";
 import { configFile } from "../../gitstore/user-folders.js";
 import { didYouMean } from "../../model/did-you-mean.js";
+import { nameSome } from "../../model/name-some.js";
 import type { OutsideAgent } from "../acp/agent-connection.js";
 import { outsideCommand } from "../acp/outside-command.js";
 import { shownUrl } from "../providers/classify-failure.js";
@@ -114,8 +115,7 @@ async function probe(provider: Provider, endpoint: Endpoint, signal: AbortSignal
   // A list may give a model's dated or tagged name only.
   if (ids.length === 0 || ids.some((id) => id.startsWith(modelId)))
     return [ok("endpoint", `${place} answers`)];
-  const hint =
-    didYouMean(modelId, ids) ?? `it lists ${ids.slice(0, 8).join(", ")}${ids.length > 8 ? " and more" : ""}`;
+  const hint = didYouMean(modelId, ids) ?? `it lists ${nameSome(ids, 8)}`;
   return [warning("endpoint", `${place} answers, but does not list ${modelId}`, hint)];
 }
 

@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { listIfPresent, writeAtomically } from "../../gitstore/files.js";
 import { liveSessionFiles } from "../../gitstore/sessions/live-session.js";
+import { expandHome } from "../../gitstore/user-folders.js";
 import { aliasesOf } from "../../model/agent/tool-names.js";
 import { claudeTranscript } from "../../model/hooks/claude-transcript.js";
 import { fitsCondition } from "../../model/hooks/fits-condition.js";
@@ -142,7 +142,7 @@ export class TurnHooks {
   /** Hooks expect an absolute path, and guard files by it. */
   #hookInput({ name, input }: HookedCall): Record<string, unknown> {
     if (typeof input.file_path !== "string" || name.startsWith("mcp__")) return input;
-    return { ...input, file_path: resolve(this.#turn.cwd, input.file_path.replace(/^~(?=\/)/, homedir)) };
+    return { ...input, file_path: resolve(this.#turn.cwd, expandHome(input.file_path)) };
   }
 
   #fireForTool(event: HookEvent, call: HookedCall, fields: object): Promise<Verdict[]> {

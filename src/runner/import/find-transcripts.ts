@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { ifPresent, listIfPresent, readTextIfPresent } from "../../gitstore/files.js";
 import { type Source, textOf } from "../../model/import/source-line.js";
-import { parseLine } from "./read-transcript.js";
+import { parseJsonObject } from "../../model/json.js";
 
 const home = (variable: string, fallback: string) => process.env[variable] || join(homedir(), fallback);
 
@@ -55,7 +55,9 @@ export function findSubagents(transcript: string): SubagentFile[] {
   return listIfPresent(folder)
     .filter((name) => name.endsWith(".jsonl"))
     .map((name) => {
-      const about = parseLine(readTextIfPresent(join(folder, name.replace(/jsonl$/, "meta.json"))));
+      const about = parseJsonObject(
+        readTextIfPresent(join(folder, name.replace(/jsonl$/, "meta.json"))) ?? "",
+      );
       return {
         file: join(folder, name),
         name,

@@ -3,7 +3,8 @@ import { CLAUDE } from "../../model/import/claude.js";
 import { CODEX } from "../../model/import/codex.js";
 import { EntryBuilder } from "../../model/import/entry-builder.js";
 import { PI } from "../../model/import/pi.js";
-import { type Dialect, type Json, objectOf, type Source, textOf } from "../../model/import/source-line.js";
+import { type Dialect, type Json, type Source, textOf } from "../../model/import/source-line.js";
+import { parseJsonObject } from "../../model/json.js";
 import type { Redactor } from "../../model/secrets/redactor.js";
 import type { Entry } from "../../model/session/entry.js";
 import { usageError } from "../../model/user-error.js";
@@ -40,7 +41,7 @@ export async function readTranscript(
   for await (const text of linesOf(file)) {
     if (++number > LINES_TO_RECOGNISE && !fold) break;
     if (text?.trim() === "") continue;
-    const line = parseLine(text);
+    const line = parseJsonObject(text?.trim() ?? "");
     if (line) waiting.push(line);
     else unreadable.push(number);
     const dialect = line && !fold && DIALECTS.find(({ recognises }) => recognises(line));
@@ -77,14 +78,6 @@ function startFold(dialect: Dialect, redactor: Redactor, unreadable: number[]) {
     builder.add(line, time);
   };
   return { transcript, add };
-}
-
-export function parseLine(text: string | undefined): Json | undefined {
-  try {
-    return objectOf(JSON.parse(text?.trim() ?? ""));
-  } catch {
-    return undefined;
-  }
 }
 
 /** Undefined for a line that is too long. readline has no such limit, and also splits at U+2028. */

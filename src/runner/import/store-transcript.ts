@@ -1,12 +1,12 @@
 import type { Project } from "../../gitstore/project.js";
 import { withSession } from "../../gitstore/sessions/owned-session.js";
 import { readStoredSession } from "../../gitstore/sessions/read-session.js";
-import { recordPath } from "../../model/ids.js";
 import { CONTINUED, derivedId } from "../../model/import/entry-builder.js";
 import { unstoredEntries } from "../../model/import/unstored-entries.js";
 import { oneLine } from "../../model/one-line.js";
 import { alreadyRedacted, safe } from "../../model/secrets/redacted.js";
 import { type Entry, type SessionHeader, turnsOf } from "../../model/session/entry.js";
+import { tombstonePath } from "../../model/sync/unit.js";
 import { newSessionHeader } from "../turn/new-session.js";
 import type { SubagentFile } from "./find-transcripts.js";
 import type { Transcript } from "./read-transcript.js";
@@ -51,7 +51,7 @@ export async function storeTranscript(
     const { added, diverged } = unstoredEntries(stored?.entries ?? [], entries);
     if (stored && added.length === 0)
       return { status: "unchanged", session: id, title: stored.header.title, turns: 0 };
-    const tombstone = await view.find(`deleted/${recordPath("sessions", id)}.yaml`);
+    const tombstone = await view.find(tombstonePath({ collection: "sessions", id }));
     deleted = tombstone !== undefined || (deleted && !stored);
     if (tombstone || diverged) continue;
     if (deleted && !options.revive) return { status: "deleted" };

@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import type { Tool } from "@modelcontextprotocol/sdk/types.js";
 import { readTextIfPresent, writeAtomically } from "../../gitstore/files.js";
+import { fieldsOf, parseJson } from "../../model/json.js";
 import type { McpServer } from "../../model/mcp/servers.js";
-import { parseArguments } from "../../model/session/describe-call.js";
 import type { Link } from "./connect.js";
 
 const FRESH_MS = 10 * 60_000;
@@ -21,7 +21,7 @@ export class Connection {
     this.#server = server;
     this.#cwd = cwd;
     this.#cacheFile = cacheFile;
-    const { tools } = parseArguments(readTextIfPresent(cacheFile) ?? "") ?? {};
+    const { tools } = fieldsOf(parseJson(readTextIfPresent(cacheFile) ?? ""));
     if (Array.isArray(tools)) this.tools = tools;
   }
 

@@ -3,8 +3,8 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type JSONRPCMessage, JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
 import { environmentWithoutGitLocation } from "../../gitstore/git.js";
 import { CappedText } from "../../model/capped-text.js";
+import { parseJson } from "../../model/json.js";
 import type { McpServer } from "../../model/mcp/servers.js";
-import { parseArguments } from "../../model/session/describe-call.js";
 import { type GuardedProcess, spawnGuarded } from "../shell/spawn-guarded.js";
 
 /** In place of the SDK's own, whose server would outlive a skein that is killed. */
@@ -34,7 +34,7 @@ export class StdioTransport implements Transport {
     child.stderr.setEncoding("utf8").on("data", (text: string) => stderr.append(text));
     createInterface({ input: child.stdout }).on("line", (line) => {
       // Many servers also log to stdout.
-      const message = JSONRPCMessageSchema.safeParse(parseArguments(line));
+      const message = JSONRPCMessageSchema.safeParse(parseJson(line));
       if (message.success) this.onmessage?.(message.data);
     });
     child.on("error", (error) => stderr.append(error.message));

@@ -4,7 +4,7 @@ import { commitEntryWork } from "../../gitstore/worktrees/commit-entry-work.js";
 import { changesSince, takeSnapshot } from "../../gitstore/worktrees/snapshots.js";
 import { headOf } from "../../gitstore/worktrees/worktree.js";
 import { newId } from "../../model/ids.js";
-import { nameFiles } from "../../model/name-files.js";
+import { nameSome } from "../../model/name-some.js";
 import type { Run } from "../../model/run/run.js";
 import { safe } from "../../model/secrets/redacted.js";
 import { briefingFor } from "../../model/session/briefing.js";
@@ -70,7 +70,7 @@ export async function runMode(
     if (mode.name === "refactor" && design.uncommitted.length > 0)
       throw new UserError(
         "uncommitted-design",
-        `Refactor mode cannot tell its own changes to the design from those in ${nameFiles(design.uncommitted)}`,
+        `Refactor mode cannot tell its own changes to the design from those in ${nameSome(design.uncommitted)}`,
         "commit those first",
       );
     const offered = {

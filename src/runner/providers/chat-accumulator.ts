@@ -1,5 +1,5 @@
 import { newId } from "../../model/ids.js";
-import { parseArguments } from "../../model/session/describe-call.js";
+import { parseJsonObject } from "../../model/json.js";
 import type { Usage } from "../../model/session/entry.js";
 import type { ModelRequest, RawReply } from "./model.js";
 import { ReplyLayout, type ReplyPart } from "./replay.js";
@@ -125,10 +125,7 @@ export class ChatAccumulator {
     );
     // With no id to go by, a second name means a second call, unless it only repeats under the same index.
     const named = !id && part?.name && call?.name;
-    if (
-      !call ||
-      (named && (index === undefined || (part.arguments && call.input.trim() && parseArguments(call.input))))
-    ) {
+    if (!call || (named && (index === undefined || (part.arguments && parseJsonObject(call.input))))) {
       call = { id, index, name: "", input: "" };
       this.#calls.push(call);
     }

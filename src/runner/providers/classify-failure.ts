@@ -1,3 +1,4 @@
+import { fieldsOf } from "../../model/json.js";
 import { oneLine } from "../../model/one-line.js";
 import type { Usage } from "../../model/session/entry.js";
 import { codeOf, messageOf } from "../../model/user-error.js";
@@ -56,7 +57,7 @@ export function classifyFailure(
 /** An error that came as an event, after the status 200. Some carry the status that it would have had. */
 export function streamFailure(endpoint: Endpoint, event: { error?: unknown }): ProviderError {
   const error = event.error ?? event;
-  const { code }: { code?: unknown } = Object.assign({}, error);
+  const { code } = fieldsOf(error);
   const status = typeof code === "number" && code >= 400 && code < 600 ? code : undefined;
   return classifyFailure(endpoint, status, JSON.stringify({ error }));
 }

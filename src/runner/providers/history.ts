@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
+import { parseJsonObject } from "../../model/json.js";
 import { safe } from "../../model/secrets/redacted.js";
 import type { Message } from "../../model/session/context.js";
-import { parseArguments } from "../../model/session/describe-call.js";
 import type { Image, Reply, ToolCall } from "../../model/session/entry.js";
 import type { Endpoint } from "./endpoint.js";
 import { type Replay, replayOf } from "./replay.js";
@@ -113,7 +113,7 @@ function repaired(call: ToolCall): Omit<WireCall, "id"> {
   // Remembered, because each step of a turn sends all the earlier ones again.
   const known = repairedCalls.get(call) ?? {
     name: call.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed",
-    input: call.input.trim() && parseArguments(call.input) ? call.input : "{}",
+    input: parseJsonObject(call.input) ? call.input : "{}",
   };
   repairedCalls.set(call, known);
   return known;

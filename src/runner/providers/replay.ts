@@ -1,4 +1,5 @@
 import type { WireFormat } from "../../model/generated/config.js";
+import { fieldsOf } from "../../model/json.js";
 import type { Reply } from "../../model/session/entry.js";
 import type { ModelRequest } from "./model.js";
 
@@ -28,7 +29,7 @@ export function replayOf(
   format: WireFormat,
 ): Replay | undefined {
   if (replay?.model !== model) return undefined;
-  const data: Partial<Replay> = Object.assign({}, replay.data);
+  const data: Partial<Replay> = fieldsOf(replay.data);
   const fits = data.lengths?.[0] === reasoning.length && data.lengths[1] === text.length;
   return fits && data.format === format && Array.isArray(data.parts) ? (data as Replay) : undefined;
 }

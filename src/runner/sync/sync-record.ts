@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { syncDesk } from "../../gitstore/desk/sync-desk.js";
+import { isAncestor } from "../../gitstore/object-graph.js";
 import type { Project } from "../../gitstore/project.js";
 import type { RecordView } from "../../gitstore/record/record-view.js";
 import type { Repository } from "../../gitstore/repository.js";
@@ -27,9 +28,9 @@ import {
 } from "../../gitstore/sync/sync-state.js";
 import { withProgress } from "../../gitstore/sync/with-progress.js";
 import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
-import { isAncestor } from "../../gitstore/worktrees/merge-trees.js";
+import { COLLECTIONS } from "../../model/ids.js";
 import type { Departure, SyncReport } from "../../model/sync/sync-report.js";
-import { COLLECTIONS, folderOf, nameOf } from "../../model/sync/unit.js";
+import { folderOf, nameOf } from "../../model/sync/unit.js";
 import { messageOf, UserError, usageError } from "../../model/user-error.js";
 import { finishPurges, removeTraces } from "./finish-purges.js";
 import { planDeparture, type Sharing } from "./plan-departure.js";

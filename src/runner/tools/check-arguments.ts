@@ -1,3 +1,4 @@
+import { parseJson } from "../../model/json.js";
 import { parseArguments } from "../../model/session/describe-call.js";
 import type { ToolDefinition } from "./tool.js";
 
@@ -15,7 +16,7 @@ export function checkArguments({ name, parameters }: ToolDefinition, json: strin
     } else if (numeric && typeof value === "string" && /^-?[\d.]+$/.test(value)) input[key] = Number(value);
     else if (type === "boolean" && (value === "true" || value === "false")) input[key] = value === "true";
     else if ((type === "array" || type === "object") && typeof value === "string")
-      input[key] = parseArguments(`{"value":${value}}`)?.value ?? value;
+      input[key] = parseJson(value) ?? value;
     else if (
       numeric ? typeof value !== "number" : (type === "string" || type === "boolean") && typeof value !== type
     ) {

@@ -1,20 +1,15 @@
 import { readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { ifPresent } from "../../gitstore/files.js";
 import { isEnvFile, learnEnvFiles } from "../../gitstore/secrets.js";
+import { expandHome } from "../../gitstore/user-folders.js";
 import { LIMITS } from "../../model/limits.js";
 import { MARKER } from "../../model/secrets/redacted.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
 
 /** The real path that a tool's `file_path` names. */
 export function resolveToolPath(turn: ActiveTurn, filePath: string): string {
-  const path = realPath(
-    resolve(
-      turn.cwd,
-      filePath.replace(/^~(?=\/)/, () => homedir()),
-    ),
-  );
+  const path = realPath(resolve(turn.cwd, expandHome(filePath)));
   // The desk can start turns and decide gates, and skein's own folder holds `!!` output.
   if (
     relative(turn.worktree.path, path).toLowerCase().split(sep).includes(".skein") ||

@@ -1,8 +1,8 @@
 import { readFileSync, realpathSync, type Stats, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { basename, relative, resolve } from "node:path";
 import { type ChatTarget, chatFolder } from "../../gitstore/chat-folder.js";
 import type { Project } from "../../gitstore/project.js";
+import { expandHome } from "../../gitstore/user-folders.js";
 import { hasImageName, IMAGE_BYTES, imageOf } from "../../model/image.js";
 import { LIMITS } from "../../model/limits.js";
 import type { Attachment, Image } from "../../model/session/entry.js";
@@ -46,7 +46,7 @@ const isInside = (folder: string, path: string) => !/^\.\.(\/|$)/.test(relative(
 
 function firstExisting(cwd: string, candidates: readonly string[]): [string, Stats][] {
   for (const candidate of candidates) {
-    const file = resolve(cwd, candidate.replace(/^~(?=\/)/, homedir));
+    const file = resolve(cwd, expandHome(candidate));
     try {
       return [[file, statSync(file)]];
     } catch {

@@ -9,6 +9,7 @@ import { type ChatState, readSave, refusalOf, type Shown } from "../../model/cha
 import { joinDrafts, messageIn } from "../../model/chat-file/chat-text.js";
 import { type Finding, findingOf } from "../../model/chat-file/finding.js";
 import { recordPath } from "../../model/ids.js";
+import { tombstonePath } from "../../model/sync/unit.js";
 import { UserError } from "../../model/user-error.js";
 import {
   type ChatView,
@@ -215,7 +216,7 @@ export class Chat {
     if (!id) return undefined;
     const view = await project.record.view();
     const tree = (await view.find(recordPath("sessions", id)))?.oid;
-    if (!tree && (await view.find(`deleted/${recordPath("sessions", id)}.yaml`))) {
+    if (!tree && (await view.find(tombstonePath({ collection: "sessions", id })))) {
       await forgetChatFiles(project, [id]);
       this.#leave();
     } else if (tree !== this.#stored?.tree) {

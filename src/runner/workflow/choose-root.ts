@@ -1,7 +1,7 @@
 import { tryGit } from "../../gitstore/git.js";
+import { commitOf } from "../../gitstore/object-graph.js";
 import type { Project } from "../../gitstore/project.js";
 import {
-  commitOf,
   currentWorktree,
   findWorktreeByName,
   refOf,

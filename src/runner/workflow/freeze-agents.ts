@@ -9,7 +9,7 @@ export async function freezeAgents(
   workflow: Workflow,
   defaults: { agent?: string; model?: string },
 ): Promise<Workflow> {
-  const agents = [defaults.agent ?? defaultAgent() ?? "coder"];
+  const agents = [defaults.agent ?? defaultAgent()];
   const pools = new Map<string, PromiseSettledResult<Speaker>[]>();
   async function speakersOf({ agents = [], model }: WorkflowNode) {
     const key = JSON.stringify([agents, model]);

@@ -1,9 +1,8 @@
-import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, posix, resolve } from "node:path";
 import { DESK, deskFolder } from "../../gitstore/desk/desk-folder.js";
 import { assertTakenIn, type Desk, syncDesk } from "../../gitstore/desk/sync-desk.js";
-import { ifPresent } from "../../gitstore/files.js";
+import { decodeText, ifPresent } from "../../gitstore/files.js";
 import type { Project } from "../../gitstore/project.js";
 import type { RecordView } from "../../gitstore/record/record-view.js";
 import { didYouMean } from "../../model/did-you-mean.js";
@@ -113,10 +112,7 @@ function readBounded(path: string, file: string): string | undefined {
       `${file} is past the limit of ${WORKFLOW_LIMITS.text} characters`,
       "split it, or use `foreach`",
     );
-  const bytes = readFileSync(path);
-  if (!isUtf8(bytes) || bytes.includes(0))
-    throw usageError("not-utf8", `${file} is not UTF-8 text`, "save it as UTF-8");
-  return new TextDecoder().decode(bytes);
+  return decodeText(file, readFileSync(path));
 }
 
 async function check(project: Project, source: WorkflowSource): Promise<LoadedWorkflow> {

@@ -1,7 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { OwnedRun } from "../../gitstore/runs/owned-run.js";
-import { runTrailer } from "../../gitstore/runs/write-run.js";
 import {
   findWorktreeById,
   findWorktreeByName,
@@ -15,6 +14,7 @@ import type { RunReleased } from "../../model/generated/run-event.js";
 import { oneLine } from "../../model/one-line.js";
 import type { NodeState } from "../../model/run/run.js";
 import { alreadyRedacted, holdsMarker } from "../../model/secrets/redacted.js";
+import { runTrailer } from "../../model/trailers.js";
 import { messageOf, UserError } from "../../model/user-error.js";
 import { leavesWorktree } from "../../model/workflow/check-graph.js";
 

@@ -2,12 +2,13 @@ import type { Project } from "../../gitstore/project.js";
 import { artifactsFolder } from "../../gitstore/runs/artifacts.js";
 import { readRawValue } from "../../gitstore/runs/raw-values.js";
 import type { Worktree } from "../../gitstore/worktrees/worktree.js";
+import { isRecord } from "../../model/json.js";
 import { RUN_LIMITS } from "../../model/run/limits.js";
 import { REVIEW_SCHEMA } from "../../model/run/review.js";
 import type { Attempt, NodeState, Run } from "../../model/run/run.js";
 import { outputOf, recordedOutput } from "../../model/run/run-queries.js";
 import { UserError } from "../../model/user-error.js";
-import { asItems, asText, isRecord, type Scope } from "../../model/workflow/values.js";
+import { asItems, asText, type Scope } from "../../model/workflow/values.js";
 import {
   hasExpression,
   inputVariable,

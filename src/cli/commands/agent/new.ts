@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { shortPath } from "../../../gitstore/extensions/places.js";
+import { USUAL_AGENT } from "../../../model/agent/agent.js";
 import { dim } from "../../../render/terminal/styled.js";
 import { createAgent, type NewAgent } from "../../../runner/agents/create-agent.js";
 import { type Io, printJson } from "../../io.js";
@@ -10,7 +11,7 @@ skein agent new security --from reviewer --user`;
 export function define(command: Command, io: Io): void {
   command
     .argument("<name>", "the new agent")
-    .option("--from <agent>", "start from a copy of this agent", "coder")
+    .option("--from <agent>", "start from a copy of this agent", USUAL_AGENT)
     .option("--user", "keep it in your configuration, for all your projects")
     .option("--json", "print the result as JSON")
     .action(async (name: string, options: NewAgent & { json?: boolean }) => {

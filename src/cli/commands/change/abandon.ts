@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { plural } from "../../../render/quantities.js";
+import { plural } from "../../../model/plural.js";
 import { abandonChange, reviveChange } from "../../../runner/changes/abandon-change.js";
-import { printResult } from "../../change-command.js";
 import type { Io } from "../../io.js";
+import { printResult } from "../../io.js";
 
 export const example = `skein change abandon kxqz
 skein change abandon --undo kxqz`;

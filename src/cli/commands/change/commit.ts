@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { commitChange } from "../../../gitstore/changes/commit-change.js";
-import { nameFiles } from "../../../model/name-files.js";
-import { onChangeSet, printResult, surviveInterrupt } from "../../change-command.js";
+import { nameSome } from "../../../model/name-some.js";
+import { onChangeSet, surviveInterrupt } from "../../change-command.js";
 import type { Io } from "../../io.js";
+import { printResult } from "../../io.js";
 
 export const example = `skein change commit -m "Fix the login test"
 skein change commit kxqz src/login.ts`;
@@ -21,7 +22,7 @@ export function define(command: Command, io: Io): void {
           options,
           result,
           commit
-            ? `Committed ${commit.slice(0, 10)}${files.length > 0 ? `: ${nameFiles(files)}` : ""}\n`
+            ? `Committed ${commit.slice(0, 10)}${files.length > 0 ? `: ${nameSome(files)}` : ""}\n`
             : "Nothing to commit.\n",
         );
       },

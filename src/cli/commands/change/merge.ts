@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import { type MergeOptions, mergeChange } from "../../../gitstore/changes/merge-change.js";
-import { plural } from "../../../render/quantities.js";
+import { plural } from "../../../model/plural.js";
 import { dim } from "../../../render/terminal/styled.js";
-import { onChangeSet, printResult, surviveInterrupt } from "../../change-command.js";
+import { onChangeSet, surviveInterrupt } from "../../change-command.js";
 import type { Io } from "../../io.js";
+import { printResult } from "../../io.js";
 
 export const example = 'skein change merge kxqz -m "Fix the login test"';
 

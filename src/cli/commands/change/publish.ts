@@ -1,6 +1,7 @@
+import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { readTextIfPresent } from "../../../gitstore/files.js";
+import { decodeText, ifPresent } from "../../../gitstore/files.js";
 import { usageError } from "../../../model/user-error.js";
 import { type PublishOptions, publishChange } from "../../../runner/changes/publish-change.js";
 import { onChangeSet } from "../../change-command.js";
@@ -37,8 +38,8 @@ export function define(command: Command, io: Io): void {
 }
 
 async function readBody(io: Io, file: string): Promise<string> {
-  const text = file === "-" ? await io.readInput() : readTextIfPresent(resolve(io.cwd, file));
-  if (text === undefined) throw usageError("unknown-file", `there is no file ${file}`, "check --body-file");
-  if (/[\0\ufffd]/.test(text)) throw usageError("not-utf8", `${file} is not UTF-8 text`, "save it as UTF-8");
-  return text.replaceAll("\r\n", "\n");
+  if (file === "-") return (await io.readInput()).replaceAll("\r\n", "\n");
+  const bytes = ifPresent(() => readFileSync(resolve(io.cwd, file)));
+  if (!bytes) throw usageError("unknown-file", `there is no file ${file}`, "check --body-file");
+  return decodeText(file, bytes).replaceAll("\r\n", "\n");
 }

@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { changeStatus } from "../../../gitstore/changes/change-status.js";
 import { changeView } from "../../../render/terminal/change-view.js";
-import { onChangeSet, printResult } from "../../change-command.js";
+import { onChangeSet } from "../../change-command.js";
 import type { Io } from "../../io.js";
+import { printResult } from "../../io.js";
 
 export const example = "skein change status kxqz";
 

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { Deleted } from "../../../model/sync/delete-report.js";
 import { deletedLines, deleteNotes } from "../../../render/terminal/sync-view.js";
 import { deleteSessions } from "../../../runner/sync/delete-sessions.js";
-import { EXIT, type Io, printJson } from "../../io.js";
+import { confirmed, EXIT, type Io, printJson } from "../../io.js";
 
 export const example = `skein session delete kxqz lmvt
 skein session delete --purge kxqz`;
@@ -17,7 +17,7 @@ export function define(command: Command, io: Io): void {
       const confirm = async (doomed: readonly Deleted[]) => {
         if (!options.purge || options.yes || !io.interactive) return true;
         io.err(deletedLines("Purge", doomed));
-        return /^y(es)?$/i.test((await io.ask("This cannot be undone. Go ahead? [y/N] ")) ?? "");
+        return confirmed(io, "This cannot be undone. Go ahead?");
       };
       const report = await deleteSessions(await io.project(), ids, { purge: options.purge, confirm });
       if (!report) {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { sessionFiles } from "../../../gitstore/changes/session-files.js";
-import { printResult } from "../../change-command.js";
 import type { Io } from "../../io.js";
+import { printResult } from "../../io.js";
 
 export const example = `skein session files kxqz
 skein session files kxqz src/login.ts`;

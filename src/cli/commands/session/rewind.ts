@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { nameFiles } from "../../../model/name-files.js";
+import { nameSome } from "../../../model/name-some.js";
 import { usageError } from "../../../model/user-error.js";
 import { rewindSession } from "../../../runner/changes/rewind-session.js";
-import { printResult } from "../../change-command.js";
 import type { Io } from "../../io.js";
+import { printResult } from "../../io.js";
 
 export const example = `skein session rewind kxqz 2
 skein session rewind kxqz --undo`;
@@ -39,7 +39,7 @@ export function define(command: Command, io: Io): void {
           io,
           options,
           result,
-          `${done}; ${result.files.length > 0 ? `put back ${nameFiles(result.files)}` : "no file changed"}.\n`,
+          `${done}; ${result.files.length > 0 ? `put back ${nameSome(result.files)}` : "no file changed"}.\n`,
         );
       },
     );

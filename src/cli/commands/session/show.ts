@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { latestSession } from "../../../gitstore/sessions/latest-session.js";
 import { markRead } from "../../../gitstore/sessions/unread.js";
+import { plural } from "../../../model/plural.js";
 import { turnsOf } from "../../../model/session/entry.js";
 import { codeOf, usageError } from "../../../model/user-error.js";
-import { plural } from "../../../render/quantities.js";
 import { sessionView } from "../../../render/terminal/session-view.js";
 import { inspectSession } from "../../../runner/sessions/inspect-session.js";
 import { wholeNumber } from "../../arguments.js";

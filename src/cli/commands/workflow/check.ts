@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { plural } from "../../../render/quantities.js";
+import { plural } from "../../../model/plural.js";
 import { problemLines } from "../../../render/terminal/workflow-problems.js";
 import { loadWorkflow } from "../../../runner/workflow/load-workflow.js";
 import { EXIT, type Io, printJson } from "../../io.js";

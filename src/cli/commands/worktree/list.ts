@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { worktreeRows } from "../../../gitstore/changes/worktree-rows.js";
 import { worktreeTable } from "../../../render/terminal/change-view.js";
-import { printResult } from "../../change-command.js";
 import type { Io } from "../../io.js";
+import { printResult } from "../../io.js";
 
 export const example = "skein worktree list";
 

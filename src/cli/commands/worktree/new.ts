@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { newWorktree } from "../../../runner/changes/new-worktree.js";
-import { printResult } from "../../change-command.js";
 import type { Io } from "../../io.js";
+import { printResult } from "../../io.js";
 
 export const example = `cd "$(skein worktree new login)"
 skein worktree new hotfix --from origin/release`;

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { removeWorktree } from "../../../gitstore/changes/remove-worktree.js";
-import { plural } from "../../../render/quantities.js";
-import { printResult } from "../../change-command.js";
+import { plural } from "../../../model/plural.js";
 import type { Io } from "../../io.js";
+import { printResult } from "../../io.js";
 
 export const example = "skein worktree remove login";
 

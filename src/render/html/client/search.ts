@@ -1,6 +1,6 @@
+import { plural } from "../../../model/plural.js";
 import { compileTerms, excerptOf, type Passage } from "../../../model/session/search.js";
 import type { SessionRow } from "../../../model/session/session-row.js";
-import { plural } from "../../quantities.js";
 import { type Content, html } from "../html.js";
 import { partCount } from "../index/list-page.js";
 import { ROWS_SHOWN, sessionTable } from "../index/session-table.js";

@@ -1,3 +1,4 @@
+import { groupBy } from "../../../model/group-by.js";
 // The index's script uses this too, to draw the rows that a search finds.
 import type { SessionRow } from "../../../model/session/session-row.js";
 import { formatSpent } from "../../quantities.js";
@@ -12,10 +13,7 @@ const DEEPEST = 4;
 /** Forks and subagents follow their parent, where it is among the rows. Otherwise the order is kept. */
 export function asTree(rows: readonly SessionRow[]): { row: SessionRow; depth: number }[] {
   const byId = new Map(rows.map((row) => [row.id, row]));
-  const children = new Map<string | undefined, SessionRow[]>();
-  for (const row of rows) {
-    if (!children.get(row.origin?.session)?.push(row)) children.set(row.origin?.session, [row]);
-  }
+  const children = groupBy(rows, ({ origin }) => origin?.session);
   const placed = new Map<string, { row: SessionRow; depth: number }>();
   for (const row of rows) {
     if (placed.has(row.id)) continue;

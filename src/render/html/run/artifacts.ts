@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { capText } from "../../../model/capped-text.js";
-import { plural } from "../../quantities.js";
+import { plural } from "../../../model/plural.js";
 import { type Content, html } from "../html.js";
 import { codeBlock, image, languageOfPath, section } from "../labels.js";
 import type { Links } from "../links.js";

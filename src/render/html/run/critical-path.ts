@@ -1,3 +1,4 @@
+import { groupBy } from "../../../model/group-by.js";
 import type { Attempt } from "../../../model/run/run.js";
 import type { RunState } from "../../../model/run/run-state.js";
 
@@ -7,12 +8,8 @@ export const endOf = (attempt: Attempt, state: RunState) => Date.parse(attempt.e
 /** The attempts that set the run's length: the last to end, whichever it waited for longest, and so on. */
 export function criticalPath(state: RunState): Set<Attempt> {
   const byEnd = (a: Attempt, b: Attempt) => endOf(a, state) - endOf(b, state) || a.number - b.number;
-  const earlier = new Map<string, Attempt[]>();
-  const checks = new Map<string, string[]>();
-  for (const [id, { node, attempts }] of state.nodes) {
-    earlier.set(id, attempts.toSorted(byEnd));
-    if (node.revise && !checks.get(node.revise.node)?.push(id)) checks.set(node.revise.node, [id]);
-  }
+  const earlier = new Map(Array.from(state.nodes, ([id, { attempts }]) => [id, attempts.toSorted(byEnd)]));
+  const checks = groupBy(state.nodes.keys(), (id) => state.node(id).node.revise?.node);
   const path = new Set<Attempt>();
   for (let attempt = state.attempts.toSorted(byEnd).at(-1); attempt; ) {
     path.add(attempt);

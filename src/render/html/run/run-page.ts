@@ -2,7 +2,7 @@ import { parsePatch } from "../../../model/parse-patch.js";
 import type { NodeStatus, Run } from "../../../model/run/run.js";
 import type { SessionRow } from "../../../model/session/session-row.js";
 import type { WorkflowNode } from "../../../model/workflow/workflow.js";
-import { formatCost, formatTokens } from "../../quantities.js";
+import { formatCost, formatTokens, statusCounts } from "../../quantities.js";
 import { changeSetOf, changeSetView } from "../change-set.js";
 import { type Page, placesIn } from "../document.js";
 import { explorer } from "../graph/explorer.js";
@@ -13,7 +13,6 @@ import { type Links, link } from "../links.js";
 import { type Artifact, artifactsView } from "./artifacts.js";
 import { durationOf, type FirstTurns, type Logs, logsView, nodeAttempts } from "./attempts.js";
 import { decisionCommands, gates } from "./gates.js";
-import { nodeCounts } from "./run-table.js";
 import { timeline } from "./timeline.js";
 
 /** All that a run's page shows. */
@@ -78,7 +77,7 @@ function runHeader(run: RunReport, links: Links): Html {
   return html`<header class="head">
     <p class="kicker">Run <code>${header.id}</code> · workflow ${link(links.to("workflows", header.workflow), header.workflow)}</p>
     <h1>${header.title}</h1>
-    <p class="badges">${badge(state.status)}<span class="meta">${nodeCounts(state.counts)}</span></p>
+    <p class="badges">${badge(state.status)}<span class="meta">${separated(statusCounts(state.counts))}</span></p>
     <div class="card">
       ${facts({
         Started: time(header.created),

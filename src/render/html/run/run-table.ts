@@ -1,14 +1,8 @@
 import type { RunSummary } from "../../../model/run/run.js";
-import { formatCost } from "../../quantities.js";
-import { type Content, type Html, html, separated } from "../html.js";
+import { formatCost, statusCounts } from "../../quantities.js";
+import { type Html, html, separated } from "../html.js";
 import { badge, table, time } from "../labels.js";
 import { type Links, link } from "../links.js";
-
-/** Such as `4 succeeded · 1 waiting`. */
-export function nodeCounts(counts: RunSummary["counts"]): Content {
-  const present = Object.entries(counts).sort(([a, many], [b, more]) => more - many || a.localeCompare(b));
-  return separated(present.map(([status, count]) => count > 0 && `${count} ${status}`));
-}
 
 export function runTable(runs: readonly RunSummary[], links: Links): Html {
   const rows = runs.map(
@@ -16,7 +10,7 @@ export function runTable(runs: readonly RunSummary[], links: Links): Html {
       <td class="name">${link(links.to("runs", header.id), header.title)}</td>
       <td class="wide meta"><code>${header.id}</code></td>
       <td>${badge(status)}</td>
-      <td class="wide meta counts">${nodeCounts(counts)}</td>
+      <td class="wide meta counts">${separated(statusCounts(counts))}</td>
       <td class="number wide">${usage.cost !== undefined && formatCost(usage.cost)}</td>
       <td class="number wide meta">${time(updated)}</td>
     </tr>`,

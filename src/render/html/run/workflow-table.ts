@@ -1,6 +1,6 @@
+import { plural } from "../../../model/plural.js";
 import type { RunSummary } from "../../../model/run/run.js";
 import type { WorkflowCheck } from "../../../model/workflow/check-workflow.js";
-import { plural } from "../../quantities.js";
 import { type Content, type Html, html } from "../html.js";
 import { badge, table } from "../labels.js";
 import { type Links, link } from "../links.js";

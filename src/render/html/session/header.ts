@@ -1,5 +1,6 @@
+import { plural } from "../../../model/plural.js";
 import { turnsOf } from "../../../model/session/entry.js";
-import { meterReadings, plural } from "../../quantities.js";
+import { meterReadings } from "../../quantities.js";
 import { type Content, type Html, html, separated } from "../html.js";
 import { badge, chip, commit, facts, notice, time } from "../labels.js";
 import { link } from "../links.js";

@@ -1,8 +1,10 @@
+import { countEach } from "../../../model/group-by.js";
 import { oneLine } from "../../../model/one-line.js";
+import { plural } from "../../../model/plural.js";
 import { resultsOf } from "../../../model/session/context.js";
 import { describeCall, parseArguments } from "../../../model/session/describe-call.js";
 import type { Reply, ToolCall, ToolResult, Turn } from "../../../model/session/entry.js";
-import { formatDuration, plural } from "../../quantities.js";
+import { formatDuration } from "../../quantities.js";
 import { diffLines } from "../diff.js";
 import { type Content, type Html, html, separated } from "../html.js";
 import { badge, chip, image, stateSign, verbatim } from "../labels.js";
@@ -84,8 +86,7 @@ export function steps(turn: Turn, context: StepContext): Content {
 }
 
 function overview(turn: Turn, results: readonly ToolResult[]): Html {
-  const counts = new Map<string, number>();
-  for (const { name } of results) counts.set(name, (counts.get(name) ?? 0) + 1);
+  const counts = countEach(results.map(({ name }) => name));
   const failed = results.filter(({ status }) => status === "error").length;
   const spent = (kind: "reply" | "result", label: string) => {
     const ms = turn.steps.reduce((sum, step) => sum + (step.kind === kind ? (step.ms ?? 0) : 0), 0);

@@ -1,7 +1,7 @@
 import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
 import { capText } from "../../../model/capped-text.js";
 import { newId } from "../../../model/ids.js";
-import { nameFiles } from "../../../model/name-files.js";
+import { nameSome } from "../../../model/name-some.js";
 import { RUN_LIMITS } from "../../../model/run/limits.js";
 import { attemptLabel } from "../../../model/run/run-queries.js";
 import { alreadyRedacted, holdsMarker, safe } from "../../../model/secrets/redacted.js";
@@ -97,7 +97,7 @@ export async function converse(active: ActiveAttempt, conversation: Conversation
     if (error) return { ...ending, ...endingFor(active, error) };
     // An outside agent has tools of its own, so only its files show whether it kept to reading.
     if (tools && model.runTurn && entry.kind === "turn" && entry.files?.length) {
-      const why = `${nameFiles(entry.files)} changed while ${model.ref} was reviewing, so its verdict does not count`;
+      const why = `${nameSome(entry.files)} changed while ${model.ref} was reviewing, so its verdict does not count`;
       return { ...ending, outcome: "failed", fault: "bad-node", reason: active.redactor.redact(why) };
     }
     const checked = check?.(text) ?? { value: text };

@@ -1,9 +1,9 @@
-import { runTrailer } from "../../../gitstore/runs/write-run.js";
 import { bringIn } from "../../../gitstore/worktrees/bring-in.js";
 import { mergeWorktree } from "../../../gitstore/worktrees/merge-worktree.js";
-import { nameFiles } from "../../../model/name-files.js";
+import { nameSome } from "../../../model/name-some.js";
 import { paragraphs, section } from "../../../model/run/prompts.js";
 import { alreadyRedacted } from "../../../model/secrets/redacted.js";
+import { runTrailer } from "../../../model/trailers.js";
 import type { ActiveAttempt, Ending } from "../active-run.js";
 
 /** Conflicts are resolved in the slice's worktree, so the root only ever gets a whole merge. */
@@ -40,7 +40,7 @@ export async function runMergeNode(active: ActiveAttempt): Promise<Ending> {
   const log = resolved?.log;
   if (result.kind === "up-to-date") return { outcome: "succeeded", log };
   if (result.kind === "merged") return { outcome: "succeeded", log, commit: result.commit };
-  const files = nameFiles(result.files);
+  const files = nameSome(result.files);
   const reason =
     result.kind === "conflict"
       ? `conflicts in ${files}; resolve the markers in the worktree ${slice.name}, then resume`

@@ -1,10 +1,10 @@
 import { READ_ONLY_TOOLS } from "../../../model/agent/tool-names.js";
 import { capText } from "../../../model/capped-text.js";
+import { plural } from "../../../model/plural.js";
 import { RUN_LIMITS } from "../../../model/run/limits.js";
 import { paragraphs, quoted, section } from "../../../model/run/prompts.js";
 import { findingsText, REVIEW_FORMAT, REVIEW_SCHEMA, type Review } from "../../../model/run/review.js";
 import { alreadyRedacted } from "../../../model/secrets/redacted.js";
-import { plural } from "../../../render/quantities.js";
 import type { ActiveAttempt, Ending } from "../active-run.js";
 import { openingPrompt } from "./agent.js";
 import { converse } from "./converse.js";
