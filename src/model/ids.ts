@@ -25,18 +25,23 @@ export function recordPath(collection: Collection, id: string): string {
   return `${collection}/${id.slice(0, 2)}/${id}`;
 }
 
-export function matchId(collection: Collection, prefix: string, ids: Iterable<string>): string {
-  const noun = collection.slice(0, -1);
+export function matchId(collections: readonly Collection[], prefix: string, ids: Iterable<string>): string {
+  const nouns = collections.map((collection) => collection.slice(0, -1));
   const matches = prefix ? [...new Set(ids)].filter((id) => id.startsWith(prefix)) : [];
   const [first] = matches;
   if (first === undefined) {
-    throw usageError(`unknown-${noun}`, `no ${noun} has the id "${prefix}"`, `see \`skein ${noun} list\``);
+    const lists = nouns.map((noun) => `\`skein ${noun} list\``).join(" and ");
+    throw usageError(
+      `unknown-${nouns.length > 1 ? "id" : nouns[0]}`,
+      `no ${nouns.join(" or ")} has the id "${prefix}"`,
+      `see ${lists}`,
+    );
   }
   if (matches.length === 1) return first;
 
   throw usageError(
     "ambiguous-id",
-    `"${prefix}" matches ${matches.length} ${collection}: ${nameSome(matches)}`,
+    `"${prefix}" matches ${matches.length} ${collections.join(" or ")}: ${nameSome(matches)}`,
     "type more of the id",
   );
 }

@@ -1,5 +1,5 @@
 import { withoutComposerLines } from "../model/chat-file/chat-text.js";
-import { scanFences } from "../model/fence.js";
+import { fence, scanFences } from "../model/fence.js";
 import { nameSome } from "../model/name-some.js";
 import { plural } from "../model/plural.js";
 import { resultsOf } from "../model/session/context.js";

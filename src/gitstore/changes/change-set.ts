@@ -4,7 +4,7 @@ import type { Session } from "../../model/session/session.js";
 import { runTrailer, sessionTrailer } from "../../model/trailers.js";
 import { codeOf, UserError, usageError } from "../../model/user-error.js";
 import type { Project } from "../project.js";
-import { findId, idsStartingWith } from "../record/find-id.js";
+import { findUnit } from "../record/find-id.js";
 import { latestSession } from "../sessions/latest-session.js";
 import { readSession } from "../sessions/read-session.js";
 import { listRegistrations, registrationOf, type Stamps } from "../worktrees/registry.js";
@@ -91,23 +91,16 @@ async function resolveTarget(project: Project, target: string | undefined): Prom
       `${target} is your own checkout, where each session has its own change set`,
       "name the session",
     );
-  const prefix = target.trim().toLowerCase();
-  const [sessions = [], runs = []] = prefix
-    ? await Promise.all((["sessions", "runs"] as const).map((kind) => idsStartingWith(project, kind, prefix)))
-    : [];
-  if (sessions.length > 0 && runs.length > 0)
-    throw usageError("ambiguous-id", `"${target}" matches both a session and a run`, "type more of the id");
-  if (sessions.length > 0) return ofSession(prefix);
-  if (runs.length === 0)
+  const { id, collection } = await findUnit(project, target).catch((error) => {
+    if (codeOf(error) !== "unknown-id") throw error;
     throw usageError(
       "unknown-change-set",
       `no session, run or worktree is called "${target}"`,
       "see `skein session list` or `skein worktree list`",
     );
-  const { header } = await (await import("../runs/read-run.js")).readRun(
-    project,
-    await findId(project, "runs", prefix),
-  );
+  });
+  if (collection === "sessions") return ofSession(id);
+  const { header } = await (await import("../runs/read-run.js")).readRun(project, id);
   return { ref: header.worktree, run: header };
 }
 

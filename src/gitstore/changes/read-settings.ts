@@ -1,7 +1,7 @@
 import type { ProjectSettings } from "../../model/generated/project.js";
 import { assertTakenIn, syncDesk } from "../desk/sync-desk.js";
 import type { Project } from "../project.js";
-import { FORMAT, SETTINGS_FILE } from "../record/record-store.js";
+import { FORMAT, SETTINGS_FILE } from "../record/definitions.js";
 import { assertDefinitionTrusted } from "../trust/fetched.js";
 
 /** The project's settings, with any edit saved on the desk. Fetched ones must be trusted first. */

@@ -1,12 +1,10 @@
-import { CappedText, wasCapped } from "../../model/capped-text.js";
+import { wasCapped } from "../../model/capped-text.js";
 import { lastCommitOf } from "../../model/changes/turn-position.js";
-import { LIMITS } from "../../model/limits.js";
 import { holdsMarker, type Redacted } from "../../model/secrets/redacted.js";
 import type { Session } from "../../model/session/session.js";
-import { tryGit } from "../git.js";
 import type { Project } from "../project.js";
 import { envFilesIn, learnEnvFiles } from "../secrets.js";
-import { DIFF_TREE, snapshotEnvironment } from "../worktrees/snapshot-store.js";
+import { cappedDiff } from "../worktrees/snapshot-store.js";
 import { findWorktreeById } from "../worktrees/worktree.js";
 import { type Comparison, compareEntries } from "./change-trees.js";
 
@@ -34,11 +32,9 @@ export async function redactedPatch(
   { repo, from, to }: Comparison,
   worktreeId: string,
 ): Promise<Redacted | undefined> {
-  const patch = new CappedText(LIMITS.patch);
-  const options = { env: snapshotEnvironment(repo), onOutput: (text: string) => patch.append(text) };
-  const { status } = await tryGit(repo.root, [...DIFF_TREE, "--patch", "--find-renames", from, to], options);
-  if (status !== 0) return undefined;
+  const patch = await cappedDiff(repo, from, to).catch(() => undefined);
+  if (patch === undefined) return undefined;
   const redactor = await project.redactor();
   learnEnvFiles(redactor, envFilesIn(findWorktreeById(repo, worktreeId)?.path ?? repo.root));
-  return redactor.redact(patch.toString());
+  return redactor.redact(patch);
 }

@@ -2,7 +2,7 @@ import { parseProjectSettings } from "../../model/project-settings.js";
 import { alreadyRedacted, type Redacted } from "../../model/secrets/redacted.js";
 import { usageError } from "../../model/user-error.js";
 import type { Project } from "../project.js";
-import { FORMAT, SETTINGS_FILE } from "../record/record-store.js";
+import { FORMAT, SETTINGS_FILE } from "../record/definitions.js";
 import { DESK } from "./desk-folder.js";
 
 /**

@@ -1,6 +1,4 @@
-import { SETTINGS_FILE } from "../record/record-store.js";
-
-export const DEFINITION_FOLDERS = ["agents", "workflows"];
+import { DEFINITION_FOLDERS, SETTINGS_FILE } from "../record/definitions.js";
 
 // Hidden files cover vim's swap files and emacs's locks; 4913 is vim's probe for a writable folder.
 const SCRATCH_NAME =

@@ -2,9 +2,9 @@ import { lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { usageError } from "../../model/user-error.js";
 import { decodeText, ifPresent, readTextIfPresent, writeAtomically } from "../files.js";
-import { SETTINGS_FILE } from "../record/record-store.js";
+import { DEFINITION_FOLDERS, SETTINGS_FILE } from "../record/definitions.js";
 import type { Repository } from "../repository.js";
-import { DEFINITION_FOLDERS, isDefinitionPath } from "./definition-path.js";
+import { isDefinitionPath } from "./definition-path.js";
 import { assertNoSymlink, DESK, deskFolder } from "./desk-folder.js";
 
 const DEFINITION_BYTES = 20_000_000;

@@ -8,7 +8,7 @@ import workflow from "../../../schemas/workflow.json";
 import { safe } from "../../model/secrets/redacted.js";
 import { readTextIfPresent, writeAtomically } from "../files.js";
 import type { Project } from "../project.js";
-import { DEFINITION_FOLDERS } from "./definition-path.js";
+import { DEFINITION_FOLDERS } from "../record/definitions.js";
 import { assertNoSymlink, deskFolder, deskGuard } from "./desk-folder.js";
 import { ignoreDesk } from "./reconcile-desk.js";
 import { type Desk, syncDesk } from "./sync-desk.js";

@@ -5,10 +5,10 @@ import { codeOf, messageOf, UserError, usageError } from "../../model/user-error
 import { writeAtomically } from "../files.js";
 import { withLock } from "../live/lock.js";
 import type { Project } from "../project.js";
+import { definitionsOf } from "../record/definitions.js";
 import { FILE } from "../record/record-objects.js";
-import { SETTINGS_FILE } from "../record/record-store.js";
 import type { RecordView } from "../record/record-view.js";
-import { DEFINITION_FOLDERS, isDefinitionPath } from "./definition-path.js";
+import { isDefinitionPath } from "./definition-path.js";
 import { deskText, listDesk, readBases, readDeskFile, replaceDeskFile, writeBases } from "./desk-files.js";
 import { assertNoSymlink, type DeskGuard, deskFolder, deskGuard } from "./desk-folder.js";
 import type { Desk, DeskProblem } from "./sync-desk.js";
@@ -63,12 +63,8 @@ export function ignoreDesk({ repo }: Project): void {
 
 /** The blob of each plain file among the definitions. */
 export async function definitionsIn(view: RecordView): Promise<Map<string, string>> {
-  const folders = await Promise.all(DEFINITION_FOLDERS.map((folder) => view.files(folder)));
-  const entries = [
-    [SETTINGS_FILE, await view.find(SETTINGS_FILE)] as const,
-    ...folders.flatMap((f) => [...f]),
-  ];
-  return new Map(entries.flatMap(([path, entry]) => (entry?.mode === FILE ? [[path, entry.oid]] : [])));
+  const entries = [...(await definitionsOf(view))];
+  return new Map(entries.flatMap(([path, entry]) => (entry.mode === FILE ? [[path, entry.oid]] : [])));
 }
 
 function blobId(content: string | Buffer): string {

@@ -1,4 +1,5 @@
-import { type Collection, matchId } from "../../model/ids.js";
+import { COLLECTIONS, type Collection, matchId } from "../../model/ids.js";
+import type { Unit } from "../../model/sync/unit.js";
 import { liveIds } from "../live/claim.js";
 import type { Project } from "../project.js";
 
@@ -20,5 +21,19 @@ export async function idsStartingWith(
 /** The one id that this prefix names; an unknown or ambiguous one is an error. */
 export async function findId(project: Project, collection: Collection, prefix: string): Promise<string> {
   const typed = prefix.trim().toLowerCase();
-  return matchId(collection, typed, await idsStartingWith(project, collection, typed));
+  return matchId([collection], typed, await idsStartingWith(project, collection, typed));
+}
+
+/** The session or run that an id or prefix names, among those in the record and `others`. */
+export async function findUnit(
+  project: Project,
+  prefix: string,
+  others: readonly Unit[] = [],
+): Promise<Unit> {
+  const typed = prefix.trim().toLowerCase();
+  const units = new Map(others.map((unit) => [unit.id, unit.collection]));
+  for (const collection of COLLECTIONS)
+    for (const id of await idsStartingWith(project, collection, typed)) units.set(id, collection);
+  const id = matchId(COLLECTIONS, typed, units.keys());
+  return { collection: units.get(id) ?? "sessions", id };
 }

@@ -1,6 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
-import type { Socket } from "node:net";
 import { explainSpawnError, gitFailure, spawnGit } from "../git.js";
+import { holdProcessOpen } from "../hold-open.js";
 
 export interface GitObject {
   oid: string;
@@ -32,7 +32,7 @@ export class ObjectReader {
     if (/[\n\0]/.test(name)) return Promise.resolve(undefined);
     this.#child ??= this.#start();
     const { stdin } = this.#child;
-    if (this.#requests.length === 0) this.#holdProcessOpen(true);
+    if (this.#requests.length === 0) holdProcessOpen(this.#child, true);
     if (!stdin.writableCorked) {
       stdin.cork();
       process.nextTick(() => stdin.uncork());
@@ -61,16 +61,6 @@ export class ObjectReader {
     return child;
   }
 
-  /** An idle reader must not keep the process alive; git exits when its input closes. */
-  #holdProcessOpen(hold: boolean): void {
-    const child = this.#child;
-    if (!child) return;
-    for (const handle of [child, child.stdin as Socket, child.stdout as Socket, child.stderr as Socket]) {
-      if (hold) handle.ref();
-      else handle.unref();
-    }
-  }
-
   #receive(chunk: Buffer): void {
     this.#chunks.push(chunk);
     this.#buffered += chunk.length;
@@ -95,6 +85,7 @@ export class ObjectReader {
     if (this.#answered < this.#requests.length) return;
     this.#requests = [];
     this.#answered = 0;
-    this.#holdProcessOpen(false);
+    // An idle reader must not keep the process alive; git exits when its input closes.
+    if (this.#child) holdProcessOpen(this.#child, false);
   }
 }

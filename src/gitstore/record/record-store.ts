@@ -1,7 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fieldsOf } from "../../model/json.js";
-import { safe } from "../../model/secrets/redacted.js";
 import { UserError } from "../../model/user-error.js";
 import { readTextIfPresent } from "../files.js";
 import { type Identity, readIdentity } from "../identity.js";
@@ -9,14 +8,13 @@ import { withLock } from "../live/lock.js";
 import type { Repository } from "../repository.js";
 import { noticeOutsideMove } from "../trust/outside-move.js";
 import { collectGarbageIfDue } from "./collect-garbage.js";
+import { DEFAULT_SETTINGS, FORMAT, newerFormat, SETTINGS_FILE } from "./definitions.js";
 import { moveRef } from "./move-ref.js";
 import { RecordObjects } from "./record-objects.js";
 import { RecordView } from "./record-view.js";
 import type { Change } from "./write-commit.js";
 
 export const RECORD_REF = "refs/skein/state";
-export const FORMAT = 1;
-export const SETTINGS_FILE = "skein.yaml";
 
 /** Rewritten whenever the ref moves. Watch this: a ref has no file of its own once packed. */
 export const changeSignalFile = (repo: Repository) => join(repo.localDir, "changed");
@@ -86,9 +84,7 @@ export class RecordStore {
   /** Writes a commit on top of `base` without moving the ref. Undefined if it would change nothing. */
   async write(base: RecordView, change: Change): Promise<string | undefined> {
     const [identity, { writeChange }] = await Promise.all([this.identity(), import("./write-commit.js")]);
-    const files = base.commit
-      ? change.files
-      : new Map([[SETTINGS_FILE, safe`format: ${FORMAT}\n`], ...change.files]);
+    const files = base.commit ? change.files : new Map([[SETTINGS_FILE, DEFAULT_SETTINGS], ...change.files]);
     return writeChange(this.#repo.commonDir, base, { ...change, files }, identity);
   }
 }
@@ -110,7 +106,5 @@ async function assertKnownFormat(settings: string): Promise<void> {
   if (new RegExp(`^format: ${FORMAT}\\s*$`, "m").test(settings)) return;
   const { parseYamlFile } = await import("../../model/yaml-file.js");
   const { format } = fieldsOf(parseYamlFile(SETTINGS_FILE, settings).value);
-  if (format === FORMAT) return;
-  const message = `the record on ${RECORD_REF} has format ${format}, and this skein reads format ${FORMAT}`;
-  throw new UserError("newer-format", message, "upgrade skein; nothing was changed");
+  if (format !== FORMAT) throw newerFormat(`the record on ${RECORD_REF}`, format);
 }

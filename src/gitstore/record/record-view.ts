@@ -1,4 +1,8 @@
+import { UserError } from "../../model/user-error.js";
 import { FOLDER, type RecordObjects, type TreeEntry } from "./record-objects.js";
+
+/** A few small trees that repeat each other can name more files than any disk holds. */
+const MOST_FILES = 200_000;
 
 /** The record as of one commit. Empty, with no commit, before anything is written. */
 export class RecordView {
@@ -37,12 +41,21 @@ export class RecordView {
     return file && file.mode !== FOLDER ? this.objects.text(file.oid) : undefined;
   }
 
-  /** Every file under a folder, by its path from the top of the record. */
+  /** The file at this path or all under this folder, by their paths from the top of the record. */
   async files(path: string): Promise<Map<string, TreeEntry>> {
-    const nested = (await this.list(path)).map(async (entry): Promise<[string, TreeEntry][]> => {
-      const inner = path ? `${path}/${entry.name}` : entry.name;
-      return entry.mode === FOLDER ? [...(await this.files(inner))] : [[inner, entry]];
-    });
-    return new Map((await Promise.all(nested)).flat());
+    const files = new Map<string, TreeEntry>();
+    const top = await this.find(path);
+    const queue: [string, TreeEntry][] = top ? [[path, top]] : [];
+    for (const [place, entry] of queue) {
+      if (entry.mode !== FOLDER) files.set(place, entry);
+      else
+        for (const inner of await this.objects.tree(entry.oid))
+          queue.push([place ? `${place}/${inner.name}` : inner.name, inner]);
+      if (queue.length > MOST_FILES) {
+        const message = `${path} holds more than ${MOST_FILES} files`;
+        throw new UserError("too-many-files", message, "have it removed from the record that it came from");
+      }
+    }
+    return files;
   }
 }

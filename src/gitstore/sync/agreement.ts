@@ -5,7 +5,6 @@ import { isAncestor } from "../object-graph.js";
 import type { Project } from "../project.js";
 import { moveRef } from "../record/move-ref.js";
 import { RecordView } from "../record/record-view.js";
-import { filesUnder } from "./compare-trees.js";
 import { type Agreement, readSyncState, updateSyncState } from "./sync-state.js";
 
 /** Keeps the agreed commit's files, which a rewrite of the remote would leave unreachable. */
@@ -37,7 +36,7 @@ async function wasPurgedSince(agreed: RecordView, remote: RecordView): Promise<b
       return false;
     }
   };
-  for (const path of (await filesUnder(remote, TOMBSTONES)).keys()) {
+  for (const path of (await remote.files(TOMBSTONES)).keys()) {
     if ((await isPurge(remote, path)) && !(await isPurge(agreed, path))) return true;
   }
   return false;

@@ -1,7 +1,7 @@
 import { oneLine } from "../../model/one-line.js";
 import { folderOf, headerFile, nameOf, trailerKey, type Unit, unitOf } from "../../model/sync/unit.js";
 import type { Project } from "../project.js";
-import { FORMAT, SETTINGS_FILE } from "../record/record-store.js";
+import { DEFAULT_SETTINGS, SETTINGS_FILE } from "../record/definitions.js";
 import type { RecordView } from "../record/record-view.js";
 import { type CommitDraft, type Files, readCommit, readHistory, writeHistory } from "./history.js";
 
@@ -21,8 +21,6 @@ interface Batch extends Copy {
   /** The source's commit, if its subject speaks of this unit alone. */
   origin?: string;
 }
-
-export const DEFAULT_SETTINGS = `format: ${FORMAT}\n`;
 
 export function messageFor(unit: Unit | undefined, subject: string): string {
   return unit ? `${subject}\n\n${trailerKey(unit)}: ${unit.id}\n` : `${subject}\n`;

@@ -11,7 +11,7 @@ import { eachLine } from "../git.js";
 import { isAlive } from "../live/owner.js";
 import { objectIds, objectsIn } from "../object-graph.js";
 import type { Project } from "../project.js";
-import { SETTINGS_FILE } from "../record/record-store.js";
+import { SETTINGS_FILE } from "../record/definitions.js";
 import { RecordView } from "../record/record-view.js";
 import type { Repository } from "../repository.js";
 import { eraseObjects } from "./erase-objects.js";

@@ -1,11 +1,8 @@
-import { COLLECTIONS, matchId } from "../../model/ids.js";
 import type { Origin, WorktreeRef } from "../../model/session/entry.js";
-import { type Kin, TOMBSTONES, type Unit, unitOf } from "../../model/sync/unit.js";
+import { type Kin, TOMBSTONES, unitOf } from "../../model/sync/unit.js";
 import type { Project } from "../project.js";
-import { idsStartingWith } from "../record/find-id.js";
 import { listRuns } from "../runs/list-runs.js";
 import { listSessions } from "../sessions/list-sessions.js";
-import { filesUnder } from "./compare-trees.js";
 import { readTombstone } from "./merge-deletion.js";
 
 export interface ListedUnit extends Kin {
@@ -36,23 +33,8 @@ export async function listUnits(project: Project): Promise<ListedUnit[]> {
 
 export async function listDeletedUnits(project: Project): Promise<Kin[]> {
   const view = await project.record.view();
-  const units = [...(await filesUnder(view, TOMBSTONES)).keys()].flatMap((path) => unitOf(path) ?? []);
+  const units = [...(await view.files(TOMBSTONES)).keys()].flatMap((path) => unitOf(path) ?? []);
   return Promise.all(
     units.map(async (unit) => ({ ...unit, parent: (await readTombstone(view, unit))?.parent })),
   );
-}
-
-/** The session or run that an id or prefix names, among those in the record and `others`. */
-export async function findUnit(
-  project: Project,
-  prefix: string,
-  others: readonly Unit[] = [],
-): Promise<Unit> {
-  const typed = prefix.trim().toLowerCase();
-  const units = [...others];
-  for (const collection of COLLECTIONS)
-    for (const id of await idsStartingWith(project, collection, typed)) units.push({ collection, id });
-  const ids = units.map(({ id }) => id);
-  const id = matchId("sessions", typed, ids);
-  return { collection: units[ids.indexOf(id)]?.collection ?? "sessions", id };
 }

@@ -1,15 +1,19 @@
 import { parseAgentFile } from "../../model/agent/parse-agent.js";
 import { fieldsOf } from "../../model/json.js";
-import { messageOf, UserError } from "../../model/user-error.js";
+import { messageOf } from "../../model/user-error.js";
 import { parseYamlFile } from "../../model/yaml-file.js";
 import { checkDefinition } from "../desk/check-definition.js";
 import { isDefinitionPath } from "../desk/definition-path.js";
 import { DESK } from "../desk/desk-folder.js";
 import { mergeText } from "../desk/merge-text.js";
+import {
+  DEFAULT_SETTINGS,
+  definitionsOf,
+  FORMAT,
+  newerFormat,
+  SETTINGS_FILE,
+} from "../record/definitions.js";
 import type { TreeEntry } from "../record/record-objects.js";
-import { FORMAT, SETTINGS_FILE } from "../record/record-store.js";
-import { definitionsOf } from "./compare-trees.js";
-import { DEFAULT_SETTINGS } from "./copy-changes.js";
 import { utf8Text } from "./fetched-record.js";
 import type { Files } from "./history.js";
 import type { Merge } from "./merge.js";
@@ -97,8 +101,7 @@ async function acceptDefinition(
     });
   });
   if (typeof format !== "number" || format <= FORMAT) return text;
-  const message = `the remote's record has format ${format}, and this skein reads format ${FORMAT}`;
-  throw new UserError("newer-format", message, "upgrade skein; nothing was changed");
+  throw newerFormat("the remote's record", format);
 }
 
 /** A draft with mistakes is accepted, as it is from the desk, but not in silence. */

@@ -8,7 +8,6 @@ import {
 } from "../../model/sync/tombstone.js";
 import { folderOf, headerFile, kindOf, nameOf, tombstonePath, type Unit } from "../../model/sync/unit.js";
 import type { RecordView } from "../record/record-view.js";
-import { filesUnder } from "./compare-trees.js";
 import { utf8Text } from "./fetched-record.js";
 import type { Files } from "./history.js";
 import type { Merge } from "./merge.js";
@@ -60,7 +59,7 @@ export async function mergeDeletion(merge: Merge, unit: Unit): Promise<boolean> 
 
 /** A deletion covers only what its author had seen. The rest becomes a session that is not shared. */
 async function keepUnseenEntries(merge: Merge, unit: Unit, { entries }: Tombstone): Promise<void> {
-  const ours = await filesUnder(merge.local, folderOf(unit));
+  const ours = await merge.local.files(folderOf(unit));
   const seen = new Set([...entries, undefined]);
   const unseen = [...ours.keys()].filter((path) => !seen.has(entryIdOf(path)));
   const header = unseen.length > 0 && (await readHeader(merge, unit, ours.get(headerFile(unit))?.oid));

@@ -1,7 +1,6 @@
 import { parseRunHeader, runFileProblem } from "../../model/run/run-files.js";
 import { folderOf, headerFile, type Unit } from "../../model/sync/unit.js";
 import { checkWorktreeRef } from "../../model/sync/worktree-ref.js";
-import { filesUnder } from "./compare-trees.js";
 import { utf8Text } from "./fetched-record.js";
 import type { Files } from "./history.js";
 import type { Merge } from "./merge.js";
@@ -13,7 +12,7 @@ export const isArtifact = (path: string) => /^runs\/[^/]+\/[^/]+\/artifacts\//.t
 export async function mergeRun(merge: Merge, unit: Unit): Promise<void> {
   const { local, fetched } = merge;
   const folder = folderOf(unit);
-  const [ours, theirs] = [await filesUnder(local, folder), await filesUnder(fetched.view, folder)];
+  const [ours, theirs] = [await local.files(folder), await fetched.view.files(folder)];
   const files: Files = new Map();
   for (const [path, file] of theirs) {
     const own = ours.get(path);

@@ -9,7 +9,6 @@ import { folderOf, headerFile, nameOf, type Unit } from "../../model/sync/unit.j
 import { checkWorktreeRef } from "../../model/sync/worktree-ref.js";
 import type { TreeEntry } from "../record/record-objects.js";
 import { sessionCache } from "../sessions/read-session.js";
-import { filesUnder } from "./compare-trees.js";
 import { messageFor } from "./copy-changes.js";
 import { utf8Text } from "./fetched-record.js";
 import type { Files } from "./history.js";
@@ -20,9 +19,7 @@ type Listing = ReadonlyMap<string, TreeEntry>;
 /** The shared chain only ever grows and keeps the id. Entries made here that it cannot take become a fork. */
 export async function mergeSession(merge: Merge, unit: Unit): Promise<void> {
   const { local, fetched } = merge;
-  const [ours, theirs] = await Promise.all(
-    [local, fetched.view].map((view) => filesUnder(view, folderOf(unit))),
-  );
+  const [ours, theirs] = await Promise.all([local, fetched.view].map((view) => view.files(folderOf(unit))));
   if (!ours || !theirs) return;
   const files: Files = new Map();
   const header = await mergeHeaderFile(merge, unit, ours, theirs, files);

@@ -5,10 +5,10 @@ import { formatTombstone, parseTombstone } from "../../model/sync/tombstone.js";
 import { folderOf, headerFile, kindOf, nameOf, tombstonePath, type Unit } from "../../model/sync/unit.js";
 import { isDefinitionPath } from "../desk/definition-path.js";
 import type { Project } from "../project.js";
-import { SETTINGS_FILE } from "../record/record-store.js";
+import { DEFAULT_SETTINGS, definitionsOf, SETTINGS_FILE } from "../record/definitions.js";
 import { type Base, baseOf } from "./agreement.js";
-import { definitionsOf, filesUnder, unitsThatDiffer } from "./compare-trees.js";
-import { type Copy, DEFAULT_SETTINGS } from "./copy-changes.js";
+import { unitsThatDiffer } from "./compare-trees.js";
+import type { Copy } from "./copy-changes.js";
 import type { Files } from "./history.js";
 import { inBatches } from "./in-batches.js";
 import { readTombstone } from "./merge-deletion.js";
@@ -86,10 +86,7 @@ async function planDeletion({ merge, view }: Pulled, unit: Unit, plan: PushPlan)
 
 async function planUnit({ merge, view }: Pulled, base: Base, unit: Unit, plan: PushPlan): Promise<void> {
   const folder = folderOf(unit);
-  const [ours, theirs] = await Promise.all([
-    filesUnder(view, folder),
-    filesUnder(merge.fetched.view, folder),
-  ]);
+  const [ours, theirs] = await Promise.all([view.files(folder), merge.fetched.view.files(folder)]);
   if (ours.size === 0) return;
   const files: Files = new Map();
   const item: SyncItem = { kind: kindOf(unit), id: unit.id, change: theirs.size > 0 ? "updated" : "new" };

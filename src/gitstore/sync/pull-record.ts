@@ -1,7 +1,8 @@
+import { COLLECTIONS } from "../../model/ids.js";
 import { folderOf, TOMBSTONES, type Unit } from "../../model/sync/unit.js";
 import { codeOf, messageOf } from "../../model/user-error.js";
 import type { Project } from "../project.js";
-import { SETTINGS_FILE } from "../record/record-store.js";
+import { DEFINITION_FOLDERS, SETTINGS_FILE } from "../record/definitions.js";
 import { RecordView } from "../record/record-view.js";
 import { followFork } from "../sessions/latest-session.js";
 import { markFetched } from "../trust/fetched.js";
@@ -18,7 +19,7 @@ import { mergeSession } from "./merge-session.js";
 import { schedulePurge } from "./pending-purges.js";
 import { addShared, type SyncState, updateSyncState } from "./sync-state.js";
 
-const TOP_LEVEL = [SETTINGS_FILE, "agents", "workflows", "sessions", "runs", TOMBSTONES];
+const TOP_LEVEL = [SETTINGS_FILE, ...DEFINITION_FOLDERS, ...COLLECTIONS, TOMBSTONES];
 
 export interface Pulled {
   merge: Merge;

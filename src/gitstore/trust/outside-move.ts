@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { readTextIfPresent, writeAtomically } from "../files.js";
+import { DEFAULT_SETTINGS, definitionsOf, SETTINGS_FILE } from "../record/definitions.js";
 import { RecordView } from "../record/record-view.js";
 import type { Repository } from "../repository.js";
 import { markFetched } from "./fetched.js";
@@ -34,10 +35,9 @@ export async function noticeOutsideMove(
   }
 }
 
+/** Settings that set nothing need no trust. */
 async function definitionsIn(view: RecordView): Promise<Map<string, string>> {
-  const files = [...(await view.files("agents")), ...(await view.files("workflows"))];
-  const definitions = new Map(files.map(([path, { oid }]) => [path, oid]));
-  const settings = await view.find("skein.yaml");
-  const setsSomething = settings && !/^format: \d+\s*$/.test(await view.objects.text(settings.oid));
-  return setsSomething ? definitions.set(settings.name, settings.oid) : definitions;
+  const definitions = new Map(Array.from(await definitionsOf(view), ([path, { oid }]) => [path, oid]));
+  if ((await view.readText(SETTINGS_FILE)) === DEFAULT_SETTINGS) definitions.delete(SETTINGS_FILE);
+  return definitions;
 }

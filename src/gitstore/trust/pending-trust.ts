@@ -5,7 +5,7 @@ import { agentFiles, commandFiles, skillFiles } from "../extensions/find-files.j
 import { brokenHooksWarning, readHookSettings } from "../extensions/read-hooks.js";
 import { readMcpServers } from "../extensions/read-servers.js";
 import type { Project } from "../project.js";
-import { SETTINGS_FILE } from "../record/record-store.js";
+import { SETTINGS_FILE } from "../record/definitions.js";
 import type { RecordView } from "../record/record-view.js";
 import { warnOnce } from "../warn-once.js";
 import { refuseInsideAgentShell } from "./agent-shell.js";

@@ -1,6 +1,8 @@
 import { mkdirSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { CappedText } from "../../model/capped-text.js";
 import { newId } from "../../model/ids.js";
+import { LIMITS } from "../../model/limits.js";
 import { UserError } from "../../model/user-error.js";
 import { ifPresent } from "../files.js";
 import { git, NO_HOOKS, nulJoined, nulSeparated, tryGit } from "../git.js";
@@ -170,4 +172,23 @@ export function snapshotsGone(session: string): UserError {
     `the snapshots of session ${session} are not in this clone: it ran in another, or they expired or were deleted`,
     `nothing was changed; \`skein change diff ${session} --turn N\` still shows each turn's patch`,
   );
+}
+
+/** Git's diff of two commits or snapshots, in bounded memory. Not redacted. */
+export async function cappedDiff(
+  repo: Repository,
+  from: string,
+  to: string,
+  {
+    form = ["--patch"],
+    limit = LIMITS.patch,
+    cwd = repo.root,
+  }: { form?: readonly string[]; limit?: number; cwd?: string } = {},
+): Promise<string> {
+  const text = new CappedText(limit);
+  await git(cwd, [...DIFF_TREE, "--find-renames", ...form, from, to], {
+    env: snapshotEnvironment(repo),
+    onOutput: (piece) => text.append(piece),
+  });
+  return text.toString();
 }

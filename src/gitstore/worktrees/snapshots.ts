@@ -1,6 +1,5 @@
 import { accessSync, constants, renameSync } from "node:fs";
 import { basename, join } from "node:path";
-import { CappedText } from "../../model/capped-text.js";
 import { LIMITS } from "../../model/limits.js";
 import type { EntryUpdate } from "../../model/session/live-entry.js";
 import { codeOf, messageOf } from "../../model/user-error.js";
@@ -13,20 +12,17 @@ import { assertFewNewFiles, FILE_LIMITS, sizeOf } from "./file-limits.js";
 import { keepSnapshots } from "./keep-snapshots.js";
 import { copyLatestIndex, copyNewest, identityOf, keptIndexOf } from "./kept-index.js";
 import {
-  DIFF_TREE,
+  cappedDiff,
   diffObjects,
   indexInfo,
   isFolder,
   PLACEHOLDER,
   PRIVATE_INDEX,
-  snapshotEnvironment,
   touchObject,
   withScratch,
 } from "./snapshot-store.js";
 import { pathsOf, readStatus, stageFiles } from "./status.js";
 import type { Worktree } from "./worktree.js";
-
-export { snapshotEnvironment };
 
 export interface Snapshot {
   tree: string;
@@ -135,14 +131,10 @@ export async function changesSince(
     const { tree: after, head } = await snapshotOf(repo, worktree, options);
     const snapshots = { before, after, ...(head && { head }) };
     if (after === before) return { snapshots };
-    const patch = new CappedText(LIMITS.patch);
-    const [redactor, deltas] = await Promise.all([
+    const [redactor, deltas, patch] = await Promise.all([
       project.redactor(),
       diffObjects(repo, before, after),
-      git(worktree.path, [...DIFF_TREE, "--patch", "--find-renames", before, after], {
-        env: snapshotEnvironment(repo),
-        onOutput: (text) => patch.append(text),
-      }),
+      cappedDiff(repo, before, after, { cwd: worktree.path }),
     ]);
     keepSnapshots(repo, [before, after], deltas).catch((error) =>
       project.warn(`the snapshots could not be tidied: ${messageOf(error)}`),
@@ -153,7 +145,7 @@ export async function changesSince(
       names.filter(isEnvFile).map((name) => join(worktree.path, name)),
     );
     const files = names.slice(0, LIMITS.listedFiles).map((name) => redactor.redact(name));
-    return { snapshots, files, patch: redactor.redact(patch.toString()) };
+    return { snapshots, files, patch: redactor.redact(patch) };
   } catch (error) {
     project.warn(`the changes to files were not recorded: ${messageOf(error)}`);
     return {};

@@ -26,7 +26,7 @@ export function attemptLabel({ node, item }: Attempt): string {
   return item === undefined ? node : `${node}[${item}]`;
 }
 
-function sessionsOf(state: RunState): string[] {
+export function sessionsOf(state: RunState): string[] {
   return [...new Set(state.attempts.flatMap(({ assigned }) => assigned?.session ?? []))];
 }
 

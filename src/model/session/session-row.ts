@@ -3,7 +3,7 @@ import { type Cost, costOf } from "./meter.js";
 import type { Liveness } from "./session.js";
 import type { Totals } from "./totals.js";
 
-const FATES = ["merged", "abandoned", "orphaned"] as const;
+export const FATES = ["merged", "abandoned", "orphaned"] as const;
 
 /** A session as lists show it. */
 export interface SessionRow {

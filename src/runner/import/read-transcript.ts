@@ -4,7 +4,7 @@ import { CODEX } from "../../model/import/codex.js";
 import { EntryBuilder } from "../../model/import/entry-builder.js";
 import { PI } from "../../model/import/pi.js";
 import { type Dialect, type Json, type Source, textOf } from "../../model/import/source-line.js";
-import { parseJsonObject } from "../../model/json.js";
+import { fieldsOf, parseJson } from "../../model/json.js";
 import type { Redactor } from "../../model/secrets/redactor.js";
 import type { Entry } from "../../model/session/entry.js";
 import { usageError } from "../../model/user-error.js";
@@ -41,7 +41,8 @@ export async function readTranscript(
   for await (const text of linesOf(file)) {
     if (++number > LINES_TO_RECOGNISE && !fold) break;
     if (text?.trim() === "") continue;
-    const line = parseJsonObject(text?.trim() ?? "");
+    const json = parseJson(text?.trim() ?? "");
+    const line = json === undefined ? undefined : fieldsOf(json);
     if (line) waiting.push(line);
     else unreadable.push(number);
     const dialect = line && !fold && DIALECTS.find(({ recognises }) => recognises(line));

@@ -2,6 +2,7 @@ import { createInterface } from "node:readline";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type JSONRPCMessage, JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
 import { environmentWithoutGitLocation } from "../../gitstore/git.js";
+import { holdProcessOpen } from "../../gitstore/hold-open.js";
 import { CappedText } from "../../model/capped-text.js";
 import { parseJson } from "../../model/json.js";
 import type { McpServer } from "../../model/mcp/servers.js";
@@ -51,7 +52,7 @@ export class StdioTransport implements Transport {
 
   async close(): Promise<void> {
     this.#process?.stop();
-    this.#process?.holdProcessOpen(false);
+    if (this.#process) holdProcessOpen(this.#process.child, false);
     this.#end();
   }
 

@@ -6,6 +6,7 @@ import { headOf } from "../../gitstore/worktrees/worktree.js";
 import { newId } from "../../model/ids.js";
 import { nameSome } from "../../model/name-some.js";
 import type { Run } from "../../model/run/run.js";
+import { sessionsOf } from "../../model/run/run-queries.js";
 import { safe } from "../../model/secrets/redacted.js";
 import { briefingFor } from "../../model/session/briefing.js";
 import { currentConversation } from "../../model/session/conversations.js";
@@ -141,8 +142,9 @@ function summaryOf(run: Run): string {
 }
 
 async function overlappedOthers({ project }: OwnedSession, { state }: Run): Promise<boolean> {
-  const ids = new Set(state.attempts.flatMap(({ assigned }) => assigned?.session ?? []));
-  const sessions = await Promise.all([...ids].map((id) => readSession(project, id).catch(() => undefined)));
+  const sessions = await Promise.all(
+    sessionsOf(state).map((id) => readSession(project, id).catch(() => undefined)),
+  );
   return sessions.some((session) => turnsOf(session?.entries ?? []).some(({ overlapped }) => overlapped));
 }
 

@@ -1,9 +1,8 @@
 import type { Project } from "../../gitstore/project.js";
-import { idsStartingWith } from "../../gitstore/record/find-id.js";
+import { findUnit } from "../../gitstore/record/find-id.js";
 import { projectName } from "../../gitstore/report/project-name.js";
-import { matchId } from "../../model/ids.js";
 import { turnsOf } from "../../model/session/entry.js";
-import { codeOf, usageError } from "../../model/user-error.js";
+import { codeOf } from "../../model/user-error.js";
 import { ASSETS } from "../../render/html/assets.js";
 import { fileDocument, type Page } from "../../render/html/document.js";
 import { fileLinks } from "../../render/html/links.js";
@@ -15,8 +14,8 @@ import { readSessionReport } from "./session-report.js";
 
 /** One self-contained page: a session or run, with the runs, sessions and subagents that did its work. */
 export async function renderReport(project: Project, prefix: string): Promise<{ id: string; html: string }> {
-  const { id, isRun } = await findSubject(project, prefix);
-  const reports = await readWithDescendants(project, id, isRun);
+  const { id, collection } = await findUnit(project, prefix);
+  const reports = await readWithDescendants(project, id, collection === "runs");
   const rows = reports.flatMap((report) => ("row" in report ? report.row : []));
   const relativesOf = relativesAmong(rows);
   const ids = new Set(reports.map(({ header }) => header.id));
@@ -33,31 +32,6 @@ export async function renderReport(project: Project, prefix: string): Promise<{ 
     pages.push({ page, id: links.id("top") });
   }
   return { id, html: fileDocument(pages, projectName(project.repo), ASSETS) };
-}
-
-async function findSubject(project: Project, prefix: string): Promise<{ id: string; isRun: boolean }> {
-  const typed = prefix.trim().toLowerCase();
-  const [sessions, runs] = await Promise.all([
-    idsStartingWith(project, "sessions", typed),
-    idsStartingWith(project, "runs", typed),
-  ]);
-  if (!typed || sessions.length + runs.length === 0) {
-    throw usageError(
-      "unknown-id",
-      `no session or run has the id "${prefix}"`,
-      "see `skein session list` and `skein run list`",
-    );
-  }
-  if (sessions.length > 0 && runs.length > 0) {
-    throw usageError(
-      "ambiguous-id",
-      `"${prefix}" matches session ${sessions[0]} and run ${runs[0]}`,
-      "type more of the id",
-    );
-  }
-  return runs.length > 0
-    ? { id: matchId("runs", typed, runs), isRun: true }
-    : { id: matchId("sessions", typed, sessions), isRun: false };
 }
 
 /** Any but the first may have been deleted or never fetched, and is then left out. */

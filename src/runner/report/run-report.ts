@@ -5,6 +5,7 @@ import { readStoredSession } from "../../gitstore/sessions/read-session.js";
 import { capText } from "../../model/capped-text.js";
 import { recordPath } from "../../model/ids.js";
 import type { Run } from "../../model/run/run.js";
+import { sessionsOf } from "../../model/run/run-queries.js";
 import { holdsMarker } from "../../model/secrets/redacted.js";
 import { turnsOf } from "../../model/session/entry.js";
 import type { Session } from "../../model/session/session.js";
@@ -20,7 +21,7 @@ export async function readRunReport(project: Project, id: string, rows: SessionR
   const run = await readRun(project, id);
   const view = await project.record.view();
   const sessions = new Map<string, Session>();
-  for (const name of new Set(run.state.attempts.flatMap(({ assigned }) => assigned?.session ?? []))) {
+  for (const name of sessionsOf(run.state)) {
     const session = await readStoredSession(project, view, name);
     if (session) sessions.set(name, session);
   }

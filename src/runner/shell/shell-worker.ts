@@ -1,9 +1,9 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, existsSync, mkdtempSync, openSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
-import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { environmentWithoutGitLocation } from "../../gitstore/git.js";
+import { holdProcessOpen } from "../../gitstore/hold-open.js";
 import { UserError } from "../../model/user-error.js";
 import { OutputPipe } from "./output-pipe.js";
 import source from "./worker.bash?text";
@@ -106,7 +106,7 @@ export class ShellWorker {
 
   /** The job's exit status, as soon as its shell has ended. */
   async run(job: Job): Promise<number> {
-    this.#holdProcessOpen(true);
+    holdProcessOpen(this.#child, true);
     const [stdout, stderr] = await this.#ready;
     stdout.begin(job.onStdout);
     stderr.begin(job.onStderr);
@@ -126,7 +126,7 @@ export class ShellWorker {
     const pipesFree = [stdout.end(), stderr.end()].every(Boolean);
     if (word === "left" && !this.#stopping) this.#usable = false;
     else if (!pipesFree || this.#stopping || this.#jobsLength > LONGEST_JOB_FILE) this.retire();
-    this.#holdProcessOpen(false);
+    holdProcessOpen(this.#child, false);
     return status;
   }
 
@@ -162,13 +162,5 @@ export class ShellWorker {
     }
     this.#jobsLength += text.length;
     this.#child.stdin?.write("\n");
-  }
-
-  #holdProcessOpen(hold: boolean): void {
-    const pipes = this.#child.stdio.filter((pipe) => pipe && !pipe.destroyed) as Socket[];
-    for (const handle of [this.#child, ...pipes]) {
-      if (hold) handle.ref();
-      else handle.unref();
-    }
   }
 }

@@ -16,8 +16,6 @@ export interface GuardedProcess {
   child: ChildProcessWithoutNullStreams;
   /** Ends the program and its children, after a moment to clean up. */
   stop(): void;
-  /** Whether it keeps skein from exiting, as it does at first. */
-  holdProcessOpen(hold: boolean): void;
 }
 
 /** Starts a long-lived program that talks over its standard streams and does not outlive skein. */
@@ -39,15 +37,5 @@ export function spawnGuarded(
   lifeline.on("error", () => {}).unref();
   child.stdin.on("error", () => {});
   child.on("exit", stop).on("error", stop);
-  return {
-    child,
-    stop,
-    holdProcessOpen(hold) {
-      const pipes = [child.stdin, child.stdout, child.stderr].filter((pipe) => !pipe.destroyed) as Socket[];
-      for (const handle of [child, ...pipes]) {
-        if (hold) handle.ref();
-        else handle.unref();
-      }
-    },
-  };
+  return { child, stop };
 }

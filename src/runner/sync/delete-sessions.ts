@@ -1,8 +1,9 @@
 import { git } from "../../gitstore/git.js";
 import type { Project } from "../../gitstore/project.js";
+import { findUnit } from "../../gitstore/record/find-id.js";
 import { deleteUnits } from "../../gitstore/sessions/delete-units.js";
 import { settlePending } from "../../gitstore/sync/agreement.js";
-import { findUnit, type ListedUnit, listDeletedUnits, listUnits } from "../../gitstore/sync/list-units.js";
+import { type ListedUnit, listDeletedUnits, listUnits } from "../../gitstore/sync/list-units.js";
 import { FETCHED_CODE, REMOTE_CODE } from "../../gitstore/sync/remote.js";
 import { readSyncState, withSyncLock } from "../../gitstore/sync/sync-state.js";
 import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";

@@ -1,7 +1,8 @@
 import type { Project } from "../../gitstore/project.js";
+import { findUnit } from "../../gitstore/record/find-id.js";
 import { readRun } from "../../gitstore/runs/read-run.js";
 import { type CodePush, planCode } from "../../gitstore/sync/code-refs.js";
-import { findUnit, type ListedUnit, listDeletedUnits, listUnits } from "../../gitstore/sync/list-units.js";
+import { type ListedUnit, listDeletedUnits, listUnits } from "../../gitstore/sync/list-units.js";
 import { type PushPlan, planPush } from "../../gitstore/sync/plan-push.js";
 import type { Pulled } from "../../gitstore/sync/pull-record.js";
 import type { Remote } from "../../gitstore/sync/remote.js";

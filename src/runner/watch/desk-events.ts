@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { basename, join, relative } from "node:path";
 import { watch } from "chokidar";
 import { isChatName } from "../../gitstore/chat-files/chat-store.js";
-import { DEFINITION_FOLDERS, isDefinitionPath } from "../../gitstore/desk/definition-path.js";
+import { isDefinitionPath } from "../../gitstore/desk/definition-path.js";
+import { DEFINITION_FOLDERS } from "../../gitstore/record/definitions.js";
 
 export interface DeskListener {
   chat(name: string): void;

@@ -11,7 +11,7 @@ import { recoverRun } from "../../gitstore/runs/recover-run.js";
 import { commitDecision } from "../../gitstore/runs/write-run.js";
 import { readSyncState } from "../../gitstore/sync/sync-state.js";
 import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
-import { snapshotEnvironment } from "../../gitstore/worktrees/snapshots.js";
+import { snapshotEnvironment } from "../../gitstore/worktrees/snapshot-store.js";
 import { findWorktreeById } from "../../gitstore/worktrees/worktree.js";
 import { capText } from "../../model/capped-text.js";
 import { RUN_LIMITS } from "../../model/run/limits.js";

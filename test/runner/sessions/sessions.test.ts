@@ -171,7 +171,7 @@ test("a damaged list of workspaces is named in the error", async () => {
 });
 
 test("an ambiguous id lists its candidates", () => {
-  expect(() => matchId("sessions", "kl", ["klmmmmmmmmmm", "klnnnnnnnnnn", "kzzzzzzzzzzz"])).toThrow(
+  expect(() => matchId(["sessions"], "kl", ["klmmmmmmmmmm", "klnnnnnnnnnn", "kzzzzzzzzzzz"])).toThrow(
     '"kl" matches 2 sessions: klmmmmmmmmmm, klnnnnnnnnnn',
   );
 });

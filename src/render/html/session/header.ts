@@ -1,5 +1,6 @@
 import { plural } from "../../../model/plural.js";
 import { turnsOf } from "../../../model/session/entry.js";
+import { FATES } from "../../../model/session/session-row.js";
 import { meterReadings } from "../../quantities.js";
 import { type Content, type Html, html, separated } from "../html.js";
 import { badge, chip, commit, facts, notice, time } from "../labels.js";
@@ -13,7 +14,7 @@ export function sessionHeader(report: SessionReport, transcript: Transcript): Ht
   return html`<header class="head">
     <p class="kicker">Session <code>${header.id}</code> · ${plural(turns.length, "turn")}</p>
     <h1>${header.title}</h1>
-    <p class="badges">${badge(header.status)}${badge(row.liveness)}${(["merged", "abandoned", "orphaned"] as const).map((fate) => header[fate] && badge(fate))}${header.tags.map(chip)}</p>
+    <p class="badges">${badge(header.status)}${badge(row.liveness)}${FATES.map((fate) => header[fate] && badge(fate))}${header.tags.map(chip)}</p>
     <div class="card">
       ${facts({
         Agents: agents.join(", ") || row.agent,

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { git } from "../../../gitstore/git.js";
-import { EMPTY_TREE } from "../../../gitstore/worktrees/snapshot-store.js";
-import { snapshotEnvironment, takeSnapshot } from "../../../gitstore/worktrees/snapshots.js";
+import { cappedDiff, EMPTY_TREE } from "../../../gitstore/worktrees/snapshot-store.js";
+import { takeSnapshot } from "../../../gitstore/worktrees/snapshots.js";
 import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
 import { activeWriters } from "../../../gitstore/worktrees/writers.js";
-import { CappedText, capText } from "../../../model/capped-text.js";
+import { capText } from "../../../model/capped-text.js";
 import { oneLine } from "../../../model/one-line.js";
 import { staleChecks } from "../../../model/run/checks.js";
 import { RUN_LIMITS } from "../../../model/run/limits.js";
@@ -28,21 +27,9 @@ export async function changesSoFar(
   limit: number,
 ): Promise<string> {
   const { start = EMPTY_TREE, reviewBase = start } = owned.run.header;
-  const text = new CappedText(limit);
-  const args = [
-    "-c",
-    "core.quotePath=false",
-    "diff-tree",
-    "-r",
-    "--find-renames",
-    "--no-ext-diff",
-    "--no-textconv",
-  ];
-  await git(worktree.path, [...args, ...form, reviewBase, tree], {
-    env: snapshotEnvironment(owned.project.repo),
-    onOutput: (piece) => text.append(piece),
-  });
-  return text.toString().trimEnd();
+  return (
+    await cappedDiff(owned.project.repo, reviewBase, tree, { form, limit, cwd: worktree.path })
+  ).trimEnd();
 }
 
 /** Puts the question, once nobody is changing the files that it is about. */
