@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { recordPath } from "../../model/ids.js";
 import { RUN_LIMITS } from "../../model/run/limits.js";
 import { holdsMarker } from "../../model/secrets/redacted.js";
+import { isSafePath } from "../../model/sync/unit.js";
 import { listIfPresent, writeAtomically } from "../files.js";
 import type { Project } from "../project.js";
 import { FILE } from "../record/record-objects.js";
@@ -11,9 +12,6 @@ import type { FileChange } from "../record/write-commit.js";
 import { dataFolder } from "../user-folders.js";
 
 export const artifactsFolder = (run: string) => join(dataFolder(), "artifacts", run);
-
-/** Git refuses a tree that names `.git` in any of its spellings. */
-const isStorable = (name: string) => !/^(\.git[. ]*|git~1|\.\.?)$|[\p{Cc}\p{Cf}\\]/iu.test(name);
 
 /** Makes the folder, and fills it from the record if the run has been here before and it is gone. */
 export async function prepareArtifacts(project: Project, run: string, isNew: boolean): Promise<void> {
@@ -25,7 +23,7 @@ export async function prepareArtifacts(project: Project, run: string, isNew: boo
   const stored = `${recordPath("runs", run)}/artifacts`;
   for (const [path, { mode, oid }] of await view.files(stored)) {
     const name = path.slice(stored.length + 1);
-    if (mode !== FILE || !name.split("/").every(isStorable)) continue;
+    if (mode !== FILE || !isSafePath(path)) continue;
     const bytes = await view.objects.blob(oid);
     if (!holdsMarker(bytes.toString("latin1"))) writeAtomically(join(folder, name), bytes);
     else project.warn(`the artifact ${name} is not restored: the record has it only with its secrets hidden`);
@@ -48,7 +46,8 @@ export async function collectArtifacts(project: Project, run: string): Promise<M
       leaveOut(name, "the record's share for one run is full, so it and the rest are left out");
       break;
     }
-    if (!stats || !name.split("/").every(isStorable)) leaveOut(name, "git cannot store that name");
+    if (!stats || !isSafePath(`${recordPath("runs", run)}/artifacts/${name}`))
+      leaveOut(name, "git cannot store that name");
     else if (stats.isDirectory()) for (const inner of listIfPresent(path)) names.push(`${name}/${inner}`);
     else if (!stats.isFile()) leaveOut(name, "it is not a plain file");
     else if (stats.size > RUN_LIMITS.artifactBytes)

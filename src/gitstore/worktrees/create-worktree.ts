@@ -3,6 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { newId } from "../../model/ids.js";
 import type { WorktreeRef } from "../../model/session/entry.js";
 import { usageError } from "../../model/user-error.js";
+import { isValidName } from "../../model/worktree-name.js";
 import { listIfPresent } from "../files.js";
 import { git, NO_HOOKS, tryGit } from "../git.js";
 import { withLock } from "../live/lock.js";
@@ -34,9 +35,6 @@ export interface NewWorktree {
 /** Concurrent `git worktree` commands trip over each other's half-made folders. */
 export const withWorktreesLock = <T>(repo: Repository, action: () => Promise<T>) =>
   withLock(join(repo.localDir, "worktrees.lock"), action);
-
-export const isValidName = (name: string) =>
-  /^(?!.*(\.\.|\.$|\.lock$))[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,59}$/u.test(name);
 
 export const worktreePath = (repo: Repository, { id, name }: WorktreeRef) =>
   join(dataFolder(), "worktrees", `${basename(repo.commonDir.replace(/\/?\.git$/, ""))}-${id}`, name);

@@ -1,17 +1,11 @@
 import { existsSync, rmSync } from "node:fs";
 import type { WorktreeRef } from "../../model/session/entry.js";
 import { UserError } from "../../model/user-error.js";
+import { isValidName } from "../../model/worktree-name.js";
 import { git } from "../git.js";
 import { commitOf, isAncestor } from "../object-graph.js";
 import type { Repository } from "../repository.js";
-import {
-  addWorktree,
-  checkOut,
-  freeName,
-  isValidName,
-  withWorktreesLock,
-  worktreePath,
-} from "./create-worktree.js";
+import { addWorktree, checkOut, freeName, withWorktreesLock, worktreePath } from "./create-worktree.js";
 import { recordedPath } from "./locate-worktree.js";
 import { ownsBranch, register, registrationOf } from "./registry.js";
 import { findWorktreeById, linkedGitFolders, refOf, savedWorktreeRef, type Worktree } from "./worktree.js";

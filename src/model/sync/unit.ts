@@ -31,8 +31,10 @@ export function unitOf(path: string): Unit | undefined {
 
 /** Whether a path stays inside the folder that it is written to, on any system, and git would check it out. */
 export function isSafePath(path: string): boolean {
+  // macOS ignores invisible characters, so git takes a `.git` with one inside for the real thing.
   const isSafe = (name: string) =>
-    !/^(\.{0,2}|\.git[. ]*|git~1)$|[\p{Cc}\\\ufffd]/iu.test(name) && Buffer.byteLength(name) <= 255;
+    !/^(\.{0,2}|\.git[. ]*|git~1)$|[\p{Cc}\\\ufffd]/iu.test(name.replace(/\p{Cf}/gu, "")) &&
+    Buffer.byteLength(name) <= 255;
   return path.length <= 1000 && path.split("/").every(isSafe);
 }
 

@@ -9,13 +9,15 @@ test.each([
   "a/.",
   "a/.GIT/config",
   "a/git~1/x",
+  "a/.g\u200cit/x",
   "a\\b",
   "a\nb",
   `a/${"é".repeat(200)}`,
 ])("%j is not a safe path", (path) => expect(isSafePath(path)).toBe(false));
 
-test.each(["workflows/café au lait.yaml", 'a/"b".md', "a/.gitignore", "a/..b"])("%j is a safe path", (path) =>
-  expect(isSafePath(path)).toBe(true),
+test.each(["workflows/café au lait.yaml", 'a/"b".md', "a/.gitignore", "a/..b", "a/👩‍💻.txt"])(
+  "%j is a safe path",
+  (path) => expect(isSafePath(path)).toBe(true),
 );
 
 test("a path belongs to a unit only in that unit's shard", () => {
@@ -35,3 +37,9 @@ test.each([{ name: "../x" }, { branch: "main" }, { branch: "skein/state" }, { ba
   "a fetched worktree with %j is refused",
   (fields) => expect(() => checkWorktreeRef({ id: "main", name: "x", ...fields })).toThrow(),
 );
+
+test("a fetched worktree may have any name that `worktree new` takes", () => {
+  expect(() =>
+    checkWorktreeRef({ id: "main", name: "café", branch: "skein/café", base: "größe/v2" }),
+  ).not.toThrow();
+});
