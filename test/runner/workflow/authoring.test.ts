@@ -27,6 +27,9 @@ test("a workflow goes from draft to archived with its comments, and its runs out
   await box.skein("workflow", "archive", "nightly");
   expect(box.read(path)).toBe(text.replace(", neds: x", "").replace("draft", "archived"));
   expect(await box.json("workflow", "list")).toEqual([]);
+  expect(await box.json("workflow", "list", "--all")).toMatchObject([
+    { updated: expect.stringMatching(/Z$/) },
+  ]);
   const { id } = await box.json("run", "nightly");
   await box.skein("workflow", "delete", "nightly");
   expect(box.exists(path)).toBe(false);

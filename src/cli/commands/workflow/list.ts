@@ -1,6 +1,10 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
 import type { Command } from "commander";
+import { deskFolder } from "../../../gitstore/desk/desk-folder.js";
 import { syncDesk } from "../../../gitstore/desk/sync-desk.js";
 import { listRuns } from "../../../gitstore/runs/list-runs.js";
+import { formatAge } from "../../../render/quantities.js";
 import { red } from "../../../render/terminal/styled.js";
 import { table } from "../../../render/terminal/table.js";
 import { describeRoot } from "../../../render/terminal/workflow-view.js";
@@ -22,27 +26,32 @@ export function define(command: Command, io: Io): void {
       const active = runs.filter(({ status }) => !["succeeded", "failed", "cancelled"].includes(status));
       const rows = workflows
         .filter(({ state }) => options.all || state !== "archived")
-        .map(({ name, title, state, workflow }) => ({
+        .map(({ name, title, state, workflow, paths: [path = ""] }) => ({
           name,
           title,
           state,
           valid: workflow !== undefined,
           worktree: workflow ? describeRoot(workflow.worktree) : null,
           nodes: workflow?.nodes.length ?? null,
+          // Of the copy on the desk: finding its last commit would walk the whole record.
+          updated:
+            statSync(join(deskFolder(project.repo), path), { throwIfNoEntry: false })?.mtime.toISOString() ??
+            null,
           activeRuns: active
             .filter(({ header }) => header.workflow === name)
             .map(({ header, status }) => ({ id: header.id, status })),
         }));
       if (options.json) return printJson(io, rows);
       if (rows.length === 0) return io.err("No workflows. Write one with `skein workflow new NAME`.\n");
-      const cells = rows.map(({ name, state, nodes, worktree, activeRuns: [run], title }) => [
+      const cells = rows.map(({ name, state, nodes, worktree, updated, activeRuns: [run], title }) => [
         name,
         state,
         nodes ?? red("invalid"),
         worktree ?? "",
+        updated ? formatAge(updated, Date.now()) : "",
         run ? `${run.id} ${run.status}` : "",
         title,
       ]);
-      io.out(table(["NAME", "STATE", "NODES", "WORKTREE", "ACTIVE RUN", "TITLE"], cells));
+      io.out(table(["NAME", "STATE", "NODES", "WORKTREE", "UPDATED", "ACTIVE RUN", "TITLE"], cells));
     });
 }
