@@ -5,8 +5,8 @@ import { formatReview } from "../model/annotation/format-review.js";
 import { answerOf, turnsOf } from "../model/session/entry.js";
 import { usageError } from "../model/user-error.js";
 import { readTextIfPresent, writeAtomically } from "./files.js";
+import { keptById } from "./kept-by-id.js";
 import type { Project } from "./project.js";
-import type { Repository } from "./repository.js";
 import { readSession } from "./sessions/read-session.js";
 
 export interface Review {
@@ -24,9 +24,6 @@ export interface AnnotationDraft {
   read(): Review | undefined;
   discard(): void;
 }
-
-export const draftsFolder = (repo: Repository, session: string) =>
-  join(repo.localDir, "annotations", session);
 
 /** The draft review of a turn's answer, by default the latest answer. Its file is made if it is not there. */
 export async function openAnnotationDraft(
@@ -50,7 +47,7 @@ export async function openAnnotationDraft(
   // Naming a draft by the reviews before it retires it at the very moment that its review is recorded.
   const sent = turns.filter(({ annotates }) => annotates === turn.id).length;
   const pathAfter = (reviews: number) =>
-    join(draftsFolder(project.repo, header.id), `${turn.id}-${reviews + 1}.md`);
+    join(keptById(project.repo, "annotations", header.id), `${turn.id}-${reviews + 1}.md`);
   const path = pathAfter(sent);
   rmSync(pathAfter(sent - 1), { force: true });
   if (!existsSync(path))

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { dim, green, red, styled, yellow } from "../../render/terminal/styled.js";
 import { diagnose } from "../../runner/doctor/diagnose.js";
 import { EXIT, type Io, printJson } from "../io.js";
+import { slowJobNotice } from "../slow-job-notice.js";
 
 const SIGNS = { ok: green("✓"), warning: yellow("!"), problem: red("✗") };
 const NAME_WIDTH = 15;
@@ -15,7 +16,7 @@ export function define(command: Command, io: Io): void {
     .option("--json", "print the result as JSON")
     .action(async ({ model, json }: { model?: string; json?: boolean }) => {
       const { signal } = io;
-      const findings = await diagnose(io.cwd, { model, signal });
+      const findings = await diagnose(io.cwd, { model, signal, onProgress: slowJobNotice(io) });
       const healthy = findings.every(({ status }) => status !== "problem");
       io.exitCode = signal.aborted ? EXIT.stopped : healthy ? EXIT.done : EXIT.failed;
       if (signal.aborted) return;

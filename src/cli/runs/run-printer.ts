@@ -40,7 +40,7 @@ export class RunPrinter {
       waitAtGates: io.resident || this.#live,
       onStart: (run) => this.#start(run),
       onEvent: (event, run) => this.#show(event, run),
-      onLog: (attempt, text) => this.#log(attempt, text),
+      onLog: (attempt, text, asks) => this.#log(attempt, text, asks),
     };
   }
 
@@ -132,14 +132,13 @@ export class RunPrinter {
     this.#draw(this.#block);
   }
 
-  #log(attempt: Attempt, text: string): void {
+  #log(attempt: Attempt, text: string, asks = false): void {
     const lines = ((this.#unfinished.get(attempt.number) ?? "") + text).split("\n");
     const rest = lines.pop() ?? "";
     this.#unfinished.set(attempt.number, rest);
     const last = rest.trim() ? rest : lines.findLast((line) => line.trim());
     if (last) this.#latest.set(attempt.number, last.slice(last.trimEnd().lastIndexOf("\r") + 1));
-    // An agent that waits for permission must be heard.
-    if (this.#options.verbose || (attempt.assigned && text.includes("skein session answer")))
+    if (this.#options.verbose || asks)
       for (const line of lines) this.#print(styled`${dim(`${attemptLabel(attempt)} |`)} ${line}\n`);
   }
 }

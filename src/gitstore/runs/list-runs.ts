@@ -2,6 +2,7 @@ import type { RunSummary } from "../../model/run/run.js";
 import { summarizeRun } from "../../model/run/run-queries.js";
 import { codeOf, messageOf } from "../../model/user-error.js";
 import { ObjectCache } from "../cache.js";
+import { inBatches } from "../in-batches.js";
 import { liveIds } from "../live/claim.js";
 import type { Project } from "../project.js";
 import { readRun, readStoredRun } from "./read-run.js";
@@ -19,16 +20,17 @@ export async function listRuns(project: Project): Promise<RunSummary[]> {
     if (codeOf(error) !== "unknown-run") project.warn(`run ${id} is left out: ${messageOf(error)}`);
     return undefined;
   };
-  const stored: RunSummary[] = [];
-  let changed = false;
-  for (const { name, oid } of folders.filter(({ name }) => !live.has(name))) {
-    const known = cached.get(oid);
-    const run = known ? undefined : await readStoredRun(project, view, name).catch(leaveOut(name));
-    const summary = known ?? (run && summarizeRun(run, oid));
-    if (summary) stored.push(summary);
-    changed ||= run !== undefined;
-  }
-  if (changed || stored.length !== cached.size) cache.replace(new Map(stored.map((run) => [run.tree, run])));
+  const resting = folders.filter(({ name }) => !live.has(name));
+  const unknown = resting.filter(({ oid }) => !cached.has(oid));
+  const read = new Map<string, RunSummary>();
+  await inBatches(project, "Reading runs", unknown, async ({ name, oid }) => {
+    const run = await readStoredRun(project, view, name).catch(leaveOut(name));
+    if (run) read.set(oid, summarizeRun(run, oid));
+  });
+  const stored = resting.flatMap(({ oid }) => cached.get(oid) ?? read.get(oid) ?? []);
+  // Appending is far cheaper than rewriting, until outdated entries pile up.
+  if (cached.size > 1.25 * stored.length) cache.replace(new Map(stored.map((run) => [run.tree, run])));
+  else cache.add(read);
   const active = await Promise.all([...live].map((id) => readRun(project, id).catch(leaveOut(id))));
   return [...stored, ...active.flatMap((run) => (run ? summarizeRun(run) : []))].sort((a, b) =>
     a.updated < b.updated ? 1 : -1,

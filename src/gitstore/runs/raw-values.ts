@@ -5,16 +5,15 @@ import { RUN_LIMITS } from "../../model/run/limits.js";
 import type { Attempt } from "../../model/run/run.js";
 import type { Redactor } from "../../model/secrets/redactor.js";
 import { readTextIfPresent, writeAtomically } from "../files.js";
+import { keptById } from "../kept-by-id.js";
 import type { Repository } from "../repository.js";
 
 // An output or input that the record holds only redacted or cut is kept whole here, in this clone alone.
 
-export const rawValuesFolder = (repo: Repository, run: string) => join(repo.localDir, "runs", run);
-
 /** After a takeover another clone's attempt may have the same number, but not the same time. */
 function fileOf(repo: Repository, run: string, of: Attempt | "inputs"): string {
   const name = of === "inputs" ? of : `${of.number}-${Date.parse(of.started)}`;
-  return join(rawValuesFolder(repo, run), `${name}.json`);
+  return join(keptById(repo, "runs", run), `${name}.json`);
 }
 
 export function saveRawValue(repo: Repository, run: string, of: Attempt | "inputs", value: unknown): void {

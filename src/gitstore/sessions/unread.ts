@@ -1,9 +1,10 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { listIfPresent } from "../files.js";
+import { keptById } from "../kept-by-id.js";
 import type { Repository } from "../repository.js";
 
-const folder = (repo: Repository) => join(repo.localDir, "unread");
+const folder = (repo: Repository) => keptById(repo, "unread");
 
 /** The sessions with work that nobody at this clone has looked at. */
 export const unreadSessions = (repo: Repository) => new Set(listIfPresent(folder(repo)));

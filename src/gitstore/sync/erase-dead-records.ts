@@ -8,6 +8,7 @@ import { TOMBSTONES } from "../../model/sync/unit.js";
 import { UserError } from "../../model/user-error.js";
 import { ifPresent, listIfPresent, readTextIfPresent, writeAtomically } from "../files.js";
 import { eachLine } from "../git.js";
+import { inBatches } from "../in-batches.js";
 import { isAlive } from "../live/owner.js";
 import { objectIds, objectsIn } from "../object-graph.js";
 import type { Project } from "../project.js";
@@ -15,7 +16,6 @@ import { SETTINGS_FILE } from "../record/definitions.js";
 import { RecordView } from "../record/record-view.js";
 import type { Repository } from "../repository.js";
 import { eraseObjects } from "./erase-objects.js";
-import { inBatches } from "./in-batches.js";
 import { purgeFolder } from "./pending-purges.js";
 
 const GC_WAIT_MS = 120_000;
@@ -33,7 +33,7 @@ export async function eraseDeadRecords(project: Project): Promise<void> {
     const dead = await unreachableObjects(repo);
     const ofType = (wanted: string) => [...dead].flatMap(([oid, type]) => (type === wanted ? oid : []));
     const [records, others]: [string[], string[]] = [[], []];
-    await inBatches(ofType("commit"), async (commit) =>
+    await inBatches(project, "Purging history", ofType("commit"), async (commit) =>
       ((await isRecord(project, commit)) ? records : others).push(commit),
     );
     // Once the commits are gone, only this list could tell a second attempt which objects were theirs.

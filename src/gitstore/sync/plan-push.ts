@@ -4,13 +4,13 @@ import type { SyncItem, SyncProblem } from "../../model/sync/sync-report.js";
 import { formatTombstone, parseTombstone } from "../../model/sync/tombstone.js";
 import { folderOf, headerFile, kindOf, nameOf, tombstonePath, type Unit } from "../../model/sync/unit.js";
 import { isDefinitionPath } from "../desk/definition-path.js";
+import { inBatches } from "../in-batches.js";
 import type { Project } from "../project.js";
 import { DEFAULT_SETTINGS, definitionsOf, SETTINGS_FILE } from "../record/definitions.js";
 import { type Base, baseOf } from "./agreement.js";
 import { unitsThatDiffer } from "./compare-trees.js";
 import type { Copy } from "./copy-changes.js";
 import type { Files } from "./history.js";
-import { inBatches } from "./in-batches.js";
 import { readTombstone } from "./merge-deletion.js";
 import { isArtifact } from "./merge-run.js";
 import { frontMatterOf } from "./merge-session.js";
@@ -36,7 +36,7 @@ export async function planPush(pulled: Pulled, shared: ReadonlySet<string>): Pro
   await planDefinitions(pulled, base, plan);
   const differing = await Promise.all([unitsThatDiffer(view, remote), unitsThatDiffer(remote, view)]);
   const units = new Map(differing.flatMap(({ units }) => units).map((unit) => [folderOf(unit), unit]));
-  await inBatches([...units], async ([folder, unit]) => {
+  await inBatches(merge.project, "Finding what to send", [...units], async ([folder, unit]) => {
     if (merge.deferred.has(unit.id)) return;
     if (await view.find(tombstonePath(unit))) await planDeletion(pulled, unit, plan);
     else if (shared.has(unit.id)) await planUnit(pulled, base, unit, plan);

@@ -1,6 +1,7 @@
 import { COLLECTIONS } from "../../model/ids.js";
 import { folderOf, TOMBSTONES, type Unit } from "../../model/sync/unit.js";
 import { codeOf, messageOf } from "../../model/user-error.js";
+import { inBatches } from "../in-batches.js";
 import type { Project } from "../project.js";
 import { DEFINITION_FOLDERS, SETTINGS_FILE } from "../record/definitions.js";
 import { RecordView } from "../record/record-view.js";
@@ -10,7 +11,6 @@ import { agreedBase, settlePending } from "./agreement.js";
 import { unitsThatDiffer } from "./compare-trees.js";
 import { copyChanges } from "./copy-changes.js";
 import { FetchedRecord } from "./fetched-record.js";
-import { inBatches } from "./in-batches.js";
 import { Merge } from "./merge.js";
 import { mergeDefinitions } from "./merge-definitions.js";
 import { mergeDeletion } from "./merge-deletion.js";
@@ -44,6 +44,7 @@ export async function pullRecord(
       merge.isPreview = preview;
       pulled = { merge, view: local };
       await planMerge(merge, state.remote?.name ?? "remote");
+      project.progress("Copying commits");
       const commit = await copyChanges(project, remote, local, merge.changes);
       if (commit) pulled.view = await RecordView.at(record.objects, commit);
       for (const unit of merge.toPurge) schedulePurge(repo, unit);
@@ -79,7 +80,7 @@ async function planMerge(merge: Merge, remoteName: string): Promise<void> {
     .map(({ name }) => name)
     .filter((name) => !TOP_LEVEL.includes(name));
   for (const path of [...unknown, ...strays]) fetched.refuse(path, "a record holds no such file");
-  await inBatches(units, (unit) => mergeUnit(merge, unit));
+  await inBatches(merge.project, "Merging what was fetched", units, (unit) => mergeUnit(merge, unit));
   for (const reason of fetched.refused.values())
     merge.report.warnings.push(`left out from the remote: ${reason}`);
 }

@@ -24,8 +24,11 @@ export async function pushRecord(
   let commit = await withProgress(project, "Copying commits", () =>
     copyChanges(project, view, fetched, { made: [], copies }),
   );
-  if (commit && purges.length > 0)
-    ({ tip: commit } = await rewriteHistory(project, await RecordView.at(view.objects, commit), purges));
+  if (commit && purges.length > 0) {
+    const copied = await RecordView.at(view.objects, commit);
+    const purge = () => rewriteHistory(project, copied, purges);
+    commit = (await withProgress(project, "Purging the remote's history", purge)).tip;
+  }
   if (!commit || commit === fetched.commit) return undefined;
   const standIns = Object.entries(merge.standIns).filter(
     ([path]) => !copies.some(({ files }) => files.has(path)),

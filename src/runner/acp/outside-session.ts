@@ -1,5 +1,5 @@
-import { join } from "node:path";
 import { readTextIfPresent, writeAtomically } from "../../gitstore/files.js";
+import { keptById } from "../../gitstore/kept-by-id.js";
 import { parseJson } from "../../model/json.js";
 import { currentConversation } from "../../model/session/conversations.js";
 import type { ActiveTurn } from "../turn/active-turn.js";
@@ -16,8 +16,7 @@ export interface OutsideSession {
   cost: number;
 }
 
-const fileOf = ({ project, session }: ActiveTurn) =>
-  join(project.repo.localDir, "outside", `${session.header.id}.json`);
+const fileOf = ({ project, session }: ActiveTurn) => keptById(project.repo, "outside", session.header.id);
 
 export function rememberOutsideSession(turn: ActiveTurn, provider: string, id: string, cost: number): void {
   const stored: OutsideSession = {

@@ -2,7 +2,8 @@ import { accessSync, constants } from "node:fs";
 import { join } from "node:path";
 import { syncDesk } from "../../gitstore/desk/sync-desk.js";
 import { tryGit } from "../../gitstore/git.js";
-import { openProject, type Project } from "../../gitstore/project.js";
+import { inBatches } from "../../gitstore/in-batches.js";
+import { openProject, type Project, type ProjectOptions } from "../../gitstore/project.js";
 import { RECORD_REF } from "../../gitstore/record/record-store.js";
 import { findRepository, type Repository } from "../../gitstore/repository.js";
 import { listRuns } from "../../gitstore/runs/list-runs.js";
@@ -18,13 +19,14 @@ import { listCustomCommands } from "../skills/custom-commands.js";
 import { attempt, type Finding, ok, problem, warning } from "./finding.js";
 
 /** The repository, the record in it, and the definitions that it holds. */
-export function checkProject(cwd: string): Promise<Finding[]> {
+export function checkProject(cwd: string, onProgress: ProjectOptions["onProgress"]): Promise<Finding[]> {
   return attempt("record", async () => {
     const repo = await findRepository(cwd);
     accessSync(join(repo.commonDir, "objects"), constants.W_OK);
-    await assertObjectsWhole(repo);
+    onProgress?.("Checking the record's objects");
+    await assertObjectsWhole(repo).finally(onProgress);
     const warnings = new Set<string>();
-    const project = await openProject(cwd, { onWarning: (message) => warnings.add(message) });
+    const project = await openProject(cwd, { onWarning: (message) => warnings.add(message), onProgress });
     const record = await readEverything(project);
     const hint = "`git log -p skein/state -- PATH` shows how a file came to be so; all else stays readable";
     const findings = [record, ...Array.from(warnings, (message) => warning("record", message, hint))];
@@ -62,10 +64,10 @@ async function readEverything(project: Project): Promise<Finding> {
   const view = await project.record.view();
   if (!view.commit) return ok("record", "empty; the first turn starts it");
   const [sessions, runs] = await Promise.all([listSessions(project), listRuns(project)]);
-  for (const { header } of sessions) {
+  await inBatches(project, "Checking sessions", sessions, async ({ header }) => {
     for (const message of (await readStoredSession(project, view, header.id))?.warnings ?? [])
       project.warn(message);
-  }
+  });
   return ok(
     "record",
     `${plural(sessions.length, "session")} and ${plural(runs.length, "run")} on ${RECORD_REF}`,

@@ -10,6 +10,7 @@ export interface DiagnoseOptions {
   /** PROVIDER/MODEL. Default: the user's default model. No other provider is contacted. */
   model?: string;
   signal?: AbortSignal;
+  onProgress?(doing?: string): void;
 }
 
 /** Checks all that a turn in this folder depends on. It asks the provider for its models, and spends no tokens. */
@@ -17,7 +18,10 @@ export async function diagnose(cwd: string, options: DiagnoseOptions = {}): Prom
   const { model, signal = new AbortController().signal } = options;
   const gitFindings = await attempt("git", () => checkGit(cwd));
   const gitWorks = gitFindings.every(({ status }) => status === "ok");
-  const rest = await Promise.all([checkModel(cwd, model, signal), gitWorks ? checkProject(cwd) : []]);
+  const rest = await Promise.all([
+    checkModel(cwd, model, signal),
+    gitWorks ? checkProject(cwd, options.onProgress) : [],
+  ]);
   return [...gitFindings, checkShell(), ...rest.flat()];
 }
 

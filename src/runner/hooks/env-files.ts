@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { keptById } from "../../gitstore/kept-by-id.js";
 import { digestOf } from "../../gitstore/trust/trust-store.js";
 import type { Hook } from "../../model/hooks/hook-settings.js";
 import { topTurnOf } from "../agents/parent-turns.js";
@@ -8,7 +9,7 @@ import type { ActiveTurn } from "../turn/active-turn.js";
 /** A SessionStart hook's CLAUDE_ENV_FILE. Each has its own, so that running it again replaces only what it set. */
 export function envFileOf(turn: ActiveTurn, hook: Hook): string {
   const { session } = topTurnOf(turn);
-  return join(turn.project.repo.localDir, "hook-env", session.header.id, digestOf(hook.command));
+  return join(keptById(turn.project.repo, "hook-env", session.header.id), digestOf(hook.command));
 }
 
 /** The files for the agent's shell to read before each command. */

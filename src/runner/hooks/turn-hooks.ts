@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { listIfPresent, writeAtomically } from "../../gitstore/files.js";
+import { keptById } from "../../gitstore/kept-by-id.js";
 import { liveSessionFiles } from "../../gitstore/sessions/live-session.js";
 import { expandHome } from "../../gitstore/user-folders.js";
 import { aliasesOf } from "../../model/agent/tool-names.js";
@@ -49,7 +50,7 @@ export class TurnHooks {
   constructor(turn: ActiveTurn, hooks: readonly Hook[]) {
     this.#turn = turn;
     this.#hooks = hooks;
-    this.#transcripts = join(turn.project.repo.localDir, "hook-transcripts");
+    this.#transcripts = keptById(turn.project.repo, "hook-transcripts");
   }
 
   /** SessionStart and UserPromptSubmit, which are for the messages of people and workflows. */
@@ -132,10 +133,9 @@ export class TurnHooks {
   /** Removes this turn's transcript, and any that a crash left. */
   close(): void {
     const { project, session } = this.#turn;
-    for (const name of listIfPresent(this.#transcripts)) {
-      const id = name.slice(0, 12);
+    for (const id of listIfPresent(this.#transcripts)) {
       if (id === session.header.id || !liveSessionFiles(project.repo, id).owner())
-        rmSync(join(this.#transcripts, name), { force: true });
+        rmSync(join(this.#transcripts, id), { recursive: true, force: true });
     }
   }
 
@@ -175,7 +175,7 @@ export class TurnHooks {
     ];
     if (distinct.length === 0) return [];
     const { id } = turn.session.header;
-    const transcript = join(this.#transcripts, `${id}.jsonl`);
+    const transcript = join(this.#transcripts, id, "transcript.jsonl");
     // Writing it for every call would take time in the square of the turn's length.
     if (!input || !this.#transcriptWritten)
       writeAtomically(

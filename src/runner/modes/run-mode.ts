@@ -108,8 +108,7 @@ export async function runMode(
       model: model.ref,
       signal,
       onEvent: (event, current) => say(toPlain(runEventLine(event, current) ?? "")),
-      // An agent that waits for permission must be heard.
-      onLog: (attempt, text) => say(attempt.assigned && text.includes("skein session answer") ? text : ""),
+      onLog: (_attempt, text, asks) => say(asks ? text : ""),
     });
     endReply();
     say(summaryOf(run));

@@ -1,37 +1,23 @@
 import { rmSync } from "node:fs";
-import { join } from "node:path";
-import { draftsFolder } from "../../gitstore/annotation-drafts.js";
+import { rm } from "node:fs/promises";
 import { cacheFolder } from "../../gitstore/cache.js";
 import { forgetChatFiles } from "../../gitstore/chat-files/forget-chat-files.js";
+import { removeKept } from "../../gitstore/kept-by-id.js";
 import type { Project } from "../../gitstore/project.js";
-import type { Repository } from "../../gitstore/repository.js";
 import { artifactsFolder } from "../../gitstore/runs/artifacts.js";
-import { rawValuesFolder } from "../../gitstore/runs/raw-values.js";
 import { readTombstone } from "../../gitstore/sync/merge-deletion.js";
 import { crossOutPurge, type PendingPurge, pendingPurges } from "../../gitstore/sync/pending-purges.js";
 import { purgeHistory } from "../../gitstore/sync/purge-history.js";
 import { withProgress } from "../../gitstore/sync/with-progress.js";
 import { purgeFromReports } from "../report/purge-from-reports.js";
 
-/** Where this clone keeps something under a session's or run's id. */
-const keptUnder = (repo: Repository, id: string) => [
-  draftsFolder(repo, id),
-  rawValuesFolder(repo, id),
-  artifactsFolder(id),
-  ...[
-    `unread/${id}`,
-    `allowed/${id}`,
-    `hook-env/${id}`,
-    `outside/${id}.json`,
-    `hook-transcripts/${id}.jsonl`,
-  ].map((path) => join(repo.localDir, path)),
-];
-
 /** Removes what this clone shows or keeps of deleted sessions and runs outside the record. */
 export async function removeTraces(project: Project, ids: readonly string[]): Promise<void> {
   if (ids.length === 0) return;
-  for (const path of ids.flatMap((id) => keptUnder(project.repo, id)))
-    rmSync(path, { recursive: true, force: true });
+  for (const id of ids) {
+    removeKept(project.repo, id);
+    rmSync(artifactsFolder(id), { recursive: true, force: true });
+  }
   await forgetChatFiles(project, ids);
   await purgeFromReports(project, ids);
 }
@@ -50,7 +36,10 @@ export async function finishPurges(project: Project): Promise<string[]> {
   let holders: string[] = [];
   if (due.length > 0) {
     holders = await withProgress(project, "Purging history", () => purgeHistory(project, due));
-    rmSync(cacheFolder(repo), { recursive: true, force: true, maxRetries: 3 });
+    // All of them, so that no cache has to know what it holds of whom.
+    await withProgress(project, "Clearing caches", () =>
+      rm(cacheFolder(repo), { recursive: true, force: true, maxRetries: 3 }),
+    );
     await removeTraces(
       project,
       due.map(({ id }) => id),

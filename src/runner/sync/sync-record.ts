@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { syncDesk } from "../../gitstore/desk/sync-desk.js";
+import { inBatches } from "../../gitstore/in-batches.js";
 import { isAncestor } from "../../gitstore/object-graph.js";
 import type { Project } from "../../gitstore/project.js";
 import type { RecordView } from "../../gitstore/record/record-view.js";
@@ -8,7 +9,6 @@ import { readStoredRun } from "../../gitstore/runs/read-run.js";
 import { markUnread } from "../../gitstore/sessions/unread.js";
 import { settlePending } from "../../gitstore/sync/agreement.js";
 import { pushCode } from "../../gitstore/sync/code-refs.js";
-import { inBatches } from "../../gitstore/sync/in-batches.js";
 import { listUnits } from "../../gitstore/sync/list-units.js";
 import { type Pulled, pullRecord } from "../../gitstore/sync/pull-record.js";
 import { pushRecord, withoutPurges } from "../../gitstore/sync/push-record.js";
@@ -93,7 +93,7 @@ export async function syncRecord(project: Project, options: SyncOptions = {}): P
 async function warnOfRepeatedWork(project: Project, { pulled }: SyncReport): Promise<void> {
   const view = await project.record.view();
   const updated = pulled.filter(({ kind, change }) => kind === "run" && change === "updated");
-  await inBatches(updated, ({ id }) =>
+  await inBatches(project, "Reading runs", updated, ({ id }) =>
     readStoredRun(project, view, id).catch((error) => project.warn(messageOf(error))),
   );
 }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { writeAtomically } from "../../gitstore/files.js";
+import { keptById } from "../../gitstore/kept-by-id.js";
 import { digestOf } from "../../gitstore/trust/trust-store.js";
 import { capText } from "../../model/capped-text.js";
 import { LIMITS } from "../../model/limits.js";
@@ -26,7 +27,7 @@ export function askPermission(turn: ActiveTurn, { question, rule }: PermissionRe
   const asker = top === turn ? "" : `Subagent ${turn.session.header.id}: `;
   const shown = turn.redactor.redact(capText(asker + question, LIMITS.toolOutput));
   // Not in the record, where another clone could grant it.
-  const standing = join(turn.project.repo.localDir, "allowed", top.session.header.id, digestOf(rule));
+  const standing = join(keptById(turn.project.repo, "allowed", top.session.header.id), digestOf(rule));
   const queue = queues.get(top) ?? { asked: 0, last: Promise.resolve() };
   queues.set(top, queue);
   const answered = queue.last.then(async () => {

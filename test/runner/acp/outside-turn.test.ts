@@ -202,3 +202,12 @@ test("it runs workflow nodes, a review and one with an output schema among them"
   });
   expect(box.read("built.txt")).toBe("x");
 });
+
+test("a run shows its agent's request for permission, and no other words of its", async () => {
+  const box = await withAgent([steps({ say: "I could say skein session answer.\n" }, ask("a"))]);
+  box.write("flow.yaml", JSON.stringify({ worktree: "current", nodes: { work: { prompt: "Go" } } }));
+  const run = box.start(["run", "flow.yaml"]);
+  await eventually(() => expect(run.stderr).toMatch(/answer \w{12} allow/));
+  await box.skein("session", "answer", /answer (\w{12})/.exec(run.stderr)[1], "allow");
+  expect(await run.done).toMatchObject({ status: 0, stderr: expect.not.stringContaining("I could say") });
+});

@@ -31,7 +31,7 @@ test("hooks get Claude Code's input at each event, and what they add reaches the
       PreToolUse: [hook(log, "Edit|Write")],
       PostToolUse: [hook(`${log}; echo AFTER-TOOL >&2; exit 2`, "Write")],
       PostToolUseFailure: [hook(log)],
-      Stop: [hook(`${log}; cp .git/skein/hook-transcripts/* .git/transcript`)],
+      Stop: [hook(`${log}; cp .git/skein/hook-transcripts/*/* .git/transcript`)],
     },
     [calls(["write", { file_path: "a", content: "x" }], ["bash", { command: "false" }]), "Done.", "Again."],
   );
@@ -46,7 +46,7 @@ test("hooks get Claude Code's input at each event, and what they add reaches the
     session_id: session,
     cwd: box.root,
     permission_mode: "default",
-    transcript_path: box.path(`.git/skein/hook-transcripts/${session}.jsonl`),
+    transcript_path: box.path(`.git/skein/hook-transcripts/${session}/transcript.jsonl`),
   };
   expect(lines(".git/log")).toMatchObject(
     [

@@ -68,7 +68,7 @@ export async function converse(active: ActiveAttempt, conversation: Conversation
   const onEvent = (event: EntryEvent) => {
     const lines = progressLines(event, id);
     log += lines;
-    owned.log(attempt, alreadyRedacted(lines));
+    owned.log(attempt, alreadyRedacted(lines), event.kind === "question");
     countSpending(active, event);
   };
   for (let corrections = 0; ; corrections++) {
