@@ -4,13 +4,9 @@ import type { Project } from "../../gitstore/project.js";
 import type { ProjectSettings } from "../../model/generated/project.js";
 import type { Mode } from "../../model/session/entry.js";
 import { usageError } from "../../model/user-error.js";
+import { validWorkflow } from "../../model/workflow/valid-workflow.js";
 import { workflowPath } from "../../model/workflow/workflow.js";
-import {
-  type LoadedWorkflow,
-  loadWorkflow,
-  validWorkflow,
-  workflowNames,
-} from "../workflow/load-workflow.js";
+import { type LoadedWorkflow, loadWorkflow, workflowNames } from "../workflow/load-workflow.js";
 import feature from "./feature.yaml?text";
 import refactor from "./refactor.yaml?text";
 

@@ -7,12 +7,13 @@ import type { Project } from "../../gitstore/project.js";
 import type { RecordView } from "../../gitstore/record/record-view.js";
 import { didYouMean } from "../../model/did-you-mean.js";
 import { usageError } from "../../model/user-error.js";
+import { secretProblem } from "../../model/workflow/check-secrets.js";
 import {
   checkWorkflow,
   type WorkflowCheck,
   type WorkflowSource,
 } from "../../model/workflow/check-workflow.js";
-import { WORKFLOW_LIMITS, type Workflow, workflowPath } from "../../model/workflow/workflow.js";
+import { WORKFLOW_LIMITS, workflowPath } from "../../model/workflow/workflow.js";
 
 export interface LoadedWorkflow extends WorkflowCheck {
   name: string;
@@ -123,45 +124,9 @@ async function check(project: Project, source: WorkflowSource): Promise<LoadedWo
     project.redactor(),
     checkWorkflow({ ...source, knownAgents }),
   ]);
-  const { workflow } = result;
-  // The graph is checked as well, since prompt files and YAML's escapes are not in the text.
-  const texts = workflow
-    ? [
-        text,
-        ...workflow.nodes.flatMap(({ prompt }) => prompt ?? []),
-        ...(text.includes("\\") ? [JSON.stringify(workflow)] : []),
-      ]
-    : [];
-  const [secret] = texts.flatMap((part) => [...redactor.secretsIn(part).values()]);
-  if (secret === undefined) return { ...result, name, file, text, paths: [] };
-  const lines = text.slice(0, Math.max(0, text.indexOf(secret))).split("\n");
-  const problem = {
-    severity: "error",
-    at: `${file}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`,
-    message: `${text.includes(secret) ? "this" : "a prompt file or escaped value"} holds a secret, which a run would put in the record`,
-    hint: "put the secret in an environment variable and use that instead",
-  } as const;
-  return {
-    ...result,
-    workflow: undefined,
-    problems: [problem, ...result.problems],
-    name,
-    file,
-    text,
-    paths: [],
-  };
-}
-
-/** The workflow, or an error that lists what is wrong with it. */
-export function validWorkflow({ workflow, problems, file }: LoadedWorkflow): Workflow {
-  if (workflow) return workflow;
-  const errors = problems.filter(({ severity }) => severity === "error");
-  const last = errors.at(-1);
-  const lines = errors.map(
-    (error) =>
-      `${error.at}: ${error.message}${error.hint && error !== last ? `\n  hint: ${error.hint}` : ""}`,
-  );
-  throw usageError("invalid-workflow", lines.join("\n"), last?.hint ?? `correct ${file} and try again`);
+  const loaded = { ...result, name, file, text, paths: [] };
+  const secret = result.workflow && secretProblem(redactor, source, result.workflow);
+  return secret ? { ...loaded, workflow: undefined, problems: [secret, ...result.problems] } : loaded;
 }
 
 /** Checks the text that a workflow in the record would have, without saving it. */

@@ -5,14 +5,9 @@ import type { Project } from "../../gitstore/project.js";
 import { didYouMean } from "../../model/did-you-mean.js";
 import { usageError } from "../../model/user-error.js";
 import { setWord } from "../../model/workflow/edit-workflow.js";
+import { validWorkflow } from "../../model/workflow/valid-workflow.js";
 import { isName, type WorkflowState, workflowPath } from "../../model/workflow/workflow.js";
-import {
-  type LoadedWorkflow,
-  listWorkflows,
-  loadWorkflow,
-  validWorkflow,
-  workflowNames,
-} from "./load-workflow.js";
+import { type LoadedWorkflow, listWorkflows, loadWorkflow, workflowNames } from "./load-workflow.js";
 import { TEMPLATES } from "./templates.js";
 
 export const SCHEMA_LINE = "# yaml-language-server: $schema=../schemas/workflow.json\n";

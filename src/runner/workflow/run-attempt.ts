@@ -25,7 +25,7 @@ export async function runAttempt(active: ActiveAttempt): Promise<void> {
     ending = await execute(active);
     if (!ending) return;
     if (active.checks.has(state) && !signal.aborted)
-      ending.tree ??= await (await import("./nodes/gate.js")).treeOf(active, state);
+      ending.tree ??= await (await import("./work-so-far.js")).treeOf(active, state);
   } catch (error) {
     ending = { log: ending?.log, ...endingFor(active, error) };
   } finally {

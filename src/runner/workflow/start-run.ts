@@ -10,10 +10,11 @@ import { alreadyRedacted } from "../../model/secrets/redacted.js";
 import type { Redactor } from "../../model/secrets/redactor.js";
 import { UserError } from "../../model/user-error.js";
 import { resolveInputs } from "../../model/workflow/inputs.js";
+import { validWorkflow } from "../../model/workflow/valid-workflow.js";
 import { usesAgent } from "../../model/workflow/workflow.js";
 import { chooseRoot, openRoot, type RootOptions } from "./choose-root.js";
 import { driveRun, type RunControls } from "./drive-run.js";
-import { type LoadedWorkflow, loadWorkflow, validWorkflow, type WorkflowTarget } from "./load-workflow.js";
+import { type LoadedWorkflow, loadWorkflow, type WorkflowTarget } from "./load-workflow.js";
 
 export interface StartOptions extends RootOptions, RunControls {
   inputs?: Readonly<Record<string, unknown>>;

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
+import { validWorkflow } from "../../../model/workflow/valid-workflow.js";
 import { problemLines } from "../../../render/terminal/workflow-problems.js";
 import { workflowView } from "../../../render/terminal/workflow-view.js";
-import { loadWorkflow, validWorkflow } from "../../../runner/workflow/load-workflow.js";
+import { loadWorkflow } from "../../../runner/workflow/load-workflow.js";
 import { type Io, printJson } from "../../io.js";
 
 export const example = "skein workflow show nightly";

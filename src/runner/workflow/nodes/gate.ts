@@ -1,36 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { cappedDiff, EMPTY_TREE } from "../../../gitstore/worktrees/snapshot-store.js";
-import { takeSnapshot } from "../../../gitstore/worktrees/snapshots.js";
-import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
 import { activeWriters } from "../../../gitstore/worktrees/writers.js";
 import { capText } from "../../../model/capped-text.js";
 import { oneLine } from "../../../model/one-line.js";
 import { staleChecks } from "../../../model/run/checks.js";
 import { RUN_LIMITS } from "../../../model/run/limits.js";
-import type { Attempt, Decision, NodeState } from "../../../model/run/run.js";
+import type { Attempt, Decision } from "../../../model/run/run.js";
 import { safe } from "../../../model/secrets/redacted.js";
 import type { ActiveAttempt, ActiveRun } from "../active-run.js";
+import { changesSoFar, treeOf } from "../work-so-far.js";
 
 const WRITER_POLL_MS = 100;
-
-/** The files of a node's worktree as they are now. */
-export async function treeOf({ owned, places }: ActiveRun, { place }: NodeState): Promise<string> {
-  return takeSnapshot(owned.project.repo, place === undefined ? places.root : await places.slice(place));
-}
-
-/** `git diff` from where the work began to this tree. */
-export async function changesSoFar(
-  { owned }: ActiveRun,
-  worktree: Worktree,
-  tree: string,
-  form: readonly string[],
-  limit: number,
-): Promise<string> {
-  const { start = EMPTY_TREE, reviewBase = start } = owned.run.header;
-  return (
-    await cappedDiff(owned.project.repo, reviewBase, tree, { form, limit, cwd: worktree.path })
-  ).trimEnd();
-}
 
 /** Puts the question, once nobody is changing the files that it is about. */
 export async function openGate(active: ActiveAttempt): Promise<undefined> {

@@ -6,9 +6,9 @@ import { paragraphs, quoted, section } from "../../../model/run/prompts.js";
 import { findingsText, REVIEW_FORMAT, REVIEW_SCHEMA, type Review } from "../../../model/run/review.js";
 import { alreadyRedacted } from "../../../model/secrets/redacted.js";
 import type { ActiveAttempt, Ending } from "../active-run.js";
+import { changesSoFar, treeOf } from "../work-so-far.js";
 import { openingPrompt } from "./agent.js";
 import { converse } from "./converse.js";
-import { changesSoFar, treeOf } from "./gate.js";
 
 export async function runReviewNode(active: ActiveAttempt): Promise<Ending> {
   const { state, attempt, places, signal, redactor } = active;
