@@ -1,7 +1,7 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
 import { isRecord } from "./json.js";
 import { usageError } from "./user-error.js";
-import { schemaProblems, type Validator } from "./validation.js";
+import { fitsAsMeant, schemaProblems, type Validator } from "./validation.js";
 import { type ValueOptions, yamlValue } from "./yaml-value.js";
 
 export interface YamlFile {
@@ -57,7 +57,7 @@ function asMeant(text: string): string {
 /** The file's value if it fits the schema. A key with an empty value counts as left out. */
 export function checkYamlFile<T>(file: YamlFile, validate: Validator<T>): T {
   const value = withoutEmptyValues(file.value ?? {});
-  if (validate(value)) return value;
+  if (fitsAsMeant(validate, value)) return value;
   const problems = schemaProblems(validate);
   const message = problems.map((problem) => `${file.locate(problem.path)}: ${problem.message}`).join("\n");
   throw usageError("invalid-file", message, problems[0]?.hint ?? "correct the file and try again");

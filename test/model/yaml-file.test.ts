@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { parseFrontMatter } from "../../src/model/front-matter.js";
-import { parseYamlFile } from "../../src/model/yaml-file.js";
+import { validate } from "../../src/model/generated/config.js";
+import { checkYamlFile, parseYamlFile } from "../../src/model/yaml-file.js";
 
 const value = (text, options) => parseYamlFile("f.yaml", text, 1, options).value;
 
@@ -46,4 +47,23 @@ test.each(["---\na: '1'\n---\nbody", "\ufeff---\r\na: '1'\r\n---\r\nbody", "--- 
 test("front matter errors name the file's own lines", () => {
   expect(() => parseFrontMatter("f.md", "---\na: 1\na: 2\n---\n")).toThrow("f.md:3:1");
   expect(() => parseFrontMatter("f.md", "---\na: 1\n")).toThrow("never closed");
+});
+
+const provider = (keys) =>
+  checkYamlFile(parseYamlFile("f.yaml", `providers: { p: { ${keys} } }`), validate).providers.p;
+
+test("a count in quotes, a switch as a word and a choice in capitals are read as meant, and text stays text", () => {
+  expect(provider('retries: "2", format: Chat, apiKeyEnv: "1", models: { m: { images: No } }')).toEqual({
+    retries: 2,
+    format: "chat",
+    apiKeyEnv: "1",
+    models: { m: { images: false } },
+  });
+});
+
+test.each([
+  ['retries: "1,000"', "retries must be a whole number"],
+  ["headers: { a: [b] }", /a must be text$/],
+])("%s is refused in plain words", (keys, message) => {
+  expect(() => provider(keys)).toThrow(message);
 });

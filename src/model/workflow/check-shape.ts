@@ -1,6 +1,6 @@
 import { validate, type WorkflowFile } from "../generated/workflow.js";
 import { isRecord } from "../json.js";
-import { schemaProblems } from "../validation.js";
+import { fitsAsMeant, schemaProblems } from "../validation.js";
 import type { YamlFile } from "../yaml-file.js";
 import { tidy } from "./tidy-file.js";
 import { WORKFLOW_LIMITS as LIMITS, type Report } from "./workflow.js";
@@ -13,7 +13,7 @@ export function checkShape(yaml: YamlFile, error: Report): WorkflowFile | undefi
     error(["nodes"], "nodes is a list", "write each node as `ID:` with its keys indented below");
   else if (isRecord(nodes) && Object.keys(nodes).length > LIMITS.nodes)
     error(["nodes"], `a workflow may have ${LIMITS.nodes} nodes`, "split it, or use `foreach`");
-  else if (validate(value)) return value;
+  else if (fitsAsMeant(validate, value)) return value;
   else
     for (const { path, message, hint } of schemaProblems(validate))
       error(path, message, betterHint(path, message) ?? hint);
