@@ -103,6 +103,7 @@ export const COMMAND_TREE: CommandNode = {
         new: "Make a workspace",
         switch: "Choose the current workspace",
         agent: "Set the workspace's default agent",
+        remove: "Remove a workspace, and leave its projects as they are",
       }),
     },
     completion: { summary: "Print a completion script for bash, zsh or fish" },

@@ -45,8 +45,12 @@ export function readWorkspaces(): Workspaces {
   }
 }
 
+const folded = (name: string) => name.trim().normalize().toLowerCase();
+const isCalled = (name: string) => (workspace: Workspace) => folded(workspace.name) === folded(name);
+
 function named({ workspaces }: Workspaces, name: string): Workspace {
-  const workspace = workspaces.find((workspace) => workspace.name === name);
+  const workspace =
+    workspaces.find((workspace) => workspace.name === name) ?? workspaces.find(isCalled(name));
   if (workspace) return workspace;
   const hint =
     didYouMean(
@@ -63,44 +67,66 @@ export function currentWorkspace(): Workspace {
 
 export const defaultAgent = () => currentWorkspace().agent ?? USUAL_AGENT;
 
-function update(change: (all: Workspaces) => void): Promise<void> {
+function update<T>(change: (all: Workspaces) => T): Promise<T> {
   return withLock(`${file()}.lock`, async () => {
     const all = readWorkspaces();
-    change(all);
+    const result = change(all);
     writeAtomically(file(), `${JSON.stringify(all, null, 2)}\n`);
+    return result;
   });
 }
 
-export function createWorkspace(name: string): Promise<void> {
+export function createWorkspace(typed: string): Promise<Workspace> {
+  const name = typed.trim().normalize();
   return update(({ workspaces }) => {
-    if (!/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u.test(name)) {
+    if (!/^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._-]{0,63}$/u.test(name)) {
       throw usageError(
         "invalid-name",
         `"${name}" cannot name a workspace`,
         "use up to 64 letters, digits, spaces, dots and dashes",
       );
     }
-    if (workspaces.some((workspace) => workspace.name === name)) {
+    if (workspaces.some(isCalled(name))) {
       throw usageError(
         "workspace-exists",
         `a workspace named "${name}" exists`,
         "choose it with `skein workspace switch`",
       );
     }
-    workspaces.push({ name, projects: [] });
+    const workspace = { name, projects: [] };
+    workspaces.push(workspace);
+    return workspace;
   });
 }
 
-export function switchWorkspace(name: string): Promise<void> {
+export function switchWorkspace(name: string): Promise<Workspace> {
   return update((all) => {
-    all.current = named(all, name).name;
+    const workspace = named(all, name);
+    all.current = workspace.name;
+    return workspace;
   });
 }
 
-export function setDefaultAgent(agent: string): Promise<void> {
+/** Forgets the list, and touches no project. If it was the current one, `default` is from now on. */
+export function removeWorkspace(name: string): Promise<Workspace> {
   return update((all) => {
-    named(all, all.current).agent = agent;
+    const workspace = named(all, name);
+    const others = all.workspaces.filter((other) => other !== workspace);
+    const [first] = others;
+    if (!first || workspace.name === "default")
+      throw usageError(
+        "default-workspace",
+        `the workspace "${workspace.name}" always exists`,
+        "name another; see `skein workspace list`",
+      );
+    if (all.current === workspace.name) all.current = first.name;
+    all.workspaces = others;
+    return workspace;
   });
+}
+
+export function setDefaultAgent(agent: string): Promise<Workspace> {
+  return update((all) => Object.assign(named(all, all.current), { agent }));
 }
 
 /** Never fails: a turn must not depend on the user's configuration being writable. */

@@ -222,3 +222,19 @@ test("projects join the current workspace, whose list is split into active and p
   await box.skein("chat", "Who answers?");
   expect((await box.json("session", "show")).agent).toBe("reviewer");
 });
+
+test("a workspace is found however it is typed, and removing it leaves its sessions", async () => {
+  const box = await sandbox({ replies: "ok" });
+  expect(await box.json("workspace", "new", " Cafe\u0301 ")).toMatchObject({
+    name: "Caf\u00e9",
+    current: false,
+  });
+  expect((await box.skein("workspace", "new", "CAF\u00c9")).stderr).toContain("exists");
+  await box.skein("workspace", "switch", "caf\u00e9");
+  await box.skein("chat", "Mine");
+
+  expect(await box.json("workspace", "remove", "caf\u00e9")).toMatchObject({ projects: [box.root] });
+  expect(await box.json("workspace")).toMatchObject([{ name: "default", current: true }]);
+  expect(await titles(box)).toEqual(["Mine"]);
+  expect((await box.skein("workspace", "remove", "default")).status).toBe(2);
+});

@@ -1,14 +1,18 @@
 import type { Command } from "commander";
-import { currentWorkspace, setDefaultAgent } from "../../../gitstore/workspaces.js";
+import { setDefaultAgent } from "../../../gitstore/workspaces.js";
 import { loadAgent } from "../../../runner/agents/load-agent.js";
-import type { Io } from "../../io.js";
+import { type Io, printResult } from "../../io.js";
+import { workspaceRow } from "../../workspace-row.js";
 
 export const example = "skein workspace agent reviewer";
 
 export function define(command: Command, io: Io): void {
-  command.argument("<agent>", "the agent that new sessions start with").action(async (name: string) => {
-    const agent = await loadAgent(await io.project(), name);
-    await setDefaultAgent(agent.name);
-    io.out(`New sessions in the workspace "${currentWorkspace().name}" start with ${agent.name}.\n`);
-  });
+  command
+    .argument("<agent>", "the agent that new sessions start with")
+    .option("--json", "print the workspace as JSON")
+    .action(async (name: string, options: { json?: boolean }) => {
+      const agent = await loadAgent(await io.project(), name);
+      const row = workspaceRow(await setDefaultAgent(agent.name));
+      printResult(io, options, row, `New sessions in the workspace "${row.name}" start with ${row.agent}.\n`);
+    });
 }
