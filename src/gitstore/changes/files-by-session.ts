@@ -1,8 +1,11 @@
 import type { SessionHeader } from "../../model/session/entry.js";
+import type { SessionSummary } from "../../model/session/session.js";
 import { ObjectCache } from "../cache.js";
 import type { Project } from "../project.js";
 import { listSessions } from "../sessions/list-sessions.js";
 import { readStoredSession } from "../sessions/read-session.js";
+
+const READ_AT_ONCE = 32;
 
 /** Every session, with the files that its entries changed. Only sessions that changed since the last call are read. */
 export async function filesBySession(
@@ -12,18 +15,17 @@ export async function filesBySession(
   const cached = cache.read();
   const summaries = (await listSessions(project)).filter(({ tree }) => tree);
   const view = await project.record.view();
-  const current = new Map<string, string[]>();
-  for (const { header, tree } of summaries) {
-    const entries = cached.has(tree)
-      ? []
-      : ((await readStoredSession(project, view, header.id))?.entries ?? []);
-    current.set(
-      tree,
-      cached.get(tree) ?? [
-        ...new Set(entries.flatMap((entry) => ("files" in entry ? (entry.files ?? []) : []))),
-      ],
-    );
+  const current = new Map(summaries.map(({ tree }) => [tree, cached.get(tree) ?? []]));
+  const unread = summaries.filter(({ tree }) => !cached.has(tree));
+  const read = async ({ header, tree }: SessionSummary) => {
+    const { entries = [] } = (await readStoredSession(project, view, header.id)) ?? {};
+    current.set(tree, [...new Set(entries.flatMap((entry) => ("files" in entry && entry.files) || []))]);
+  };
+  for (let done = 0; done < unread.length; done += READ_AT_ONCE) {
+    project.progress(`Reading sessions: ${done} of ${unread.length}`);
+    await Promise.all(unread.slice(done, done + READ_AT_ONCE).map(read));
   }
-  if (summaries.some(({ tree }) => !cached.has(tree)) || cached.size !== current.size) cache.replace(current);
+  project.progress();
+  if (unread.length > 0 || cached.size !== current.size) cache.replace(current);
   return summaries.map(({ header, tree }) => ({ header, files: current.get(tree) ?? [] }));
 }

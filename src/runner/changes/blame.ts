@@ -8,12 +8,14 @@ import { currentWorktree } from "../../gitstore/worktrees/worktree.js";
 import { wasCapped } from "../../model/capped-text.js";
 import { type Authorship, attributeLines } from "../../model/changes/attribute-lines.js";
 import type { BlamedLine } from "../../model/changes/change-status.js";
+import { memoized } from "../../model/memoized.js";
 import { type FileChange, parsePatch } from "../../model/parse-patch.js";
 import { effectiveEntries } from "../../model/session/conversations.js";
-import { answerOf, type SessionHeader, turnsOf } from "../../model/session/entry.js";
+import { answerOf, turnsOf } from "../../model/session/entry.js";
 import type { LiveEntry } from "../../model/session/live-entry.js";
 import type { Session } from "../../model/session/session.js";
 import { usageError } from "../../model/user-error.js";
+import { relatedSessions } from "./related-sessions.js";
 
 /** An entry that changed files. */
 interface Author {
@@ -51,19 +53,20 @@ export async function blame(
     project.redactor(),
   ]);
   const authorsOf = memoized((id) => readSession(project, id).then(authorsIn));
-  const headers = new Map(sessions.map(({ header }) => [header.id, header]));
-  const here = currentWorktree(repo).id;
+  const relatedTo = relatedSessions(
+    sessions.map(({ header }) => header),
+    currentWorktree(repo).id,
+  );
+  const writersOf = memoized((path) =>
+    sessions.flatMap(({ header, files }) => (files.includes(path) ? header.id : [])),
+  );
   const blamed: BlamedLine[] = [];
   for (const origin of origins) {
     const shown = [...origin.positions].filter(([, now]) => now + 1 >= first && now + 1 <= last);
     if (shown.length === 0) continue;
-    const related = relatedSessions(origin, headers, here);
-    const ids = sessions
-      .filter(
-        ({ header, files }) =>
-          related.has(header.id) && (origin.sessions.length > 0 || files.includes(origin.path)),
-      )
-      .map(({ header }) => header.id);
+    const related = relatedTo(origin);
+    const ids =
+      origin.sessions.length > 0 ? [...related] : writersOf(origin.path).filter((id) => related.has(id));
     const candidates = (await Promise.all(ids.map(authorsOf)))
       .flat()
       .filter(
@@ -98,47 +101,12 @@ export async function blame(
   return blamed.sort((a, b) => a.line - b.line);
 }
 
-function memoized<T>(load: (id: string) => T): (id: string) => T {
-  const loaded = new Map<string, T>();
-  return (id) => loaded.get(id) ?? (loaded.set(id, load(id)).get(id) as T);
-}
-
 function authorsIn(session: Session): Author[] {
   return effectiveEntries(session.entries).flatMap((entry) =>
     (entry.kind === "turn" || entry.kind === "shell") && entry.patch
       ? { session, entry, changes: parsePatch(entry.patch) }
       : [],
   );
-}
-
-/** The sessions that a commit names or merged, else those that worked in a checkout of the user's; and their parents. */
-function relatedSessions(
-  { commit, sessions }: LineOrigin,
-  headers: ReadonlyMap<string, SessionHeader>,
-  here: string,
-): Set<string> {
-  const all = [...headers.values()];
-  const linked = all.filter(({ id, merged }) => sessions.includes(id) || merged?.commit === commit);
-  const branches = new Set(linked.flatMap(({ worktree }) => (worktree.branch ? worktree.id : [])));
-  const isPossible = ({ worktree, merged }: SessionHeader) =>
-    linked.length > 0
-      ? branches.has(worktree.id)
-      : worktree.id === here || (commit !== null && (!worktree.branch || merged));
-  const related = new Set([...linked, ...all.filter(isPossible)].map(({ id }) => id));
-  for (const id of related) {
-    const parent = headers.get(id)?.origin?.session;
-    if (parent) related.add(parent);
-    for (const header of linked.length > 0 ? all : []) {
-      const { origin, worktree } = header;
-      // Slices and subagents bring their work in through their parent's branch.
-      const isHelper =
-        origin?.kind === "subagent"
-          ? origin.session === id
-          : worktree.base !== undefined && worktree.base === headers.get(id)?.worktree.branch;
-      if (isHelper || (origin?.run && origin.run === headers.get(id)?.origin?.run)) related.add(header.id);
-    }
-  }
-  return related;
 }
 
 /** Newest first, following the file back through renames. A fork's copy of a turn gives way to the original. */
