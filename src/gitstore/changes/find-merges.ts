@@ -35,9 +35,13 @@ export async function findMerges(
     const unseen = bases.filter((base) => checked?.tip !== tip || !checked.bases.includes(base));
     if (unseen.length === 0) continue;
     const { detectMerge } = await import("./detect-merge.js");
-    const merged = await detectMerge(project.repo, registration, tip, unseen);
-    if (merged && (await isDesignMerged(project, registration))) found.set(registration, merged);
-    else if (!merged) register(project.repo, ref, { checked: { tip, bases } });
+    const detected = await detectMerge(project.repo, registration, tip, unseen);
+    if (!detected) register(project.repo, ref, { checked: { tip, bases } });
+    else if (await isDesignMerged(project, registration)) {
+      const { edited, ...merged } = detected;
+      if (edited) register(project.repo, ref, { edited });
+      found.set(registration, merged);
+    }
   }
   return found;
 }

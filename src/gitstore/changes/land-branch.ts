@@ -1,17 +1,12 @@
-import { rmSync } from "node:fs";
-import { join } from "node:path";
-import { newId } from "../../model/ids.js";
 import { nameSome } from "../../model/name-some.js";
 import { UserError } from "../../model/user-error.js";
 import { git, gitFailure, NO_HOOKS, tryGit } from "../git.js";
 import { mergeBases } from "../object-graph.js";
-import type { Repository } from "../repository.js";
-import { dataFolder } from "../user-folders.js";
 import { assertIdle } from "../worktrees/bring-in.js";
-import { withWorktreesLock } from "../worktrees/create-worktree.js";
 import { mergeTrees } from "../worktrees/merge-trees.js";
 import { filesInTheWay } from "../worktrees/merge-worktree.js";
 import { diffTrees } from "../worktrees/snapshot-store.js";
+import { inSpareCheckout } from "../worktrees/spare-checkout.js";
 import { gitOnPaths, pathsOf, readStatus } from "../worktrees/status.js";
 import { homeCheckout, listWorktrees, type Worktree } from "../worktrees/worktree.js";
 import { type Branch, branchRange } from "./branch.js";
@@ -172,22 +167,5 @@ async function mergeIn(
     await gitOnPaths(path, ["restore", "--staged", "--worktree", "--source=HEAD"], pathsOf(staged));
     await git(path, [...NO_HOOKS, "reset", "--quiet"]);
     throw error;
-  }
-}
-
-async function inSpareCheckout<T>(
-  repo: Repository,
-  commit: string,
-  action: (path: string) => Promise<T>,
-): Promise<T> {
-  const path = join(dataFolder(), "worktrees", `merge-${newId()}`);
-  await withWorktreesLock(repo, () =>
-    git(repo.root, [...NO_HOOKS, "worktree", "add", "--quiet", "--detach", path, commit]),
-  );
-  const gitDir = await git(path, ["rev-parse", "--absolute-git-dir"]);
-  try {
-    return await action(path);
-  } finally {
-    for (const folder of [path, gitDir]) rmSync(folder, { recursive: true, force: true });
   }
 }

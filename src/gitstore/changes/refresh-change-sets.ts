@@ -4,6 +4,7 @@ import { messageOf } from "../../model/user-error.js";
 import type { Project } from "../project.js";
 import { recordedPath } from "../worktrees/locate-worktree.js";
 import { forget, listRegistrations, type Registration, registrationOf } from "../worktrees/registry.js";
+import { clearUnfinished } from "../worktrees/unfinished.js";
 import { linkedGitFolders, listWorktrees, savedWorktreeRef } from "../worktrees/worktree.js";
 
 const stamping = () => import("./stamp-sessions.js");
@@ -16,11 +17,14 @@ const isLongGone = ({ orphaned }: Registration) =>
 
 /**
  * Brings the record up to date with what was done behind skein's back: worktrees that were removed or
- * have come back, and branches that were merged. `only` limits it to one worktree. A failure only warns.
+ * have come back or were never finished, and branches that were merged. `only` limits it to one worktree. A failure only warns.
  * False if no session's header can have changed.
  */
 export async function refreshChangeSets(project: Project, only?: string): Promise<boolean> {
   const { repo } = project;
+  await clearUnfinished(project).catch((error) =>
+    project.warn(`an unfinished checkout stays: ${messageOf(error)}`),
+  );
   const registrations =
     only === undefined ? listRegistrations(repo) : [registrationOf(repo, only) ?? []].flat();
   if (registrations.length === 0) return false;

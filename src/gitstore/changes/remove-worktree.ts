@@ -131,17 +131,20 @@ export async function workAtRisk({ repo }: Project, worktree: Worktree): Promise
   return [...lost, ...unpushed.map((path) => `commits in the submodule ${path}`)];
 }
 
-/** Returns the branch if it stays. It goes only when it is merged or has no commits of its own. */
-async function discard({ project: { repo }, ref, worktree, merged }: Branch): Promise<string | null> {
+/** Returns the branch if it stays. It goes only when it was merged whole or has no commits of its own. */
+async function discard({ project, ref, worktree, merged }: Branch): Promise<string | null> {
+  const { repo } = project;
   const tip = ref.branch && (await commitOf(repo.root, `refs/heads/${ref.branch}`));
   const spent =
     tip &&
-    (tip === merged?.tip ||
+    ((tip === merged?.tip && !registrationOf(repo, ref.id)?.edited) ||
       !(await git(repo.root, ["rev-list", "-1", tip, "--not", "--exclude=skein/*", "--branches"])));
   const elsewhere =
     spent && (await git(repo.root, ["for-each-ref", "--format=%(worktreepath)", `refs/heads/${ref.branch}`]));
   const deleted = spent && (!elsewhere || elsewhere === worktree?.path) ? tip : undefined;
   forgetKeptIndex(repo, ref.id);
+  project.progress(`Removing the worktree ${ref.name}`);
   if (worktree) await discardWorktree(repo, worktree, deleted);
+  project.progress();
   return tip && !deleted ? (ref.branch ?? null) : null;
 }

@@ -1,4 +1,5 @@
 import { existsSync, rmdirSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { newId } from "../../model/ids.js";
 import type { WorktreeRef } from "../../model/session/entry.js";
@@ -156,7 +157,7 @@ export async function checkOut(repo: Repository, worktree: Worktree, start?: str
 
 /** Deletes a worktree whatever it holds, and its branch if that is still at `tip`. */
 export async function discardWorktree(repo: Repository, worktree: Worktree, tip?: string): Promise<void> {
-  rmSync(worktree.path, { recursive: true, force: true });
+  await rm(worktree.path, { recursive: true, force: true });
   await withWorktreesLock(repo, async () => rmSync(worktree.gitDir, { recursive: true, force: true }));
   if (tip && worktree.branch) await deleteBranch(repo, worktree.branch, tip);
   const parent = dirname(worktree.path);

@@ -21,6 +21,8 @@ export interface Registration extends Stamps {
   superseded?: boolean;
   /** The branch is known to have had work of its own. */
   worked?: boolean;
+  /** It was changed as it was merged, so the base may lack some of its work. */
+  edited?: boolean;
   /** The tips that were last found not to be merged. */
   checked?: { tip: string; bases: string[] };
   /** The sessions have yet to be given the stamps. */

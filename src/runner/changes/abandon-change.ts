@@ -54,7 +54,10 @@ export async function abandonChange(project: Project, target: string): Promise<A
   if (atRisk.length > 0)
     project.warn(`the worktree ${set.ref.name} stays, because only it holds ${nameSome(atRisk)}`);
   await stampWorktree(project, refOf(set.ref), { abandoned });
-  if (worktree && atRisk.length === 0 && !isMerging(worktree)) await discardWorktree(project.repo, worktree);
+  if (worktree && atRisk.length === 0 && !isMerging(worktree)) {
+    project.progress(`Removing the worktree ${worktree.name}`);
+    await discardWorktree(project.repo, worktree).finally(() => project.progress());
+  }
   return resultOf(set);
 }
 

@@ -8,9 +8,11 @@ import {
 } from "../../gitstore/worktrees/create-worktree.js";
 import { copyIn, copySubmodules } from "../../gitstore/worktrees/furnish-worktree.js";
 import { forget, registrationOf } from "../../gitstore/worktrees/registry.js";
+import { clearUnfinished, markUnfinished } from "../../gitstore/worktrees/unfinished.js";
 import { findWorktreeById, headOf, homeCheckout, type Worktree } from "../../gitstore/worktrees/worktree.js";
 import { CappedText } from "../../model/capped-text.js";
 import type { ProjectSettings } from "../../model/generated/project.js";
+import { newId } from "../../model/ids.js";
 import type { WorktreeRef } from "../../model/session/entry.js";
 import { UserError } from "../../model/user-error.js";
 
@@ -27,6 +29,15 @@ const SETUP_OUTPUT_SHOWN = 4000;
 
 /** A worktree on a new skein branch, ready to work in. If it cannot be made ready, nothing is left of it. */
 export async function newWorktree(project: Project, options: NewWorktree & Furnishing): Promise<Worktree> {
+  await clearUnfinished(project);
+  // A caller that chose the id sees to a crash itself.
+  if (options.id) return makeWorktree(project, options);
+  const id = newId();
+  const release = markUnfinished(project.repo, id);
+  return makeWorktree(project, { ...options, id }).finally(release);
+}
+
+async function makeWorktree(project: Project, options: NewWorktree & Furnishing): Promise<Worktree> {
   const settings = await readSettings(project);
   project.progress("Checking out a new worktree");
   const worktree = await createWorktree(project, {
@@ -53,11 +64,12 @@ export async function rebuildWorktree(
   if (existing) return existing;
   const { restoreWorktree } = await import("../../gitstore/worktrees/restore-worktree.js");
   const settings = await readSettings(project);
+  project.progress(`Checking out ${ref.name}`);
   const worktree = await restoreWorktree(
     project.repo,
     registrationOf(project.repo, ref.id)?.ref ?? ref,
     known,
-  );
+  ).finally(() => project.progress());
   try {
     await furnish(project, worktree, settings, known);
     return worktree;

@@ -5,6 +5,7 @@ import { mergeChange } from "../../../src/gitstore/changes/merge-change.js";
 import { removeWorktree } from "../../../src/gitstore/changes/remove-worktree.js";
 import { abortUpdate, updateChange } from "../../../src/gitstore/changes/update-change.js";
 import { blame } from "../../../src/runner/changes/blame.js";
+import { eventually } from "../../support/sandbox.js";
 import { ISOLATED, numbered, projectBox, setLine } from "../../support/worktrees.js";
 
 async function withWork() {
@@ -98,6 +99,45 @@ test.each([
     expect(await blame(box.project, "new.txt")).toMatchObject([{ session: session.id, turn: 2 }]);
   },
 );
+
+test.each([
+  ["git's message", () => ["--no-edit"]],
+  [
+    "a forge's message",
+    (box, branch) => ["--message", `Work (#1)\n\n${box.git("log", "--format=* %B", `..${branch}`)}`],
+  ],
+])("a squash that was edited is known by %s, and its branch is kept", async (_name, message) => {
+  const { box, session, state } = await withWork();
+  const { branch, name } = session.worktree;
+  box.git("merge", "--squash", branch);
+  box.write("a.txt", numbered({ 2: "edited by hand" }));
+  box.git("commit", "--all", ...message(box, branch));
+
+  expect((await box.json("report")).page).toMatch(/index.html$/);
+  expect(box.read(".git/skein/report/lists/sessions-1.html")).toMatch(/merged/i);
+  expect(await state()).toBe("merged");
+  expect(await removeWorktree(box.project, name)).toMatchObject({ keptBranch: branch });
+});
+
+test("a branch stays open when only some of its commits were taken", async () => {
+  const { box, session, state } = await withWork();
+  box.commit({ "b.txt": "moved" });
+  box.git("cherry-pick", "-x", session.worktree.branch);
+  expect(await state()).toBe("open");
+});
+
+test("a merge that is killed in its spare checkout leaves none, and can be repeated", async () => {
+  const { box, session, hook, merge } = await withWork();
+  box.git("switch", "--quiet", "--detach");
+  hook("pre-commit", `touch '${box.base}/hooked'; while [ -d "$PWD" ]; do sleep 0.1; done; exit 1`);
+  const running = box.start(["change", "merge", session.id]);
+  await eventually(() => expect(box.exists("../hooked")).toBe(true));
+  running.kill("SIGKILL");
+
+  await eventually(async () => expect(await box.json("worktree", "list")).toHaveLength(2));
+  hook("pre-commit", "true");
+  expect((await merge()).files).toEqual(["a.txt", "new.txt"]);
+});
 
 test("a squash on the forge counts once fetched, and new sessions start from it", async () => {
   const { box, session, state } = await withWork();

@@ -145,6 +145,33 @@ test("the set-up command runs only once trusted, and its failure leaves nothing"
   expect(box.git("worktree", "list") + box.git("branch")).not.toContain("broken");
 });
 
+test("a worktree whose set-up was killed is cleared away, and frees its name", async () => {
+  const box = await projectBox();
+  await box.settings(`setup: test -e '${box.base}/begun' || { touch '${box.base}/begun'; sleep 60; }`);
+  await grantTrust(box.project, await pendingTrust(box.project));
+  const running = box.start(["worktree", "new", "half"]);
+  await eventually(() => expect(box.exists("../begun")).toBe(true));
+  expect(await box.json("worktree", "list")).toHaveLength(2);
+  running.kill("SIGKILL");
+  await running.done;
+
+  expect(await box.json("worktree", "list")).toMatchObject([{ name: "main" }]);
+  expect(await box.json("worktree", "new", "half")).toMatchObject({ branch: "skein/half" });
+});
+
+test("a worktree that was merged and removed long ago is forgotten, and its session still shows its work", async () => {
+  const box = await projectBox();
+  const { id, worktree } = await box.chat(ISOLATED, "$ echo a > a");
+  await mergeChange(box.project, id);
+  await removeWorktree(box.project, worktree.name);
+  const file = `.git/skein/worktrees/${worktree.id}.json`;
+  box.write(file, JSON.stringify({ ...JSON.parse(box.read(file)), orphaned: "2020-01-01T00:00:00.000Z" }));
+
+  expect(await box.json("session", "list")).toMatchObject([{ fate: "merged" }]);
+  expect(box.exists(file)).toBe(false);
+  expect(await box.json("change", "status", id)).toMatchObject({ state: "merged", files: [{ path: "a" }] });
+});
+
 test("copied-in files and secrets reach no git object unless a person names them", async () => {
   const box = await projectBox();
   box.write(".env", `API_KEY=${SECRET}\n`);

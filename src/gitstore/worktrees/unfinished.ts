@@ -1,0 +1,25 @@
+import { join } from "node:path";
+import { listIfPresent } from "../files.js";
+import { type Release, tryLock } from "../live/lock.js";
+import type { Project } from "../project.js";
+import type { Repository } from "../repository.js";
+
+export const SPARE_PREFIX = "merge-";
+
+const folderOf = (repo: Repository) => join(repo.localDir, "unfinished");
+
+/** Marks a checkout, by its worktree's id or its spare name, as one to clear away if this process dies first. */
+export const markUnfinished = (repo: Repository, name: string): Release | undefined =>
+  tryLock(join(folderOf(repo), name));
+
+/** Clears away the checkouts that killed processes were still setting up, or merging in. */
+export async function clearUnfinished(project: Project): Promise<void> {
+  const { repo } = project;
+  for (const name of listIfPresent(folderOf(repo)).filter((name) => !name.includes("."))) {
+    const release = markUnfinished(repo, name);
+    if (!release) continue;
+    if (name.startsWith(SPARE_PREFIX)) await (await import("./spare-checkout.js")).removeSpare(repo, name);
+    else await (await import("../runs/discard-unfinished.js")).discardUnfinished(project, name);
+    release();
+  }
+}
