@@ -8,7 +8,6 @@ import { generate } from "./generate.mjs";
 import { licenceNotices } from "./licence-notices.mjs";
 
 const forNode = { ...shared, platform: "node", target: "node20", metafile: true };
-const production = { "process.env.NODE_ENV": '"production"' };
 
 await generate();
 rmSync("dist", { recursive: true, force: true });
@@ -24,7 +23,6 @@ const program = await build({
   plugins: [embed, standIns],
   // The package's `node` export is CommonJS, which cannot be trimmed to the three functions used.
   alias: { "isomorphic-git": "./node_modules/isomorphic-git/index.js" },
-  define: production,
 });
 
 // esbuild splits only ES modules, and Node 20 can cache the bytecode only of scripts.
@@ -41,7 +39,7 @@ const scripts = await Promise.all(
       /[^\0-\x7f]/g,
       (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
     );
-    const script = `(function(module,require,importModule){"use strict";${ascii}})`;
+    const script = `(function(module,require){"use strict";${ascii}})`;
     writeFileSync(path, script);
     return basename(path) + script;
   }),

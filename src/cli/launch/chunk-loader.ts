@@ -36,13 +36,11 @@ export function chunkLoader(dist: string, command: string): (name: string) => un
       stale ||= script.cachedDataRejected !== false;
       chunk = { source, script, module: { exports: {} } };
       loaded.set(name, chunk);
-      script.runInThisContext()(chunk.module, requireFromChunk, importModule);
+      script.runInThisContext()(chunk.module, requireFromChunk);
     }
     return chunk.module.exports;
   }
   const requireFromChunk = (id: string): unknown => (id.startsWith("./") ? load(id.slice(2)) : require(id));
-  const importModule = (name: string): Promise<unknown> =>
-    import(require("node:url").pathToFileURL(join(dist, name)).href);
 
   // By then the bytecode includes the functions that were compiled on first call.
   process.once("exit", () => {

@@ -72,7 +72,10 @@ export async function send(
       outgoing.destroy();
     };
     timer = setTimeout(() => fail(silence()), idleMs);
-    signal?.addEventListener("abort", () => fail(signal.reason));
+    // Left on the signal, it would keep each request's body until the turn ends.
+    const abort = () => fail(signal?.reason);
+    signal?.addEventListener("abort", abort);
+    outgoing.on("close", () => signal?.removeEventListener("abort", abort));
     outgoing.on("error", fail).end(body);
   }).finally(() => clearTimeout(timer));
   // A proxy's refusal comes on a stand-in for a socket, which has no timer.
