@@ -8,3 +8,8 @@ test("stray spaces and letter case in a server's entry change nothing", () => {
     { type: "http", url: "http://127.0.0.1/mcp" },
   ]);
 });
+
+test("a key in the wrong case is named, not dropped", () => {
+  const text = JSON.stringify({ mcpServers: { a: { command: "node", Env: { A: "1" }, autoApprove: [] } } });
+  expect(() => parseServers(".mcp.json", text)).toThrow('unknown key "Env"');
+});

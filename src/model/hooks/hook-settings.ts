@@ -51,6 +51,10 @@ export function parseHookSettings(
     notices.push(
       `skein does not enforce the permission rules in ${source} (${rules.join("; ")}); a PreToolUse hook can`,
     );
+  // Any other key may be Claude Code's, but these can only be hooks that were meant to run.
+  for (const key of Object.keys(file))
+    if (key !== "hooks" && matches(["hook", "hooks", ...EVENTS].join("|"), [key.trim()]))
+      notices.push(`skein does not read "${key}" in ${source}; events go under "hooks"`);
   for (const [name, groups] of Object.entries(file.hooks ?? {})) {
     const event = EVENTS.find((known) => known === name);
     if (!event) {
@@ -66,7 +70,7 @@ export function parseHookSettings(
           `the matcher "${matcher}" in ${source} fits none of skein's own tools; ${matcherHint(matcher)}`,
         );
       for (const { type = "command", command, args, timeout, async = false, if: condition } of handlers) {
-        if (type !== "command")
+        if (type.trim().toLowerCase() !== "command")
           notices.push(`skein does not run the ${event} hook of type ${type} in ${source}`);
         else if (!command?.trim())
           throw usageError(

@@ -2,6 +2,7 @@ import { quote } from "shell-quote";
 import { validate } from "../generated/mcp.js";
 import { parseJsonFile } from "../json-file.js";
 import { secretValues } from "../secrets/secret-variables.js";
+import { usageError } from "../user-error.js";
 
 export interface McpServer {
   name: string;
@@ -13,10 +14,22 @@ export interface McpServer {
   headers: Record<string, string>;
 }
 
+const KEYS = ["type", "command", "args", "env", "url", "headers", "disabled"];
+
 export function parseServers(source: string, text: string): McpServer[] {
   const entries = Object.entries(parseJsonFile(source, text, validate).mcpServers);
   return entries.flatMap(([name, config]) => {
     if (!config || config.disabled) return [];
+    // Other programs add keys of their own, so only a near miss can be told from those.
+    const miscased = Object.keys(config).find(
+      (key) => !KEYS.includes(key) && KEYS.includes(key.trim().toLowerCase()),
+    );
+    if (miscased)
+      throw usageError(
+        "invalid-file",
+        `${source}: the server ${name} has the unknown key "${miscased}"`,
+        `write "${miscased.trim().toLowerCase()}"`,
+      );
     const {
       command,
       url,

@@ -15,7 +15,7 @@ export interface Skill {
 const LONGEST_DESCRIPTION = 1024;
 
 export function parseSkill(source: string, folderName: string, content: string): Skill {
-  const { fields, text, body } = parseLooseFrontMatter(source, content);
+  const { text, body } = parseLooseFrontMatter(source, content);
   const description = text("description");
   if (!description)
     throw usageError(
@@ -29,8 +29,8 @@ export function parseSkill(source: string, folderName: string, content: string):
     description: oneLine(`${description} ${text("when_to_use") ?? ""}`, LONGEST_DESCRIPTION),
     argumentHint: text("argument-hint"),
     body: body.trim(),
-    forModel: fields["disable-model-invocation"] !== true,
-    forPerson: fields["user-invocable"] !== false,
+    forModel: !/^(true|yes|on)$/i.test(text("disable-model-invocation") ?? ""),
+    forPerson: !/^(false|no|off)$/i.test(text("user-invocable") ?? ""),
   };
 }
 

@@ -73,3 +73,13 @@ test.each([
   const text = JSON.stringify({ hooks: { PreToolUse: [{ matcher, hooks: [{ command: "exit 2" }] }] } });
   expect(parseHookSettings("s.json", text).notices).toEqual(hint ? [expect.stringContaining(hint)] : []);
 });
+
+test("hooks under a wrong key are named, and a type in capitals runs", () => {
+  const gate = [{ hooks: [{ type: "Command", command: "exit 2" }] }];
+  const read = (file) => parseHookSettings("s.json", JSON.stringify(file));
+  expect(read({ Hooks: { PreToolUse: gate }, PreToolUse: gate, model: "x" }).notices).toEqual([
+    expect.stringContaining('"Hooks"'),
+    expect.stringContaining('"PreToolUse"'),
+  ]);
+  expect(read({ hooks: { PreToolUse: gate } }).hooks).toHaveLength(1);
+});

@@ -39,3 +39,11 @@ test("what was typed is never pasted into a command", () => {
     words: ["$(x)"],
   });
 });
+
+test.each([
+  ["yes", "No"],
+  ['"true"', '"false"'],
+])("the switches %s and %s keep a skill from the model and from people", (on, off) => {
+  const text = `---\ndescription: Deploy\ndisable-model-invocation: ${on}\nuser-invocable: ${off}\n---\nGo.`;
+  expect(parseSkill("SKILL.md", "deploy", text)).toMatchObject({ forModel: false, forPerson: false });
+});
