@@ -1,14 +1,12 @@
 import type { YamlFile } from "./yaml-file.js";
 
-const CHOICES = ["reasoning", "thinking", "mode"];
-const SWITCHES = ["isolate", "disabled"];
 const NAMES = ["agent", "base", "from", "worktree"];
 /** A blank list of tools must not turn into the default ones, and trust is given to a command's exact text. */
 const AS_WRITTEN = ["format", "tools", "setup"];
 
 /**
- * The settings of a project, chat or agent as they were meant: `High` is a level, `yes` a switch and `2` a
- * branch. Spaces around a value are dropped, and a blank one counts as left out.
+ * The settings of a project, chat or agent as they were meant: `2` names a branch, spaces around a value
+ * are dropped, and a blank one counts as left out.
  */
 export function tidySettings(file: YamlFile): YamlFile {
   return { ...file, value: tidy(file.value, "") };
@@ -21,7 +19,5 @@ function tidy(value: unknown, key: string): unknown {
     return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, tidy(item, name)]));
   const text = String(value).trim();
   if (text === "") return null;
-  if (SWITCHES.includes(key))
-    return /^(true|yes|on)$/i.test(text) || (/^(false|no|off)$/i.test(text) ? false : text);
-  return CHOICES.includes(key) ? text.toLowerCase() : NAMES.includes(key) ? text.normalize() : text;
+  return NAMES.includes(key) ? text.normalize() : text;
 }

@@ -8,6 +8,7 @@ import type { EntryProgress } from "../model/session/live-entry.js";
 import { meterOf } from "../model/session/meter.js";
 import type { Session } from "../model/session/session.js";
 import { meterReadings } from "./quantities.js";
+import { markerText, numberTurns } from "./terminal/marker-text.js";
 import { stepLine } from "./terminal/step-line.js";
 import { printable, toPlain } from "./terminal/styled.js";
 
@@ -47,10 +48,11 @@ function prose(text: string): string {
 /** The part of a chat file that changes only with the record. */
 export function chatTranscript({ header, entries }: Session): Transcript {
   const shown: string[] = [];
+  const numbers = numberTurns(entries);
   let room = TRANSCRIPT_CHARACTERS;
   for (const entry of entries.toReversed()) {
     if (room < 0) break;
-    shown.push(entryText(entry, false));
+    shown.push(entryText(entry, false, numbers));
     room -= shown.at(-1)?.length ?? 0;
   }
   const hidden = entries.length - shown.length;
@@ -84,7 +86,7 @@ export function chatView({ transcript, live, notices = [], queued = [] }: ChatVi
   return `\n${parts.join("")}`;
 }
 
-function entryText(entry: Entry, live: boolean): string {
+function entryText(entry: Entry, live: boolean, turnNumbers = new Map<string, number>()): string {
   switch (entry.kind) {
     case "turn":
       return turnText(entry, live) + (live ? "" : ending(entry));
@@ -95,14 +97,11 @@ function entryText(entry: Entry, live: boolean): string {
     }
     case "run":
       return block("## You") + prose(entry.user) + block(`## Run ${entry.run}`) + prose(entry.text);
-    case "switch":
-      return block(`*Switched to agent: ${entry.agent} (${entry.model})*`);
     case "reset":
-      return block("---\n\n*Conversation reset*");
+    case "switch":
     case "compaction":
-      return block("*Earlier messages were replaced by a summary; the record keeps them all.*");
     case "rewind":
-      return block(`*Rewound to ${entry.to ?? "the start"}*`);
+      return block(`${entry.kind === "reset" ? "---\n\n" : ""}*${markerText(entry, turnNumbers)}*`);
   }
 }
 

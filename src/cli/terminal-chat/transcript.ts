@@ -4,6 +4,7 @@ import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
 import { type Meter, meterOf } from "../../model/session/meter.js";
 import { loadGrammarsFor } from "../../render/terminal/code-colours.js";
 import { EntryView, entryLines } from "../../render/terminal/entry-view.js";
+import { numberTurns } from "../../render/terminal/marker-text.js";
 import { dim, type Printable, type Styled } from "../../render/terminal/styled.js";
 import { wrap } from "../../render/terminal/wrap.js";
 import type { Terminal } from "./terminal.js";
@@ -48,7 +49,7 @@ export class Transcript {
   /** Takes in the session as the record has it, and prints the entries not shown yet that are `wanted`. */
   async catchUp(entries: readonly Entry[], wanted: (entry: Entry) => boolean = () => true): Promise<void> {
     const { width } = this.#terminal;
-    const numbers = new Map(turnsOf(entries).map(({ id }, index) => [id, index + 1]));
+    const numbers = numberTurns(entries);
     const unseen = entries.filter((entry) => !this.#shown.has(entry.id) && wanted(entry));
     for (const { text } of turnsOf(unseen.slice(-REPLAYED.entries)).flatMap(repliesOf))
       await loadGrammarsFor(text);

@@ -1,6 +1,7 @@
 import { structuredPatch } from "diff";
 import { parseArguments } from "../../model/session/describe-call.js";
 import type { ToolCall } from "../../model/session/entry.js";
+import { signedLines } from "../signed-lines.js";
 import { dim, green, red, type Styled, styled } from "./styled.js";
 import { hang, wrap } from "./wrap.js";
 
@@ -10,18 +11,11 @@ const LONGEST_LINE = 400;
 const MOST_EDITS = 1000;
 
 const ended = (text: string) => (text && !text.endsWith("\n") ? `${text}\n` : text);
-const signed = (sign: string, text: string) =>
-  text
-    ? text
-        .replace(/\n$/, "")
-        .split("\n")
-        .map((line) => sign + line)
-    : [];
 
 function diffLines(before: string, after: string): string[] {
   const options = { context: 2, maxEditLength: MOST_EDITS };
   const patch = structuredPatch("", "", ended(before), ended(after), "", "", options);
-  if (!patch) return [...signed("-", before), ...signed("+", after)];
+  if (!patch) return [...signedLines("-", before), ...signedLines("+", after)];
   return patch.hunks.flatMap(({ lines }, index) => (index > 0 ? [" ⋮", ...lines] : lines));
 }
 
@@ -30,7 +24,7 @@ export function editDiff(call: ToolCall, width: number): Styled[] | undefined {
   if (call.name !== "edit" && call.name !== "write") return undefined;
   const { old_string = "", content, new_string = content } = parseArguments(call.input) ?? {};
   if (typeof old_string !== "string" || typeof new_string !== "string") return undefined;
-  const lines = old_string ? diffLines(old_string, new_string) : signed("+", new_string);
+  const lines = old_string ? diffLines(old_string, new_string) : signedLines("+", new_string);
   const most = SHOWN_LINES[call.name];
   const rows = lines.slice(0, most).flatMap((line) => {
     const colour = { "+": green, "-": red }[line.charAt(0)] ?? dim;

@@ -1,6 +1,16 @@
-import type { AgentSwitch, Compaction, Reset, Rewind } from "../../model/session/entry.js";
+import {
+  type AgentSwitch,
+  type Compaction,
+  type Entry,
+  type Reset,
+  type Rewind,
+  turnsOf,
+} from "../../model/session/entry.js";
 
-/** `turnNumbers` maps the ids of the session's turns to their numbers. */
+/** The number of each turn, by its id. */
+export const numberTurns = (entries: readonly Entry[]) =>
+  new Map(turnsOf(entries).map(({ id }, index) => [id, index + 1]));
+
 export function markerText(
   entry: AgentSwitch | Reset | Compaction | Rewind,
   turnNumbers: ReadonlyMap<string, number>,
@@ -13,7 +23,8 @@ export function markerText(
     case "compaction":
       return "Compacted the context";
     case "rewind": {
-      const number = turnNumbers.get(entry.to ?? "");
+      if (entry.to === null) return "Rewound to the start";
+      const number = turnNumbers.get(entry.to);
       return number ? `Rewound to turn ${number}` : "Rewound";
     }
   }

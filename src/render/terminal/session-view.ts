@@ -2,11 +2,11 @@ import { nameSome } from "../../model/name-some.js";
 import { plural } from "../../model/plural.js";
 import { resultsOf } from "../../model/session/context.js";
 import { effectiveEntries } from "../../model/session/conversations.js";
-import { type Entry, isForPeople, type Turn, turnsOf } from "../../model/session/entry.js";
+import { type Entry, isForPeople, type Turn } from "../../model/session/entry.js";
 import type { SessionDetails } from "../../model/session/session-details.js";
 import { statusText } from "../../model/session/session-row.js";
 import { formatDuration, meterReadings } from "../quantities.js";
-import { markerText } from "./marker-text.js";
+import { markerText, numberTurns } from "./marker-text.js";
 import { LIVENESS } from "./session-list.js";
 import { stepLine } from "./step-line.js";
 import {
@@ -34,7 +34,7 @@ export interface ViewOptions {
 
 export function sessionView(details: SessionDetails, options: ViewOptions): Styled {
   const { entries, running } = details;
-  const numbers = new Map(turnsOf(entries).map((turn, index) => [turn.id, index + 1]));
+  const numbers = numberTurns(entries);
   const effective = new Set(effectiveEntries(entries));
   const shown = entries.filter(
     (entry) => options.turn === undefined || numbers.get(entry.id) === options.turn,
@@ -88,6 +88,7 @@ function turnView(turn: Turn, number: number, state: string, full: boolean): Sty
     turn.reasoning && `reasoning ${turn.reasoning}`,
     turn.overlapped && "overlapped another writer",
   ];
+  const recorded = new Set(turn.steps);
   const steps = turn.steps.flatMap((step, index): Line[] => {
     if (step.kind === "summary") return [dim("Compacted the context"), full && dim(indented(step.text))];
     if (step.kind === "note" && isForPeople(step)) return [yellow(step.text)];
@@ -96,8 +97,7 @@ function turnView(turn: Turn, number: number, state: string, full: boolean): Sty
     if (step.kind === "result") return [];
     const results = resultsOf(turn, index);
     const calls = step.calls.flatMap((call, at) => {
-      const result =
-        state === "running" && !turn.steps.includes(results[at] ?? step) ? undefined : results[at];
+      const result = state === "running" && !recorded.has(results[at] ?? step) ? undefined : results[at];
       return [stepLine(call, result), full && result && dim(indented(result.output))];
     });
     return [full && step.reasoning && dim(step.reasoning.trimEnd()), step.text.trimEnd(), ...calls];

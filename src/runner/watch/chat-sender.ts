@@ -152,7 +152,7 @@ export class ChatSender {
     const id = typeof settings.session === "string" ? settings.session : newId();
     const session = typeof settings.session === "string" ? id : { ...settings.session, id };
     this.#markStarted(message, id);
-    chat.notify(undefined);
+    chat.notices.clearFinished();
     const options: SendOptions = {
       ...settings,
       ...extra,

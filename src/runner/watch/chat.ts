@@ -11,21 +11,15 @@ import { type Finding, findingOf } from "../../model/chat-file/finding.js";
 import { recordPath } from "../../model/ids.js";
 import { tombstonePath } from "../../model/sync/unit.js";
 import { UserError } from "../../model/user-error.js";
-import {
-  type ChatView,
-  chatTranscript,
-  chatView,
-  type Notice,
-  type Transcript,
-} from "../../render/chat-file.js";
+import { type ChatView, chatTranscript, chatView, type Transcript } from "../../render/chat-file.js";
 import { ChatDocument } from "./chat-document.js";
 import { ChatSender } from "./chat-sender.js";
 import { Job } from "./job.js";
+import { Notices } from "./notices.js";
 import type { WatchContext } from "./watch-context.js";
 
 /** Editors empty a file, or move it away, just before they write it. */
 const SAVE_IN_PROGRESS_MS = 400;
-const NOTICES_KEPT = 5;
 
 /** One chat file under the watcher: takes in its saves and keeps its view current. */
 export class Chat {
@@ -37,6 +31,7 @@ export class Chat {
   problem: Finding | undefined;
   /** The entry that this watcher is running for it. */
   live: ChatView["live"];
+  readonly notices = new Notices(() => this.refresh());
   readonly #document: ChatDocument;
   readonly #sender: ChatSender;
   readonly #reading: Job;
@@ -44,7 +39,6 @@ export class Chat {
   readonly #onGone: () => void;
   #state: ChatState | undefined;
   #gone = false;
-  #notices: Notice[] = [];
   #stored: { tree: string; transcript: Transcript } | undefined;
   #shown: Shown = { view: "", draft: "" };
   #unfinished: { since: number; size: number } | undefined;
@@ -104,22 +98,9 @@ export class Chat {
     this.#writing.request();
   }
 
-  /** Shows a notice until the next message; `undefined` clears those that are over. */
-  notify(notice: Notice | undefined): void {
-    const over = this.#notices.filter(({ running }) => !running);
-    const kept = notice ? over.slice(1 - NOTICES_KEPT) : [];
-    this.#notices = this.#notices.filter((item) => item.running || kept.includes(item)).concat(notice ?? []);
-    this.refresh();
-  }
-
-  withdraw(notice: Notice): void {
-    this.#notices = this.#notices.filter((item) => item !== notice);
-    this.refresh();
-  }
-
   report(error: unknown, title = "Not sent"): void {
     const { message, hint } = findingOf(error);
-    this.notify({ title, text: `error: ${message}${hint ? `\nhint: ${hint}` : ""}` });
+    this.notices.add({ title, text: `error: ${message}${hint ? `\nhint: ${hint}` : ""}` });
     this.context.emit({ kind: "problem", file: this.file, message, hint });
   }
 
@@ -200,10 +181,10 @@ export class Chat {
     const live =
       this.live ?? (settings && readLiveSession(this.context.project.repo, settings.session).progress);
     // vim refuses to save over a file that keeps changing, and the save may be a /stop.
-    const streaming = live ? !live.question : this.#notices.some(({ running }) => running);
+    const streaming = live ? !live.question : this.notices.all.some(({ running }) => running);
     if (streaming && !returned && this.#document.isBeingEdited(token)) return;
     const queued = queue.map(({ text }) => text);
-    const view = chatView({ transcript, live, notices: this.#notices, queued });
+    const view = chatView({ transcript, live, notices: this.notices.all, queued });
     const draft = returned ? joinDrafts(returned, this.#shown.draft) : this.#shown.draft;
     if (!this.#document.write({ head, view, token, draft })) return this.noticeSave();
     this.#shown = { view, draft };

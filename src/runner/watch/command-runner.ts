@@ -40,7 +40,7 @@ export class CommandRunner {
     const stop = () => stopper.abort();
     signal.addEventListener("abort", stop);
     this.#running.add(stopper);
-    chat.notify(notice);
+    chat.notices.add(notice);
     const [began, before] = [new Date().toISOString(), JSON.stringify(settings)];
     const outcome = await commands
       .run(message.text, settings, { signal: stopper.signal, print })
@@ -57,7 +57,7 @@ export class CommandRunner {
     if (outcome.misused && notice.title !== message.text.trim())
       chat.update(withReturned(chat.state, message));
     if (commands.paceOf(message.text) === "alongside" && (await this.#becameEntry(notice.text, began)))
-      chat.withdraw(notice);
+      chat.notices.withdraw(notice);
     emit({ kind: "command", file: chat.file, exitCode: outcome.exitCode });
     return outcome;
   }

@@ -5,6 +5,7 @@ import { resultsOf } from "../../../model/session/context.js";
 import { describeCall, parseArguments } from "../../../model/session/describe-call.js";
 import type { Reply, ToolCall, ToolResult, Turn } from "../../../model/session/entry.js";
 import { formatDuration } from "../../quantities.js";
+import { signedLines } from "../../signed-lines.js";
 import { diffLines } from "../diff.js";
 import { type Content, type Html, html, separated } from "../html.js";
 import { badge, chip, image, stateSign, verbatim } from "../labels.js";
@@ -122,13 +123,7 @@ function callInput(call: ToolCall): Content {
     delete input[name];
     return [value];
   };
-  const signed = (sign: string, name: string) =>
-    take(name).flatMap((text) =>
-      text
-        .replace(/\n$/, "")
-        .split("\n")
-        .map((line) => sign + line),
-    );
+  const signed = (sign: "+" | "-", name: string) => take(name).flatMap((text) => signedLines(sign, text));
   const isFileTool = ["read", "write", "edit"].includes(call.name);
   const lines = isFileTool
     ? [...signed("-", "old_string"), ...signed("+", "new_string"), ...signed("+", "content")]
