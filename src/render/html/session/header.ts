@@ -53,7 +53,7 @@ function meter({ meter: reading }: SessionReport): Html {
   const fill = window ? Math.min(1, tokens / window).toFixed(3) : undefined;
   return html`<div class="meter">
     <b>Context</b>
-    ${fill && html`<meter aria-label="Context window in use" value="${fill}" low="0.7" high="0.85" optimum="0"></meter>`}
+    ${fill && html`<meter aria-label="Context window in use" value="${fill}" low="0.6" high="0.8" optimum="0"></meter>`}
     <span>${separated([...meterReadings(reading), reading.cost?.partial && "* some models had no price"])}</span>
     ${reading.cacheExpires && html`<span data-cache-expires="${reading.cacheExpires}"></span>`}
   </div>`;
