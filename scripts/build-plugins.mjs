@@ -35,6 +35,8 @@ const STAND_INS = [
     files: /node_modules\/openai\/(client|internal\/headers|internal\/utils\/log)\.mjs$/,
     module: "openai",
     names: "Headers, FormData, globalThis",
+    // Two thirds of the package is one class for each of its other APIs, and skein only calls `post`.
+    unused: /^import .*"\.\/resources\/.*\n|^ +this\.\w+ = new API\..*\n|^OpenAI\.\w+ = [A-Z]\w+;\n/gm,
   },
 ];
 

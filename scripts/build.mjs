@@ -6,6 +6,7 @@ import { build, transform } from "esbuild";
 import { embed, shared, standIns } from "./build-plugins.mjs";
 import { generate } from "./generate.mjs";
 import { licenceNotices } from "./licence-notices.mjs";
+import { mergeEverydayChunks } from "./merge-chunks.mjs";
 
 const forNode = { ...shared, platform: "node", target: "node20", metafile: true };
 
@@ -13,7 +14,7 @@ await generate();
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist/chunks", { recursive: true });
 
-const program = await build({
+const options = {
   ...forNode,
   entryPoints: { main: "src/cli/main.ts", index: "src/index.ts" },
   outdir: "dist/chunks",
@@ -21,8 +22,15 @@ const program = await build({
   splitting: true,
   write: false,
   plugins: [embed, standIns],
-  // The package's `node` export is CommonJS, which cannot be trimmed to the three functions used.
-  alias: { "isomorphic-git": "./node_modules/isomorphic-git/index.js" },
+  // These packages' `node` exports are CommonJS, which cannot be trimmed to what is used.
+  alias: {
+    "isomorphic-git": "./node_modules/isomorphic-git/index.js",
+    yaml: "./node_modules/yaml/browser/index.js",
+  },
+};
+const program = await build({
+  ...options,
+  plugins: [...options.plugins, await mergeEverydayChunks(options)],
 });
 
 // esbuild splits only ES modules, and Node 20 can cache the bytecode only of scripts.

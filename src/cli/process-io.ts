@@ -1,5 +1,5 @@
+import { enterRepository } from "../gitstore/enter-repository.js";
 import type { Project } from "../gitstore/project.js";
-import { findRepository } from "../gitstore/repository.js";
 import { CappedText } from "../model/capped-text.js";
 import { LIMITS } from "../model/limits.js";
 import { codeOf, systemHint, UserError } from "../model/user-error.js";
@@ -19,7 +19,7 @@ function formatFor(stream: NodeJS.WriteStream, text: Printable): string {
 export function processIo(needsProject: boolean): Io {
   const cwd = currentFolder();
   // Git looks for the repository while the command's code loads.
-  const found = needsProject ? findRepository(cwd) : undefined;
+  const found = needsProject ? enterRepository(cwd) : undefined;
   found?.catch(() => {});
   let stopper: AbortController | undefined;
   let project: Promise<Project> | undefined;
@@ -78,8 +78,8 @@ export function processIo(needsProject: boolean): Io {
         onWarning: (message: string) => printWarning(io, message),
         onProgress: slowJobNotice(io),
       };
-      project ??= Promise.all([found ?? findRepository(io.cwd), import("../gitstore/project.js")]).then(
-        ([repo, { openRepository }]) => openRepository(repo, options),
+      project ??= Promise.all([found ?? enterRepository(io.cwd), import("../gitstore/project.js")]).then(
+        ([entrance, { openRepository }]) => openRepository(entrance, options),
       );
       return project;
     },

@@ -34,18 +34,17 @@ export function environmentWithoutGitLocation(): NodeJS.ProcessEnv {
   return env;
 }
 
+export function gitEnvironment(extra?: Record<string, string>): NodeJS.ProcessEnv {
+  // Git's messages are matched in English. Unlike LC_MESSAGES, LANGUAGE also overrides LC_ALL.
+  return { ...environmentWithoutGitLocation(), GIT_OPTIONAL_LOCKS: "0", LANGUAGE: "C", ...extra };
+}
+
 export function spawnGit(
   cwd: string,
   args: readonly string[],
   options: GitOptions = {},
 ): ChildProcessWithoutNullStreams {
-  const env = {
-    ...environmentWithoutGitLocation(),
-    GIT_OPTIONAL_LOCKS: "0",
-    // Git's messages are matched in English. Unlike LC_MESSAGES, this also overrides LC_ALL.
-    LANGUAGE: "C",
-    ...options.env,
-  };
+  const env = gitEnvironment(options.env);
   // Detached, so that Ctrl-C cannot kill the very command that records the interruption.
   const child = spawn("git", ["-C", cwd, ...args], { env, detached: !options.interactive });
   // A git that exits before reading its input reports why on stderr.
@@ -53,11 +52,9 @@ export function spawnGit(
   return child;
 }
 
-export function explainSpawnError(error: Error): Error {
-  return codeOf(error) === "ENOENT"
-    ? new UserError("no-git", "git is not on the PATH", "install git 2.34 or newer")
-    : error;
-}
+export const noGit = () => new UserError("no-git", "git is not on the PATH", "install git 2.34 or newer");
+
+export const explainSpawnError = (error: Error) => (codeOf(error) === "ENOENT" ? noGit() : error);
 
 /** Runs git and returns its exit status rather than throwing on it. */
 export function tryGit(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<GitResult> {

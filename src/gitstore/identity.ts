@@ -1,15 +1,13 @@
 import { hostname, userInfo } from "node:os";
-import { nulSeparated, tryGit } from "./git.js";
 
 export interface Identity {
   name: string;
   email: string;
 }
 
-/** Who git would credit, or the login name where git has not been told. */
-export async function readIdentity(cwd: string): Promise<Identity> {
-  const { stdout } = await tryGit(cwd, ["config", "-z", "--get-regexp", "^user\\.(name|email)$"]);
-  const config = new Map(nulSeparated(stdout).map((item) => item.split("\n", 2) as [string, string]));
+/** Who git would credit, or the login name where git has not been told. `settings` are from `git config -z`. */
+export function identityFrom(settings: readonly string[]): Identity {
+  const config = new Map(settings.map((item) => item.split("\n", 2) as [string, string]));
   const clean = (text: string | undefined) => text?.replace(/[<>\n]/g, "").trim();
   const { GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL } = process.env;
   return {

@@ -1,7 +1,9 @@
 import type { Redactor } from "../model/secrets/redactor.js";
+import type { Entrance } from "./enter-repository.js";
+import { enterRepository } from "./enter-repository.js";
 import { recoverAbandonedWork } from "./live/recover.js";
 import { RecordStore } from "./record/record-store.js";
-import { findRepository, type Repository } from "./repository.js";
+import type { Repository } from "./repository.js";
 
 /** One repository, opened. Every operation takes this. */
 export interface Project {
@@ -22,14 +24,15 @@ export interface ProjectOptions {
 
 /** Refuses a record it cannot read, then commits whatever a dead process left in its journal. */
 export async function openProject(cwd: string, options: ProjectOptions = {}): Promise<Project> {
-  return openRepository(await findRepository(cwd), options);
+  return openRepository(await enterRepository(cwd), options);
 }
 
-export async function openRepository(repo: Repository, options: ProjectOptions): Promise<Project> {
+export async function openRepository(entrance: Entrance, options: ProjectOptions): Promise<Project> {
+  const { repo } = entrance;
   let redactor: Promise<Redactor> | undefined;
   const project: Project = {
     repo,
-    record: new RecordStore(repo),
+    record: new RecordStore(entrance),
     redactor() {
       redactor ??= import("./secrets.js").then(({ createRedactor }) => createRedactor(repo));
       return redactor;

@@ -23,14 +23,16 @@ export class ObjectReader {
   #buffered = 0;
   #needed = 0;
 
-  constructor(gitDir: string) {
+  /** `running` is such a process that was started beforehand. */
+  constructor(gitDir: string, running?: ChildProcessWithoutNullStreams) {
     this.#gitDir = gitDir;
+    if (running?.exitCode === null && running.signalCode === null) this.#child = this.#listenTo(running);
   }
 
   /** `name` is an object id or a ref. Calls may overlap, and are much faster when they do. */
   read(name: string): Promise<GitObject | undefined> {
     if (/[\n\0]/.test(name)) return Promise.resolve(undefined);
-    this.#child ??= this.#start();
+    this.#child ??= this.#listenTo(spawnGit(this.#gitDir, ["--git-dir=.", "cat-file", "--batch"]));
     const { stdin } = this.#child;
     if (this.#requests.length === 0) holdProcessOpen(this.#child, true);
     if (!stdin.writableCorked) {
@@ -41,8 +43,7 @@ export class ObjectReader {
     return new Promise((resolve, reject) => this.#requests.push({ resolve, reject }));
   }
 
-  #start(): ChildProcessWithoutNullStreams {
-    const child = spawnGit(this.#gitDir, ["--git-dir=.", "cat-file", "--batch"]);
+  #listenTo(child: ChildProcessWithoutNullStreams): ChildProcessWithoutNullStreams {
     let stderr = "";
     child.stderr.on("data", (chunk: Buffer) => {
       stderr = chunk.toString();

@@ -2,8 +2,9 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fieldsOf } from "../../model/json.js";
 import { UserError } from "../../model/user-error.js";
+import type { Entrance } from "../enter-repository.js";
 import { readTextIfPresent } from "../files.js";
-import { type Identity, readIdentity } from "../identity.js";
+import type { Identity } from "../identity.js";
 import { withLock } from "../live/lock.js";
 import type { Repository } from "../repository.js";
 import { noticeOutsideMove } from "../trust/outside-move.js";
@@ -22,18 +23,14 @@ export const changeSignalFile = (repo: Repository) => join(repo.localDir, "chang
 /** The record on refs/skein/state. */
 export class RecordStore {
   readonly objects: RecordObjects;
+  readonly identity: Identity;
   readonly #repo: Repository;
-  #identity: Promise<Identity> | undefined;
   #acceptedSettings: string | undefined;
 
-  constructor(repo: Repository) {
+  constructor({ repo, identity, reader }: Entrance) {
     this.#repo = repo;
-    this.objects = new RecordObjects(repo.commonDir);
-  }
-
-  identity(): Promise<Identity> {
-    this.#identity ??= readIdentity(this.#repo.root);
-    return this.#identity;
+    this.identity = identity;
+    this.objects = new RecordObjects(repo.commonDir, reader);
   }
 
   /** The record now, or at another revision. Refuses a format that this version does not know. */
@@ -83,9 +80,9 @@ export class RecordStore {
 
   /** Writes a commit on top of `base` without moving the ref. Undefined if it would change nothing. */
   async write(base: RecordView, change: Change): Promise<string | undefined> {
-    const [identity, { writeChange }] = await Promise.all([this.identity(), import("./write-commit.js")]);
+    const { writeChange } = await import("./write-commit.js");
     const files = base.commit ? change.files : new Map([[SETTINGS_FILE, DEFAULT_SETTINGS], ...change.files]);
-    return writeChange(this.#repo.commonDir, base, { ...change, files }, identity);
+    return writeChange(this.#repo.commonDir, base, { ...change, files }, this.identity);
   }
 }
 

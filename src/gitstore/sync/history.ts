@@ -85,7 +85,7 @@ export async function writeHistory(
   drafts: readonly CommitDraft[],
 ): Promise<string | undefined> {
   if (drafts.length === 0) return parent;
-  const { name, email } = await project.record.identity();
+  const { name, email } = project.record.identity;
   const me = `${name} <${email}> ${Math.floor(Date.now() / 1000)} +0000`;
   const branch = "refs/skein/import";
   const stream = [`reset ${branch}\n${parent ? `from ${parent}\n` : ""}\n`];

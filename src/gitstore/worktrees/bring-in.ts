@@ -71,7 +71,7 @@ export function bringIn(project: Project, worktree: Worktree, revision: string):
       revision,
     ];
     const result = await tryGit(worktree.path, args, {
-      env: identityEnvironment(await project.record.identity()),
+      env: identityEnvironment(project.record.identity),
     });
     if (result.status === 0) return { kind: "merged", files: [] };
     const files = pathsOf((await readStatus(worktree.path)).files.filter(({ kind }) => kind === "unmerged"));

@@ -116,7 +116,7 @@ async function commitIndex(
   { head, branch }: Status,
   message: Message,
 ): Promise<string | undefined> {
-  const env = identityEnvironment(await project.record.identity());
+  const env = identityEnvironment(project.record.identity);
   const run = (args: string[], input?: string) =>
     git(worktree.path, [...UNATTENDED, ...args], { env, input });
   if (!head || isConcluding(worktree)) {

@@ -90,7 +90,7 @@ export async function mergeWorktree(
     ];
     if (files.length > 0) return { kind: "uncommitted", worktree: target.name, files };
     await exportTree(repo, merged.tree, ours);
-    const env = identityEnvironment(await project.record.identity());
+    const env = identityEnvironment(project.record.identity);
     const commit = await git(
       repo.root,
       [...UNATTENDED, "commit-tree", "-p", ours, "-p", theirs, merged.tree],

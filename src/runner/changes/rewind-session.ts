@@ -66,7 +66,7 @@ export async function rewindOwned(
   const changes = files
     ? await withWorktreeLock(project, worktree, () => undoChanges(session, worktree, later, paths, command))
     : {};
-  const author = redactor.redact((await project.record.identity()).name);
+  const author = redactor.redact(project.record.identity.name);
   const marker: Rewind = {
     kind: "rewind",
     ...nextLink(entries),

@@ -1,11 +1,12 @@
 import { accessSync, constants } from "node:fs";
 import { join } from "node:path";
 import { syncDesk } from "../../gitstore/desk/sync-desk.js";
+import { findRepository } from "../../gitstore/enter-repository.js";
 import { tryGit } from "../../gitstore/git.js";
 import { inBatches } from "../../gitstore/in-batches.js";
 import { openProject, type Project, type ProjectOptions } from "../../gitstore/project.js";
 import { RECORD_REF } from "../../gitstore/record/record-store.js";
-import { findRepository, type Repository } from "../../gitstore/repository.js";
+import type { Repository } from "../../gitstore/repository.js";
 import { listRuns } from "../../gitstore/runs/list-runs.js";
 import { listSessions } from "../../gitstore/sessions/list-sessions.js";
 import { readStoredSession } from "../../gitstore/sessions/read-session.js";

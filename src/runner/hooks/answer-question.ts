@@ -13,17 +13,14 @@ export async function answerQuestion(
   answer: Answer,
 ): Promise<{ session: string; question: string; answer: Answer }> {
   refuseInsideAgentShell("answering a request for permission");
-  const [session, { name }] = await Promise.all([
-    findId(project, "sessions", prefix),
-    project.record.identity(),
-  ]);
+  const session = await findId(project, "sessions", prefix);
   const files = liveSessionFiles(project.repo, session);
   const { events } = files.readJournal();
   const progress = replayEntry(events)?.progress;
   const number = events.filter((event) => event.kind === "question" && event.question).length;
   if (
     progress?.question &&
-    files.send({ kind: "answer", entry: progress.entry.id, number, answer, by: name })
+    files.send({ kind: "answer", entry: progress.entry.id, number, answer, by: project.record.identity.name })
   )
     return { session, question: progress.question, answer };
   throw new UserError(

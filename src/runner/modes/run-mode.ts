@@ -36,13 +36,12 @@ export async function runMode(
   options: TurnOptions,
 ): Promise<EntryOutcome> {
   const { project, header, entries } = session;
-  const [{ agent, model }, workplace, identity] = await Promise.all([
+  const [{ agent, model }, workplace] = await Promise.all([
     chooseSpeaker(session, options),
     workplaceOf(session),
-    project.record.identity(),
   ]);
   const { worktree, redactor } = workplace;
-  const author = redactor.redact(identity.name);
+  const author = redactor.redact(project.record.identity.name);
   if (turnsOf(currentConversation(entries)).length > 0)
     await session.append([{ kind: "reset", ...nextLink(entries), author }]);
   const { attachments, receipt, reasoning } = options;

@@ -1,10 +1,9 @@
-import type { ChatCompletionCreateParamsStreaming } from "openai/resources/chat/completions";
 import { ChatAccumulator, type Chunk } from "./chat-accumulator.js";
 import { endedEarly } from "./classify-failure.js";
 import type { Endpoint } from "./endpoint.js";
 import { dataUrl, type WireMessage, type WireReply } from "./history.js";
 import type { RawReply } from "./model.js";
-import { openAiClient, readEvents } from "./openai-client.js";
+import { streamEvents } from "./openai-client.js";
 import type { Dialect } from "./presets.js";
 import { textOf } from "./replay.js";
 import type { WireRequest } from "./request-model.js";
@@ -26,10 +25,9 @@ export async function requestChatCompletion(endpoint: Endpoint, request: WireReq
     stream_options: { include_usage: true },
     ...request.fields,
     stream: true,
-  } as ChatCompletionCreateParamsStreaming;
+  };
   const reply = new ChatAccumulator(request);
-  const sent = openAiClient(endpoint).chat.completions.create(body, { signal: request.signal });
-  await readEvents<Chunk>(endpoint, sent, reply);
+  await streamEvents<Chunk>(endpoint, { path: "/chat/completions", body, signal: request.signal }, reply);
   return reply.finish() ?? endedEarly(endpoint, reply.usage);
 }
 

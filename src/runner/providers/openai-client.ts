@@ -1,22 +1,21 @@
-import OpenAI from "openai";
+import { OpenAI } from "openai/client";
 import { _iterSSEMessages } from "openai/core/streaming";
 import type { Usage } from "../../model/session/entry.js";
 import { connectionFailure, streamFailure } from "./classify-failure.js";
 import type { Endpoint } from "./endpoint.js";
 import { clientOptions } from "./http-fetch.js";
 
-export function openAiClient(endpoint: Endpoint): OpenAI {
-  return new OpenAI({ ...clientOptions(endpoint), baseURL: endpoint.baseUrl });
-}
-
-/** Reads events below the SDK's own stream, which would drop the usage that comes with an error. */
-export async function readEvents<Event extends object>(
+/** Posts a request and reads its events below the SDK's own stream, which would drop the usage that comes with an error. */
+export async function streamEvents<Event extends object>(
   endpoint: Endpoint,
-  sent: { asResponse(): Promise<Response> },
+  { path, body, signal }: { path: string; body: object; signal: AbortSignal },
   reply: { add(event: Event): void; usage: Usage | undefined },
 ): Promise<void> {
+  // The build leaves the client's other APIs out; see scripts/stand-ins/.
+  const client: Pick<OpenAI, "post"> = new OpenAI({ ...clientOptions(endpoint), baseURL: endpoint.baseUrl });
   try {
-    for await (const { data } of _iterSSEMessages(await sent.asResponse(), new AbortController())) {
+    const response = await client.post(path, { body, stream: true, signal }).asResponse();
+    for await (const { data } of _iterSSEMessages(response, new AbortController())) {
       if (!data.trim() || data.startsWith("[DONE]")) continue;
       const event: Event & { error?: unknown; type?: string; object?: string } = JSON.parse(data);
       reply.add(event);

@@ -1,5 +1,4 @@
 import type {
-  ResponseCreateParamsStreaming,
   ResponseOutputItem,
   ResponseStreamEvent,
   ResponseUsage,
@@ -9,7 +8,7 @@ import { endedEarly, streamFailure } from "./classify-failure.js";
 import type { Endpoint } from "./endpoint.js";
 import { dataUrl, type WireMessage } from "./history.js";
 import type { RawReply } from "./model.js";
-import { openAiClient, readEvents } from "./openai-client.js";
+import { streamEvents } from "./openai-client.js";
 import { partsOf, ReplyLayout, type ReplyPart, textOf } from "./replay.js";
 import type { WireRequest } from "./request-model.js";
 
@@ -32,13 +31,9 @@ export async function requestResponse(endpoint: Endpoint, request: WireRequest):
     include: ["reasoning.encrypted_content"],
     ...request.fields,
     stream: true,
-  } as ResponseCreateParamsStreaming;
+  };
   const reply = new ResponseAccumulator(endpoint, request);
-  await readEvents(
-    endpoint,
-    openAiClient(endpoint).responses.create(body, { signal: request.signal }),
-    reply,
-  );
+  await streamEvents(endpoint, { path: "/responses", body, signal: request.signal }, reply);
   return reply.finished ?? endedEarly(endpoint, reply.usage);
 }
 

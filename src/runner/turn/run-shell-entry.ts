@@ -13,13 +13,13 @@ export async function runShellEntry(
   run: { command: string; private: boolean },
   options: EntryControls & { receipt?: string },
 ): Promise<EntryOutcome> {
-  const [workplace, identity] = await Promise.all([workplaceOf(session), session.project.record.identity()]);
+  const workplace = await workplaceOf(session);
   const { redactor, cwd } = workplace;
   const draft: ShellRun = {
     kind: "shell",
     ...nextLink(session.entries),
     status: "interrupted",
-    author: redactor.redact(identity.name),
+    author: redactor.redact(session.project.record.identity.name),
     private: run.private,
     receipt: options.receipt,
     command: redactor.redact(run.command),

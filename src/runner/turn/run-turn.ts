@@ -61,11 +61,7 @@ export async function runTurn(
   options: TurnOptions,
 ): Promise<EntryOutcome> {
   const { project } = session;
-  const [speaker, workplace, identity] = await Promise.all([
-    chooseSpeaker(session, options),
-    workplaceOf(session),
-    project.record.identity(),
-  ]);
+  const [speaker, workplace] = await Promise.all([chooseSpeaker(session, options), workplaceOf(session)]);
   if (lastSpeaker(session)) await switchSpeaker(session, speaker);
   const { model } = speaker;
   const narrowed = options.tools?.filter((tool) => speaker.agent.tools?.includes(tool) ?? true);
@@ -76,7 +72,7 @@ export async function runTurn(
     ...nextLink(session.entries),
     // What the entry says if this process dies.
     status: "interrupted",
-    author: workplace.redactor.redact(identity.name),
+    author: workplace.redactor.redact(project.record.identity.name),
     agent: agent.name,
     model: model.ref,
     reasoning: options.reasoning ?? agent.thinking,

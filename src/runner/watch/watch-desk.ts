@@ -216,7 +216,7 @@ class Watcher {
 function warmUp(project: Project): Promise<unknown> {
   return Promise.allSettled([
     project.redactor(),
-    project.record.identity(),
+
     import("../providers/chat-completions.js"),
   ]);
 }

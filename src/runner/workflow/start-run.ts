@@ -35,7 +35,6 @@ export async function startRun(
   target: WorkflowTarget | LoadedWorkflow,
   options: StartOptions = {},
 ): Promise<Run> {
-  const identity = project.record.identity();
   const loaded =
     typeof target === "object" && "problems" in target ? target : await loadWorkflow(project, target);
   const checked = validWorkflow(loaded);
@@ -62,7 +61,7 @@ export async function startRun(
       workflow: workflow.name,
       title: redactor.redact(workflow.title),
       created: new Date().toISOString(),
-      author: redactor.redact((await identity).name),
+      author: redactor.redact(project.record.identity.name),
       clone: cloneId(project.repo),
       ...root,
       folder: options.folder ?? ".",

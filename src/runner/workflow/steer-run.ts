@@ -148,8 +148,7 @@ export async function decideGate(
 export const isOwnedHere = (project: Project, run: Run) => run.state.owner === cloneId(project.repo);
 
 async function whoAsks(project: Project): Promise<Redacted> {
-  const [redactor, { name }] = await Promise.all([project.redactor(), project.record.identity()]);
-  return redactor.redact(name);
+  return (await project.redactor()).redact(project.record.identity.name);
 }
 
 /** Hands the request to the run's living owner and waits for it to act, or else becomes the owner. */
