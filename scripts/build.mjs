@@ -33,10 +33,21 @@ const program = await build({
   plugins: [...options.plugins, await mergeEverydayChunks(options)],
 });
 
+/** As getters on one object. esbuild's own conversion defines each name twice, with helpers in every chunk. */
+function withPlainExports(chunk) {
+  return chunk.replace(/export\{([^{}]*)\};\n$/, (_statement, list) => {
+    const getters = list
+      .split(",")
+      .map((item) => item.split(" as "))
+      .map(([local, name = local]) => `get ${name}(){return ${local}}`);
+    return `module.exports={${getters}};`;
+  });
+}
+
 // esbuild splits only ES modules, and Node 20 can cache the bytecode only of scripts.
 const scripts = await Promise.all(
   program.outputFiles.map(async ({ path, text }) => {
-    const { code } = await transform(text, {
+    const { code } = await transform(withPlainExports(text), {
       format: "cjs",
       target: "node20",
       minify: true,

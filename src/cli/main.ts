@@ -5,4 +5,6 @@ const args = process.argv.slice(2);
 const io = processIo(args.length > 0 && !args.includes("--help"));
 execute(args.length === 0 && io.interactive ? ["chat"] : args, io).then(() => {
   process.exitCode = io.exitCode;
+  // Once nothing is left to do, this spares Node freeing all that it holds.
+  process.once("beforeExit", () => process.exit());
 });

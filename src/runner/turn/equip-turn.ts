@@ -40,9 +40,9 @@ export async function equipTurn(turn: ActiveTurn): Promise<Equipment> {
       : undefined;
   own.push(...(skills?.tools ?? []));
   const parts = [
-    agent.prompt.trim(),
-    `The working folder is ${turn.cwd}; use paths relative to it. [secret:…] stands for a hidden value: keep it as it is when editing its file.`,
-    ...standingInstructions(turn),
+    turn.redactor.redact(agent.prompt.trim()),
+    `The working folder is ${turn.redactor.redact(turn.cwd)}; use paths relative to it. [secret:…] stands for a hidden value: keep it as it is when editing its file.`,
+    ...standingInstructions(turn).map((text) => turn.redactor.redact(text)),
   ];
   const wantsServers =
     (agent.tools ?? DEFAULT_TOOLS).some((name) => name.startsWith("mcp")) && has("servers");
@@ -51,7 +51,7 @@ export async function equipTurn(turn: ActiveTurn): Promise<Equipment> {
   const inert = [hooks, servers, skills].flatMap((part): Pick<TrustItem, "kind">[] => part?.inert ?? []);
   if (inert.length > 0) warnOnce(project, `${trustBanner(inert)}; run \`skein trust\` to decide`);
   return {
-    system: turn.redactor.redact(parts.join("\n\n").trim()),
+    system: parts.join("\n\n").trim(),
     get tools() {
       return [...own, ...(servers?.tools() ?? [])].filter((tool) => may(tool.listedAs ?? tool.name));
     },

@@ -1,0 +1,101 @@
+import {
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+
+/** Set by the build; it changes whenever any chunk does. */
+declare const BUILD_ID: string;
+
+const UNUSED_MS = 24 * 60 * 60 * 1000;
+const INDEX_BYTES = 32_768;
+
+export interface Chunk {
+  source: string;
+  bytecode?: Buffer;
+}
+
+/**
+ * The chunks that one command has used, with V8's bytecode, in one file: a line of JSON with each chunk's name
+ * and two lengths, then each source and bytecode. Failing to read or write it only makes a start slower.
+ */
+export class BytecodeCache {
+  readonly #path: string | undefined;
+  readonly #places = new Map<string, [start: number, sourceLength: number, length: number]>();
+  #file = -1;
+  /** Every chunk is read into this, since fresh memory costs more than the reading. */
+  #buffer = Buffer.allocUnsafeSlow(1 << 20);
+
+  constructor(command: string) {
+    // A relative path would put the cache, which is code, in whatever checkout skein runs in.
+    const home = [process.env.XDG_CACHE_HOME, process.env.HOME && join(process.env.HOME, ".cache")].find(
+      (folder) => folder?.startsWith("/"),
+    );
+    this.#path =
+      home && join(home, "skein", "bytecode", `${BUILD_ID}-${process.version}-${process.arch}-${command}`);
+    try {
+      if (this.#path) this.#readIndex(this.#path);
+    } catch {
+      this.#places.clear();
+    }
+  }
+
+  /** Its bytecode is good until the next call. */
+  get(name: string): Chunk | undefined {
+    const place = this.#places.get(name);
+    if (!place) return undefined;
+    const [start, sourceLength, length] = place;
+    if (length > this.#buffer.length) this.#buffer = Buffer.allocUnsafeSlow(length);
+    if (readSync(this.#file, this.#buffer, 0, length, start) < length) return undefined;
+    return {
+      source: this.#buffer.toString("latin1", 0, sourceLength),
+      bytecode: this.#buffer.subarray(sourceLength, length),
+    };
+  }
+
+  /** Replaces these chunks, and keeps the others. */
+  save(fresh: ReadonlyMap<string, Chunk>): void {
+    if (!this.#path) return;
+    try {
+      const index: [string, number, number][] = [];
+      const parts: Buffer[] = [];
+      for (const name of new Set([...fresh.keys(), ...this.#places.keys()])) {
+        const { source, bytecode } = fresh.get(name) ?? this.get(name) ?? {};
+        if (!source || !bytecode) continue;
+        index.push([name, source.length, bytecode.length]);
+        parts.push(Buffer.from(source, "latin1"), Buffer.from(bytecode));
+      }
+      const [folder, temporary] = [dirname(this.#path), `${this.#path}.${process.pid}`];
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      writeFileSync(temporary, Buffer.concat([Buffer.from(`${JSON.stringify(index)}\n`), ...parts]), {
+        flush: true,
+      });
+      renameSync(temporary, this.#path);
+      for (const other of readdirSync(folder).filter((name) => !name.startsWith(BUILD_ID))) {
+        if (Date.now() - statSync(join(folder, other)).mtimeMs > UNUSED_MS) rmSync(join(folder, other));
+      }
+    } catch {
+      // The next start is slower, and nothing else.
+    }
+  }
+
+  /** The file stays open, so that another process replacing it changes nothing here. */
+  #readIndex(path: string): void {
+    this.#file = openSync(path, "r");
+    const head = this.#buffer.subarray(0, readSync(this.#file, this.#buffer, 0, INDEX_BYTES, 0));
+    let at = head.indexOf(10) + 1;
+    const index: [string, number, number][] = JSON.parse(head.toString("latin1", 0, at));
+    for (const [name, sourceLength, bytecodeLength] of index) {
+      this.#places.set(name, [at, sourceLength, sourceLength + bytecodeLength]);
+      at += sourceLength + bytecodeLength;
+    }
+    if (at !== fstatSync(this.#file).size) this.#places.clear();
+  }
+}
