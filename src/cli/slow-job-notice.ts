@@ -5,24 +5,28 @@ const QUIET_MS = 700;
 const REDRAW_MS = 100;
 
 /** Shows what a job is doing once it has gone on long enough for a person to wonder. */
-export function slowJobNotice(io: Io): (doing?: string) => void {
-  let latest = "";
+export function slowJobNotice(io: Pick<Io, "progress">): (doing?: string) => void {
+  let latest: string | undefined;
   let timer: NodeJS.Timeout | undefined;
   let shown = false;
+  let idleSince = Date.now();
+  let dueAt = idleSince + QUIET_MS;
   const draw = () => {
     shown = true;
-    timer = undefined;
-    io.progress?.([dim(latest)]);
+    dueAt = Date.now() + REDRAW_MS;
+    io.progress?.([dim(latest ?? "")]);
   };
   return (doing) => {
-    if (doing !== undefined) {
-      latest = doing;
-      timer ??= setTimeout(draw, shown ? REDRAW_MS : QUIET_MS).unref();
-      return;
-    }
+    const now = Date.now();
+    // Jobs that follow each other closely are one wait to the person.
+    if (latest === undefined && now - idleSince > QUIET_MS) dueAt = now + QUIET_MS;
+    latest = doing;
     clearTimeout(timer);
-    timer = undefined;
-    if (shown) io.progress?.([]);
-    shown = false;
+    if (doing === undefined) {
+      if (shown) io.progress?.([]);
+      shown = false;
+      idleSince = now;
+    } else if (now >= dueAt) draw();
+    else timer = setTimeout(draw, dueAt - now).unref();
   };
 }

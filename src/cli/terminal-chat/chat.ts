@@ -33,6 +33,8 @@ export interface Job {
   stopper: AbortController;
   /** The turn is waiting for permission. */
   asking?: boolean;
+  /** What a slow step says that it is doing. */
+  doing?: string;
 }
 
 export interface ChatListener {
@@ -62,7 +64,14 @@ export class Chat {
   #working: Promise<void> | undefined;
 
   constructor(project: Project, settings: ChatSettings, io: Io, terminal: Terminal, listener: ChatListener) {
-    this.project = { ...project, warn: (message) => this.warn(message) };
+    this.project = {
+      ...project,
+      warn: (message) => this.warn(message),
+      // The command line's own progress would be drawn across the composer.
+      progress: (doing) => {
+        if (this.job) this.job.doing = doing;
+      },
+    };
     this.settings = settings;
     this.transcript = new Transcript(terminal);
     this.#io = io;

@@ -1,6 +1,7 @@
 import { oneLine } from "../../model/one-line.js";
 import { currentConversation } from "../../model/session/conversations.js";
 import { turnsOf } from "../../model/session/entry.js";
+import { shellSignOf } from "../../model/session/parse-message.js";
 import { formatClock, meterItems } from "../../render/terminal/meter.js";
 import {
   bold,
@@ -63,7 +64,7 @@ function activityRows({ chat: { job, queue }, width, now }: FrameInput): Styled[
   if (!job) return [];
   const elapsed = now - job.started;
   const spinner = cyan(SPINNER.charAt(Math.floor(elapsed / SPIN_MS) % SPINNER.length));
-  const doing = job.stopper.signal.aborted ? "Stopping…" : "Working…";
+  const doing = job.stopper.signal.aborted ? "Stopping…" : `${job.doing ?? "Working"}…`;
   const activity = job.asking
     ? flow(
         ANSWER_KEYS.map(({ key, meaning }) => styled`${bold(key)} ${meaning}`),
@@ -87,7 +88,7 @@ function lookOf({ chat, prompt }: FrameInput): {
   sign: string;
   label?: string;
 } {
-  const bangs = /^\s*(!!?)(?!\[[^\s[])/.exec(prompt.composer.text)?.[1];
+  const bangs = shellSignOf(prompt.composer.text);
   if (prompt.menu?.kind === "history") return { colour: cyan, sign: "❯", label: "Search earlier messages" };
   if (bangs === "!!") return { colour: magenta, sign: "$", label: "Run (private) · not sent to AI" };
   if (bangs) return { colour: yellow, sign: "$", label: "Run · the agent sees the output" };

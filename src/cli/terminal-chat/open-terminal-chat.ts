@@ -44,7 +44,7 @@ export async function openTerminalChat(settings: ChatSettings, io: Io): Promise<
     if (typeof session !== "string") {
       // History is a convenience: with no session, or a damaged one, it starts empty.
       await latestSession(project)
-        .then((id) => readSession({ ...project, warn() {} }, id))
+        .then((id) => readSession({ ...project, warn() {}, progress() {} }, id))
         .then(
           ({ entries }) => prompt.history.learn(entries),
           () => {},

@@ -8,6 +8,8 @@ import { findId } from "../record/find-id.js";
 import type { RecordView } from "../record/record-view.js";
 import { readLiveSession } from "./live-session.js";
 
+const MANY_ENTRIES = 200;
+
 export const headerPath = (id: string) => `${recordPath("sessions", id)}/session.md`;
 export const turnsPath = (id: string) => `${recordPath("sessions", id)}/turns`;
 
@@ -51,8 +53,11 @@ export async function readStoredSession(
   }
   const position = (name: string) => Number.parseInt(name, 10);
   const files = (await view.list(turnsPath(id))).toSorted((a, b) => position(a.name) - position(b.name));
+  const unread = files.filter(({ oid }) => !cached.has(oid)).length;
+  const progress = unread > MANY_ENTRIES ? project.progress : undefined;
   const parse = async (path: string, oid: string): Promise<Entry | undefined> => {
     const [text, { parseEntry }] = await Promise.all([view.objects.text(oid), parser()]);
+    progress?.(`Reading a long session: ${Math.floor((100 * parsed.size) / unread)}%`);
     try {
       const { entry, complete } = parseEntry(path, text);
       if (complete) parsed.set(oid, entry);
@@ -68,6 +73,7 @@ export async function readStoredSession(
       ({ name, oid }) => (cached.get(oid) as Entry | undefined) ?? parse(`${turnsPath(id)}/${name}`, oid),
     ),
   );
+  progress?.();
   cache.add(parsed);
   return { header, entries: entries.filter((entry) => entry !== undefined), warnings };
 }

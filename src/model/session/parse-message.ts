@@ -5,9 +5,13 @@ import { usageError } from "../user-error.js";
 export type Composed =
   { kind: "prompt"; text: string; capped: boolean } | { kind: "shell"; command: string; private: boolean };
 
-/** What a person's message asks for. `![` opens a Markdown image, and `\!` a message that starts with `!`. */
+/** The `!` or `!!` that makes a message a shell command. `![` opens a Markdown image. */
+export const shellSignOf = (message: string) => /^\s*(!!?)(?!\[[^\s[])/.exec(message)?.[1];
+
+/** What a person's message asks for. `\!` opens a message that starts with `!`. */
 export function parseMessage(message: string): Composed {
-  const [, bangs, command = ""] = /^\s*(!!?)(?!\[[^\s[])([\s\S]*)/.exec(message) ?? [];
+  const bangs = shellSignOf(message);
+  const command = message.trimStart().slice(bangs?.length);
   if (!(bangs ? command : message).trim()) {
     throw usageError(
       "empty-message",
