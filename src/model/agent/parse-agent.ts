@@ -3,6 +3,7 @@ import { parseFrontMatter } from "../front-matter.js";
 import { validate } from "../generated/agent.js";
 import { parseLooseFrontMatter } from "../loose-front-matter.js";
 import { REASONING_LEVELS } from "../session/choices.js";
+import { tidySettings } from "../tidy-settings.js";
 import { usageError } from "../user-error.js";
 import { checkYamlFile } from "../yaml-file.js";
 import type { Agent } from "./agent.js";
@@ -13,7 +14,7 @@ const nameOf = (path: string) => path.replace(/^.*\/|\.md$/g, "");
 /** One of skein's own agent files, named by its path. Throws an error that says where it is wrong. */
 export function parseAgentFile(path: string, text: string): Agent {
   const { yaml, body } = parseFrontMatter(path, text.replace(/\r\n?/g, "\n").trimStart());
-  const { tools, ...settings } = checkYamlFile(yaml, validate);
+  const { tools, ...settings } = checkYamlFile(tidySettings(yaml), validate);
   const known = listOf(tools)?.map((listed, index) => {
     const tool = toolNamed(listed);
     if (tool) return tool;

@@ -15,6 +15,11 @@ test("bare carriage returns and no-break spaces do not hide an agent's limits", 
   expect(parseClaudeAgent("a.md", "---\rdescription: x\rtools:\u00a0Read\r---\rx").tools).toEqual(["read"]);
 });
 
+test("a blank value counts as left out, and a number is text", () => {
+  const agent = parseAgentFile("a.md", '---\nmodel: ""\ndescription: 12\n---\nx');
+  expect([agent.model, agent.description]).toEqual([undefined, "12"]);
+});
+
 test("an unknown tool is located", () => {
   expect(() => parseAgentFile("a.md", "---\ntools:\n  - read\n  - bsh\n---\n")).toThrow(
     'a.md:4:5: there is no tool "bsh"',
