@@ -38,9 +38,15 @@ const STAND_INS = [
     // Two thirds of the package is one class for each of its other APIs, and skein only calls `post`.
     unused: /^import .*"\.\/resources\/.*\n|^ +this\.\w+ = new API\..*\n|^OpenAI\.\w+ = [A-Z]\w+;\n/gm,
   },
+  {
+    files: /node_modules\/string-width\/index\.js$/,
+    module: "string-width",
+    names: "rgiEmojiRegex",
+    unused: /^const rgiEmojiRegex = .*/m,
+  },
 ];
 
-/** Binds some names in two libraries to lighter stand-ins; each file in stand-ins/ says why. */
+/** Binds some names in three libraries to lighter stand-ins; each file in stand-ins/ says why. */
 export const standIns = {
   name: "stand-ins",
   setup(plugin) {

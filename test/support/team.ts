@@ -57,7 +57,10 @@ const GIT_SHIM = `#!/bin/sh
 echo "$*" >> "$CALLS"
 if [ "$(grep -cE -e "$KILL_ON" "$CALLS")" -lt "$KILL_AT" ]; then exec "$REAL_GIT" "$@"; fi
 case "$KILL_WHEN $*" in *cat-file*) ;; after*) "$REAL_GIT" "$@" ;; esac
-kill -9 $PPID
+# Some git commands are started by a shell of skein's, so skein may be further up.
+pid=$PPID
+until ps -o args= -p "$pid" | grep -q 'skein\\.js'; do pid=$(ps -o ppid= -p "$pid" | tr -d ' '); [ "\${pid:-0}" -gt 1 ] || exit; done
+kill -9 "$pid"
 `;
 
 /** A bare remote and clones of it, each with a data folder of its own. The model echoes unless `replies` says otherwise. */

@@ -10,16 +10,16 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { promisify } from "node:util";
+
 import type { PromiseFsClient } from "isomorphic-git";
 
 const MOST_OPEN_FILES = 64;
 
 let written = 0;
 
-const unsupported = async () => {
-  throw new Error("this file system only writes loose objects");
-};
+// Built once: isomorphic-git calls `readFile` for every object, to see whether it returns a promise.
+const UNSUPPORTED = new Error("this file system only writes loose objects");
+const unsupported = () => Promise.reject(UNSUPPORTED);
 
 /**
  * The file system given to isomorphic-git, whose own writes can leave an empty object after a crash.
@@ -73,7 +73,7 @@ export class ObjectBatch {
 
 async function writeAndFlush(descriptor: number, content: Uint8Array): Promise<void> {
   writeFileSync(descriptor, content);
-  await promisify(fsync)(descriptor);
+  await new Promise<void>((done, fail) => fsync(descriptor, (error) => (error ? fail(error) : done())));
 }
 
 const ABSENT = Object.assign(new Error("no such object"), { code: "ENOENT" });
