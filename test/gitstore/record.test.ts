@@ -4,7 +4,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { tryLock } from "../../src/gitstore/live/lock.js";
-import { call, eventually, sandbox } from "../support/sandbox.js";
+import { call, eventually, isRunning, sandbox } from "../support/sandbox.js";
 
 const texts = async (box, id) =>
   (await box.json("session", "show", id)).turns.map(({ user, text }) => [user, text]);
@@ -136,6 +136,43 @@ test("a lock that a killed git left on the ref is cleared", async () => {
   utimesSync(box.path(".git/refs/skein/state.lock"), 1, 1);
   const { session } = await box.json("chat", "hi");
   expect(await texts(box, session)).toEqual([["hi", "ok"]]);
+});
+
+/** The processes that read objects and move the ref for this skein. They share a process group. */
+function gitHelpersOf({ pid }) {
+  const listing = spawnSync("ps", ["-A", "-o", "pid=,ppid=,pgid=,args="], { encoding: "utf8" }).stdout;
+  const rows = listing.split("\n").map((line) => line.trim().split(/\s+/));
+  const [reader] = rows.find((row) => row[1] === String(pid) && row.includes("cat-file"));
+  const others = rows.filter(([own, , group]) => group === reader && own !== reader);
+  return [reader, ...others.map(([own]) => own)].map(Number);
+}
+
+test.each([
+  ["the reader", (pids) => pids.slice(0, 1)],
+  ["the ref's shell", (pids) => pids.slice(1)],
+])("a turn is recorded though %s was killed during it", async (_name, choose) => {
+  const box = await sandbox({
+    replies: [call("bash", { command: "until [ -e go ]; do sleep 0.02; done" }), "done"],
+  });
+  const running = box.start(["chat", "hi", "--json"]);
+  await eventually(() => expect(box.server.requests).toHaveLength(1));
+  const victims = choose(gitHelpersOf(running));
+  expect(victims).toHaveLength(1);
+  process.kill(victims[0], "SIGKILL");
+  await eventually(() => expect(isRunning(victims[0])).toBe(false));
+  box.write("go", "");
+  expect(await running.done).toMatchObject({ status: 0 });
+  expect(box.git("log", "-p", "skein/state")).toContain("+done");
+});
+
+test("a killed skein leaves none of its git processes behind", async () => {
+  const box = await sandbox({ replies: [{ text: "Begun", hang: true }] });
+  const running = box.start(["chat", "hi"]);
+  await eventually(() => expect(box.server.requests).toHaveLength(1));
+  const helpers = gitHelpersOf(running);
+  expect(helpers).toHaveLength(2);
+  running.kill("SIGKILL");
+  await eventually(() => expect(helpers.filter(isRunning)).toEqual([]));
 });
 
 test("git gc is started once loose objects pile up", async () => {

@@ -140,9 +140,7 @@ test("a definition merges by line, and a true conflict lands on the desk with bo
   await a.sync();
 
   b.write(AGENT, prompt("from b", "FOUR"));
-  expect((await b.killed(["sync"], { on: "update-ref .*skein/state", at: 2, when: "after" })).status).toBe(
-    null,
-  );
+  expect((await b.killed(["sync"], { on: "update-ref", at: 2, when: "after" })).status).toBe(null);
   expect(await b.skein("sync")).toMatchObject({ status: 3, stderr: expect.stringContaining(AGENT) });
   expect(b.read(AGENT)).toBe(prompt("<<<<<<< here\nfrom b\n=======\nfrom a\n>>>>>>> origin", "FOUR"));
   expect(remote.show("agents/helper.md")).toBe(prompt("from a", "FOUR").trim());

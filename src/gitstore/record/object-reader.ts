@@ -2,6 +2,9 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { explainSpawnError, gitFailure, spawnGit } from "../git.js";
 import { holdProcessOpen } from "../hold-open.js";
 
+/** A reader that was started beforehand has further pipes, which others use. */
+const OWN_PIPES = 3;
+
 export interface GitObject {
   oid: string;
   type: string;
@@ -34,7 +37,7 @@ export class ObjectReader {
     if (/[\n\0]/.test(name)) return Promise.resolve(undefined);
     this.#child ??= this.#listenTo(spawnGit(this.#gitDir, ["--git-dir=.", "cat-file", "--batch"]));
     const { stdin } = this.#child;
-    if (this.#requests.length === 0) holdProcessOpen(this.#child, true);
+    if (this.#requests.length === 0) holdProcessOpen(this.#child, true, OWN_PIPES);
     if (!stdin.writableCorked) {
       stdin.cork();
       process.nextTick(() => stdin.uncork());
@@ -87,6 +90,6 @@ export class ObjectReader {
     this.#requests = [];
     this.#answered = 0;
     // An idle reader must not keep the process alive; git exits when its input closes.
-    if (this.#child) holdProcessOpen(this.#child, false);
+    if (this.#child) holdProcessOpen(this.#child, false, OWN_PIPES);
   }
 }

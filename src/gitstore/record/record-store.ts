@@ -13,6 +13,7 @@ import { DEFAULT_SETTINGS, FORMAT, newerFormat, SETTINGS_FILE } from "./definiti
 import { moveRef } from "./move-ref.js";
 import { RecordObjects } from "./record-objects.js";
 import { RecordView } from "./record-view.js";
+import { RefUpdater } from "./ref-updater.js";
 import type { Change } from "./write-commit.js";
 
 export const RECORD_REF = "refs/skein/state";
@@ -25,9 +26,11 @@ export class RecordStore {
   readonly objects: RecordObjects;
   readonly identity: Identity;
   readonly #repo: Repository;
+  readonly #updater: RefUpdater;
   #acceptedSettings: string | undefined;
 
-  constructor({ repo, identity, reader }: Entrance) {
+  constructor({ repo, identity, reader, updateShell }: Entrance) {
+    this.#updater = new RefUpdater(repo.commonDir, updateShell);
     this.#repo = repo;
     this.identity = identity;
     this.objects = new RecordObjects(repo.commonDir, reader);
@@ -62,11 +65,12 @@ export class RecordStore {
   advance(build: (view: RecordView) => Promise<string | undefined>): Promise<RecordView> {
     return withLock(join(this.#repo.localDir, "record.lock"), async () => {
       for (;;) {
+        this.#updater.prepare();
         const view = await this.view();
         await noticeOutsideMove(this.#repo, view, changeSignalFile(this.#repo));
         const commit = await build(view);
         if (commit === undefined || commit === view.commit) return view;
-        if (!(await moveRef(this.#repo, RECORD_REF, view.commit, commit))) {
+        if (!(await moveRef(this.#repo, RECORD_REF, view.commit, commit, this.#updater))) {
           // A packed ref can exist and yet name no commit.
           if (!view.commit && !(await this.view()).commit) throw brokenRef(this.#repo);
           continue;
