@@ -40,7 +40,7 @@ function withPlainExports(chunk) {
       .split(",")
       .map((item) => item.split(" as "))
       .map(([local, name = local]) => `get ${name}(){return ${local}}`);
-    return `module.exports={${getters}};`;
+    return `module.exports={__esModule:true,${getters}};`;
   });
 }
 

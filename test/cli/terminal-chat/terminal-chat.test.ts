@@ -28,6 +28,14 @@ test("bare skein opens a chat that writes nothing until a message is sent", asyn
   expect(terminal.screen()).not.toContain("────");
 });
 
+test("a reopened session shows its code in colour", async () => {
+  const box = await sandbox({ replies: ["```python\nreturn value\n```"] });
+  const colouredKeyword = /\[35m\S*return/;
+  await box.skein("chat", "show some code");
+  const terminal = await openChat(box, ["chat", "-c"]);
+  expect(terminal.all("-e")).toMatch(colouredKeyword);
+});
+
 test("a turn streams, folds its steps, shows its edit and moves the meter", async () => {
   const box = await sandbox({
     files: { "src/login.ts": "old\n" },
