@@ -24,15 +24,22 @@ export async function openBench({ seed, runs, peersFolder }) {
     console.error(`${job}: ${who} ${value.toFixed(1)}`);
   }
 
-  /** `sample` returns `{ ms, memory }`. One run warms up, and the median of the rest counts. */
-  async function measure(job, who, sample, options = {}) {
+  /**
+   * Each sampler returns `{ ms, memory }`. One run warms up, and the median of the rest counts.
+   * They take turns, so that a slow minute on the machine is slow for all of them.
+   */
+  async function compare(job, samplers, options = {}) {
     const { times = runs, warmUp = true } = options;
-    const samples = [];
-    if (warmUp) await sample();
-    while (samples.length < Math.min(times, runs)) samples.push(await sample());
-    const { ms, memory } = samples.sort((a, b) => a.ms - b.ms)[Math.floor(samples.length / 2)];
-    record(options === ONCE ? `${job} (one run)` : job, who, ms, memory);
+    const rivals = Object.entries(samplers).map(([who, sample]) => ({ who, sample, samples: [] }));
+    if (warmUp) for (const { sample } of rivals) await sample();
+    for (let round = 0; round < Math.min(times, runs); round++)
+      for (const { sample, samples } of rivals) samples.push(await sample());
+    for (const { who, samples } of rivals) {
+      const { ms, memory } = samples.sort((a, b) => a.ms - b.ms)[Math.floor(samples.length / 2)];
+      record(options === ONCE ? `${job} (one run)` : job, who, ms, memory);
+    }
   }
+  const measure = (job, who, sample, options) => compare(job, { [who]: sample }, options);
 
   /** A repository with its own HOME and nothing else in the environment. */
   function place(files = { "README.md": "# Bench\n" }) {
@@ -88,6 +95,7 @@ export async function openBench({ seed, runs, peersFolder }) {
     peersFolder: peersFolder && resolve(peersFolder),
     results,
     record,
+    compare,
     measure,
     place,
     close,

@@ -52,8 +52,10 @@ async function manySessions(bench) {
     const timed = (job, sample, options) => measure(`${job}, ${size}`, "skein", sample, options);
     const command = (job, args, options) => timed(job, () => place.skein(...args), options);
     const afterTurn = (...args) => turnIn(bench, place, "-s", id).then(() => place.skein(...args));
-    await measure(`One text turn, ${size}`, "an empty record", () => turnIn(bench, empty));
-    await timed("One text turn", () => turnIn(bench, place));
+    await bench.compare(`One text turn, ${size}`, {
+      skein: () => turnIn(bench, place),
+      "an empty record": () => turnIn(bench, empty),
+    });
     await command("First `session list`, no cache", ["session", "list"], ONCE);
     await timed("`session list` after a turn", () => afterTurn("session", "list"));
     await timed("`session search` after a turn", () =>

@@ -4,7 +4,7 @@ import { ONCE, printing, SKEIN, THRICE } from "../bench.mjs";
 import { asMakefile, asYaml, chain, layers } from "../generate-graph.mjs";
 
 export default async function workflows(bench) {
-  const { measure, random, peersFolder } = bench;
+  const { compare, measure, random, peersFolder } = bench;
   const script = (name) => [
     process.execPath,
     join(import.meta.dirname, "../other-runners", name),
@@ -23,10 +23,14 @@ export default async function workflows(bench) {
       "graph.json": JSON.stringify(nodes),
     });
     const huge = nodes.length > 1000;
-    const options = huge ? ONCE : {};
-    await measure(job, "skein", () => place.skein("run", "flow.yaml"), options);
-    await measure(job, "`make -j4`", () => place.run(["make", "-j4"]), options);
-    await measure(job, "bare spawn", () => place.run(script("spawn.mjs")), options);
+    const runners = {
+      skein: () => place.skein("run", "flow.yaml"),
+      "`make -j4`": () => place.run(["make", "-j4"]),
+      "bare spawn": () => place.run(script("spawn.mjs")),
+    };
+    if (!huge && peersFolder && existsSync(join(peersFolder, "node_modules/@langchain/langgraph")))
+      runners.LangGraph = () => place.run([...script("langgraph.mjs"), peersFolder]);
+    await compare(job, runners, huge ? ONCE : {});
     if (huge) {
       const [{ id }] = await place.json("run", "list");
       for (const [job, ...args] of [
@@ -39,8 +43,6 @@ export default async function workflows(bench) {
         ["`run rerun` of the last node", "run", "rerun", id, nodes.at(-1).id],
       ])
         await measure(`${job}, 10,000 nodes`, "skein", () => place.skein(...args), THRICE);
-    } else if (peersFolder && existsSync(join(peersFolder, "node_modules/@langchain/langgraph"))) {
-      await measure(job, "LangGraph", () => place.run([...script("langgraph.mjs"), peersFolder]));
     }
   }
   await nodeKinds(bench);
