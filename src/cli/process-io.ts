@@ -49,7 +49,7 @@ export function processIo(needsProject: boolean): Io {
       return stopper.signal;
     },
     get interactive() {
-      return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+      return Boolean(process.stderr.isTTY && process.stdin.isTTY);
     },
     out: (text) => print(process.stdout, text),
     err: (text) => print(process.stderr, text),

@@ -38,6 +38,14 @@ export function ensureFolder(path: string): void {
   }
 }
 
+interface SiteFile {
+  /** It was in the folder when the rebuild began. */
+  present: boolean;
+  /** The key that it was written with. */
+  before?: string;
+  wanted?: string;
+}
+
 /**
  * One rebuild of a site. Each file has a key that changes when its content would. Only files with
  * skein's mark are ever replaced or removed; the list of keys is a cache that can be lost.
@@ -45,9 +53,7 @@ export function ensureFolder(path: string): void {
 export class SiteFolder {
   readonly #folder: string;
   readonly #version: string;
-  readonly #present: Set<string>;
-  readonly #before: Map<string, string>;
-  readonly #wanted = new Map<string, string>();
+  readonly #files = new Map<string, SiteFile>();
   written = 0;
 
   /** A different `version` outdates every key. */
@@ -55,33 +61,35 @@ export class SiteFolder {
     ensureFolder(folder);
     this.#folder = folder;
     this.#version = version;
-    const inside = SUBFOLDERS.flatMap((name) =>
-      listIfPresent(join(folder, name)).map((file) => `${name}/${file}`),
-    );
-    this.#present = new Set([
-      ...inside,
-      ...listIfPresent(folder).filter((name) => name === "index.html" || name === MANIFEST),
-    ]);
-    const [savedVersion, ...lines] = this.#lines(MANIFEST);
-    this.#before = new Map(
-      savedVersion === version ? lines.map((line) => line.split(" ", 2) as [string, string]) : [],
-    );
+    for (const name of listIfPresent(folder))
+      if (name === "index.html" || name === MANIFEST) this.#files.set(name, { present: true });
+    for (const name of SUBFOLDERS)
+      for (const file of listIfPresent(join(folder, name)))
+        this.#files.set(`${name}/${file}`, { present: true });
+    const lines = this.#lines(MANIFEST);
+    for (const line of lines.shift() === version ? lines : []) {
+      const space = line.indexOf(" ");
+      const file = this.#files.get(line.slice(0, space));
+      if (file) file.before = line.slice(space + 1);
+    }
     this.#assertOwn("index.html");
   }
 
   /** Keeps this file in the site, and says whether it has to be written. The key holds no space. */
   wants(path: string, key: string): boolean {
-    this.#wanted.set(path, key);
-    return this.#before.get(path) !== key || !this.#present.has(path);
+    const file = this.#files.get(path);
+    if (file) file.wanted = key;
+    else this.#files.set(path, { present: false, wanted: key });
+    return file?.before !== key;
   }
 
   keyOf(path: string): string | undefined {
-    return this.#wanted.get(path);
+    return this.#files.get(path)?.wanted;
   }
 
   /** The lines that this version wrote to a file last time. */
   earlierLines(path: string): string[] {
-    return this.#before.has(path) ? this.#lines(path) : [];
+    return this.#files.get(path)?.before === undefined ? [] : this.#lines(path);
   }
 
   write(path: string, content: string): void {
@@ -92,15 +100,17 @@ export class SiteFolder {
 
   /** Removes skein's files that are no longer wanted, and returns how many. */
   finish(): number {
-    const stale = [...this.#present].filter(
-      (path) => !this.#wanted.has(path) && path !== MANIFEST && this.#isOwn(path),
-    );
-    for (const path of stale) rmSync(join(this.#folder, path));
-    if (this.written + stale.length > 0) {
-      const lines = Array.from(this.#wanted, ([path, key]) => `\n${path} ${key}`).join("");
-      writeAtomically(join(this.#folder, MANIFEST), markOf(MANIFEST) + this.#version + lines);
-    }
-    return stale.length;
+    let manifest = markOf(MANIFEST) + this.#version;
+    let removed = 0;
+    this.#files.forEach(({ wanted }, path) => {
+      if (wanted !== undefined) manifest += `\n${path} ${wanted}`;
+      else if (path !== MANIFEST && this.#isOwn(path)) {
+        rmSync(join(this.#folder, path));
+        removed++;
+      }
+    });
+    if (this.written + removed > 0) writeAtomically(join(this.#folder, MANIFEST), manifest);
+    return removed;
   }
 
   #lines(path: string): string[] {
@@ -113,7 +123,7 @@ export class SiteFolder {
   }
 
   #assertOwn(path: string): void {
-    if (!this.#present.has(path) || this.#isOwn(path)) return;
+    if (!this.#files.get(path)?.present || this.#isOwn(path)) return;
     throw usageError(
       "foreign-file",
       `${join(this.#folder, path)} is not part of a skein site, and the site would replace it`,

@@ -3,6 +3,7 @@ import { withLock } from "../../gitstore/live/lock.js";
 import type { Project } from "../../gitstore/project.js";
 import { defaultSiteFolder } from "../../gitstore/report/site-folder.js";
 import { listRuns } from "../../gitstore/runs/list-runs.js";
+import type { Spending } from "../../model/session/totals.js";
 import { ASSETS } from "../../render/html/assets.js";
 import { SCRIPT_PATH, STYLE_PATH } from "../../render/html/document.js";
 import { indexPage } from "../../render/html/index/index-page.js";
@@ -48,13 +49,16 @@ export function buildSite(project: Project, options: SiteOptions = {}): Promise<
     addWorkflowPages(site, workflows);
     await site.write();
 
+    // With thousands of sessions, flatMap is noticeably slower.
+    const spending: Spending[] = [];
+    for (const session of sessions) spending.push(...session.spending);
     // These two go last, since they send readers to the others.
     const overview = {
       project: site.name,
       sessions: sessions.map(({ row }) => row),
       runs,
       workflows,
-      spending: sessions.flatMap(({ spending }) => spending),
+      spending,
     };
     const working = site.livePaths.length > 0;
     const index = indexPage(overview, site.links("index.html"));
