@@ -35,7 +35,9 @@ export function answerOf(turn: Turn): Redacted {
 /** One item for each model request that the entry paid for. */
 export function usagesOf(entry: Entry): Usage[] {
   const sources = entry.kind === "turn" ? entry.steps : [entry];
-  return sources.flatMap((source) => ("usage" in source && source.usage ? [source.usage] : []));
+  return sources
+    .map((source) => ("usage" in source ? source.usage : undefined))
+    .filter((usage) => usage !== undefined);
 }
 
 /** `cost` covers the priced requests, and is absent when none was. */
@@ -47,7 +49,7 @@ export function sumUsage(usages: readonly Usage[]): Usage {
     sum.output += usage.output;
     sum.total += usage.total;
     if (usage.cacheWrite) sum.cacheWrite = (sum.cacheWrite ?? 0) + usage.cacheWrite;
-    if (usage.cost !== undefined) sum.cost = Number(((sum.cost ?? 0) + usage.cost).toFixed(9));
+    if (usage.cost !== undefined) sum.cost = Math.round(((sum.cost ?? 0) + usage.cost) * 1e9) / 1e9;
     if (usage.estimated) sum.estimated = true;
   }
   return sum;
