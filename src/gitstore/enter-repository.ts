@@ -58,7 +58,12 @@ export async function enterRepository(cwd: string): Promise<Entrance> {
   const [found, ...settings] = Buffer.concat(printed).toString().split("\0");
   if (!found) throw explainFailure(cwd, (await closed)[0], Buffer.concat(complaints).toString());
   holdProcessOpen(reader, false);
-  return { repo: repositoryFrom(found), identity: identityFrom(settings), reader, updateShell };
+  try {
+    return { repo: repositoryFrom(found), identity: identityFrom(settings), reader, updateShell };
+  } catch (error) {
+    reader.stdin.end();
+    throw error;
+  }
 }
 
 export async function findRepository(cwd: string): Promise<Repository> {

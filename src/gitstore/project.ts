@@ -1,6 +1,5 @@
 import type { Redactor } from "../model/secrets/redactor.js";
-import type { Entrance } from "./enter-repository.js";
-import { enterRepository } from "./enter-repository.js";
+import { type Entrance, enterRepository } from "./enter-repository.js";
 import { recoverAbandonedWork } from "./live/recover.js";
 import { RecordStore } from "./record/record-store.js";
 import type { Repository } from "./repository.js";
@@ -15,6 +14,8 @@ export interface Project {
   warn(message: string): void;
   /** Says what a job that may take long is doing, and with no text that it is over. */
   progress(doing?: string): void;
+  /** Ends the idle git processes that make it fast. Call it when no operation is running. */
+  close(): void;
 }
 
 export interface ProjectOptions {
@@ -37,10 +38,16 @@ export async function openRepository(entrance: Entrance, options: ProjectOptions
       redactor ??= import("./secrets.js").then(({ createRedactor }) => createRedactor(repo));
       return redactor;
     },
+    close: () => project.record.release(),
     progress: options.onProgress ?? (() => {}),
     warn: options.onWarning ?? ((message) => process.emitWarning(message)),
   };
-  await project.record.view();
-  await recoverAbandonedWork(project);
+  try {
+    await project.record.view();
+    await recoverAbandonedWork(project);
+  } catch (error) {
+    project.close();
+    throw error;
+  }
   return project;
 }

@@ -4,6 +4,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { tryLock } from "../../src/gitstore/live/lock.js";
+import { openProject } from "../../src/gitstore/project.js";
 import { call, eventually, isRunning, sandbox } from "../support/sandbox.js";
 
 const texts = async (box, id) =>
@@ -173,6 +174,19 @@ test("a killed skein leaves none of its git processes behind", async () => {
   expect(helpers).toHaveLength(2);
   running.kill("SIGKILL");
   await eventually(() => expect(helpers.filter(isRunning)).toEqual([]));
+});
+
+test("closing a project ends its git processes, and it still works afterwards", async () => {
+  const box = await sandbox({ replies: "ok" });
+  await box.json("chat", "hi");
+  const project = await openProject(box.root);
+  const helpers = gitHelpersOf(process);
+  expect(helpers).toHaveLength(2);
+  project.close();
+  await project.record.commit(() => ({ subject: "Add a note", files: new Map([["note.md", "text"]]) }));
+  project.close();
+  await eventually(() => expect(helpers.filter(isRunning)).toEqual([]));
+  expect(box.git("show", "skein/state:note.md")).toBe("text");
 });
 
 test("git gc is started once loose objects pile up", async () => {

@@ -46,6 +46,14 @@ export class ObjectReader {
     return new Promise((resolve, reject) => this.#requests.push({ resolve, reject }));
   }
 
+  /** Ends the process, unless it is at work. The next read starts another. */
+  release(): void {
+    if (this.#requests.length > 0) return;
+
+    this.#child?.stdin.end();
+    this.#child = undefined;
+  }
+
   #listenTo(child: ChildProcessWithoutNullStreams): ChildProcessWithoutNullStreams {
     let stderr = "";
     child.stderr.on("data", (chunk: Buffer) => {

@@ -82,6 +82,11 @@ export class RecordStore {
     });
   }
 
+  release(): void {
+    this.objects.release();
+    this.#updater.release();
+  }
+
   /** Writes a commit on top of `base` without moving the ref. Undefined if it would change nothing. */
   async write(base: RecordView, change: Change): Promise<string | undefined> {
     const { writeChange } = await import("./write-commit.js");

@@ -26,8 +26,13 @@ export class RefUpdater {
 
   /** The waiting git holds no lock. */
   prepare(): void {
-    if (!this.#gitStarted) this.#shell?.write("\n");
+    if (!this.#gitStarted && this.#shell?.writable) this.#shell.write("\n");
     this.#gitStarted = true;
+  }
+
+  /** Ends the shell. Later updates start git themselves. */
+  release(): void {
+    this.#shell?.destroy();
   }
 
   /** `update` is one command in git's --stdin format. */

@@ -28,20 +28,25 @@ export function checkProject(cwd: string, onProgress: ProjectOptions["onProgress
     await assertObjectsWhole(repo).finally(onProgress);
     const warnings = new Set<string>();
     const project = await openProject(cwd, { onWarning: (message) => warnings.add(message), onProgress });
-    const record = await readEverything(project);
-    const hint = "`git log -p skein/state -- PATH` shows how a file came to be so; all else stays readable";
-    const findings = [record, ...Array.from(warnings, (message) => warning("record", message, hint))];
-    warnings.clear();
-    findings.push(
-      ...(await attempt("definitions", () => checkDefinitions(project))),
-      ...(await attempt("trust", () => checkTrust(project))),
-    );
-    // What reading the skills, commands, hooks and servers has warned of.
-    const leftOut = Array.from(warnings, (message) =>
-      warning("definitions", message, "correct or remove the file"),
-    );
-    return [...findings, ...leftOut];
+    return checkContents(project, warnings).finally(project.close);
   });
+}
+
+/** `warnings` fills as the project is read. */
+async function checkContents(project: Project, warnings: Set<string>): Promise<Finding[]> {
+  const record = await readEverything(project);
+  const hint = "`git log -p skein/state -- PATH` shows how a file came to be so; all else stays readable";
+  const findings = [record, ...Array.from(warnings, (message) => warning("record", message, hint))];
+  warnings.clear();
+  findings.push(
+    ...(await attempt("definitions", () => checkDefinitions(project))),
+    ...(await attempt("trust", () => checkTrust(project))),
+  );
+  // What reading the skills, commands, hooks and servers has warned of.
+  const leftOut = Array.from(warnings, (message) =>
+    warning("definitions", message, "correct or remove the file"),
+  );
+  return [...findings, ...leftOut];
 }
 
 /** Caches would hide a lost object, so git is asked for each. */

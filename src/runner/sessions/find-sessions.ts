@@ -57,7 +57,8 @@ export async function findWorkspaceSessions(
     .projects.filter(existsSync)
     .map(async (path): Promise<WorkspaceRow[]> => {
       try {
-        const found = await findSessions(await openProject(path, { onWarning }), filter);
+        const project = await openProject(path, { onWarning });
+        const found = await findSessions(project, filter).finally(project.close);
         return found.map((row) => ({ ...row, project: path, group: isRecent(row, now) ? "active" : "past" }));
       } catch (error) {
         onWarning(`${path} is left out: ${messageOf(error)}`);
