@@ -39,6 +39,7 @@ export function ensureFolder(path: string): void {
 }
 
 interface SiteFile {
+  path: string;
   /** It was in the folder when the rebuild began. */
   present: boolean;
   /** The key that it was written with. */
@@ -54,6 +55,8 @@ export class SiteFolder {
   readonly #folder: string;
   readonly #version: string;
   readonly #files = new Map<string, SiteFile>();
+  /** In the order named, so that the same record always gives the same list. */
+  readonly #wanted: SiteFile[] = [];
   written = 0;
 
   /** A different `version` outdates every key. */
@@ -61,11 +64,10 @@ export class SiteFolder {
     ensureFolder(folder);
     this.#folder = folder;
     this.#version = version;
-    for (const name of listIfPresent(folder))
-      if (name === "index.html" || name === MANIFEST) this.#files.set(name, { present: true });
+    const found = (path: string) => this.#files.set(path, { path, present: true });
+    for (const name of listIfPresent(folder)) if (name === "index.html" || name === MANIFEST) found(name);
     for (const name of SUBFOLDERS)
-      for (const file of listIfPresent(join(folder, name)))
-        this.#files.set(`${name}/${file}`, { present: true });
+      for (const file of listIfPresent(join(folder, name))) found(`${name}/${file}`);
     const lines = this.#lines(MANIFEST);
     for (const line of lines.shift() === version ? lines : []) {
       const space = line.indexOf(" ");
@@ -77,10 +79,11 @@ export class SiteFolder {
 
   /** Keeps this file in the site, and says whether it has to be written. The key holds no space. */
   wants(path: string, key: string): boolean {
-    const file = this.#files.get(path);
-    if (file) file.wanted = key;
-    else this.#files.set(path, { present: false, wanted: key });
-    return file?.before !== key;
+    const file = this.#files.get(path) ?? { path, present: false };
+    if (!file.present) this.#files.set(path, file);
+    if (file.wanted === undefined) this.#wanted.push(file);
+    file.wanted = key;
+    return file.before !== key;
   }
 
   keyOf(path: string): string | undefined {
@@ -100,17 +103,15 @@ export class SiteFolder {
 
   /** Removes skein's files that are no longer wanted, and returns how many. */
   finish(): number {
-    let manifest = markOf(MANIFEST) + this.#version;
-    let removed = 0;
-    this.#files.forEach(({ wanted }, path) => {
-      if (wanted !== undefined) manifest += `\n${path} ${wanted}`;
-      else if (path !== MANIFEST && this.#isOwn(path)) {
-        rmSync(join(this.#folder, path));
-        removed++;
-      }
-    });
-    if (this.written + removed > 0) writeAtomically(join(this.#folder, MANIFEST), manifest);
-    return removed;
+    const stale = [...this.#files.values()].filter(
+      ({ path, wanted }) => wanted === undefined && path !== MANIFEST && this.#isOwn(path),
+    );
+    for (const { path } of stale) rmSync(join(this.#folder, path));
+    if (this.written + stale.length > 0) {
+      const lines = this.#wanted.map(({ path, wanted }) => `\n${path} ${wanted}`).join("");
+      writeAtomically(join(this.#folder, MANIFEST), markOf(MANIFEST) + this.#version + lines);
+    }
+    return stale.length;
   }
 
   #lines(path: string): string[] {
