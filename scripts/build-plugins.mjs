@@ -33,10 +33,16 @@ const STAND_INS = [
   },
   {
     files: /node_modules\/openai\/(client|internal\/headers|internal\/utils\/log)\.mjs$/,
-    module: "openai",
+    module: "web-globals",
     names: "Headers, FormData, globalThis",
     // Two thirds of the package is one class for each of its other APIs, and skein only calls `post`.
     unused: /^import .*"\.\/resources\/.*\n|^ +this\.\w+ = new API\..*\n|^OpenAI\.\w+ = [A-Z]\w+;\n/gm,
+  },
+  {
+    files:
+      /node_modules\/@anthropic-ai\/sdk\/(client|core\/middleware|internal\/(headers|trace-headers|utils\/log))\.mjs$/,
+    module: "web-globals",
+    names: "Headers, FormData, globalThis",
   },
   {
     files: /node_modules\/string-width\/index\.js$/,
@@ -46,7 +52,7 @@ const STAND_INS = [
   },
 ];
 
-/** Binds some names in three libraries to lighter stand-ins; each file in stand-ins/ says why. */
+/** Binds some names in four libraries to lighter stand-ins; each file in stand-ins/ says why. */
 export const standIns = {
   name: "stand-ins",
   setup(plugin) {

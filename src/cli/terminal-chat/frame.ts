@@ -64,7 +64,7 @@ function activityRows({ chat: { job, queue }, width, now }: FrameInput): Styled[
   if (!job) return [];
   const elapsed = now - job.started;
   const spinner = cyan(SPINNER.charAt(Math.floor(elapsed / SPIN_MS) % SPINNER.length));
-  const doing = job.stopper.signal.aborted ? "Stopping…" : `${job.doing ?? "Working"}…`;
+  const doing = job.stopper.signal.aborted ? "Stopping…" : (job.doing ?? "Working…");
   const activity = job.asking
     ? flow(
         ANSWER_KEYS.map(({ key, meaning }) => styled`${bold(key)} ${meaning}`),
