@@ -7,8 +7,8 @@ export function targetsOf(results) {
   const fixed = (job, limit) => ({ job, rule: "fixed", value: own(job), limit });
 
   /** `limitOf` gets the best figure among `rivals`, or among all the others. */
-  function against(job, rule, limitOf, { rivals, rivalJob = job, field = "value" } = {}) {
-    const [best] = rowsOf(rivalJob)
+  function against(job, rule, limitOf, { rivals, field = "value" } = {}) {
+    const [best] = rowsOf(job)
       .filter((row) => row[field] && (rivals ? rivals.includes(row.who) : row.who !== "skein"))
       .sort((a, b) => a[field] - b[field]);
     return {
@@ -34,9 +34,7 @@ export function targetsOf(results) {
     half("One more turn on those 1,000 messages"),
     half("One text turn, saved", { field: "memory" }),
     fixed("First request, kB", 4),
-    against("List 10,000 sessions", "a quarter of 1,000 in", (best) => best / 4, {
-      rivalJob: "List 1,000 sessions",
-    }),
+    against("List 10,000 sessions (peers: 1,000)", "a quarter of", (best) => best / 4),
     half("HTML of that session"),
     fixed("Bundle, schemas and docs, MiB", 20),
     half("Workflow of 1 command", recorded),

@@ -1,14 +1,15 @@
 import { contenders } from "../peers.mjs";
 
 export default async function lists(bench) {
-  const { measure, model, random } = bench;
+  const { compare, model, random } = bench;
+  const samplers = {};
   for (const { name, send, resume, multiply, list, open } of contenders(bench).filter(({ list }) => list)) {
-    for (const count of name === "skein" ? [1000, 10_000] : [1000]) {
-      const agent = open();
-      for (const args of [send, resume])
-        await model.turn([`echo ${random.words(80)}`], () => agent.run(...args, random.words(15)));
-      await multiply(agent, count);
-      await measure(`List ${count.toLocaleString("en-US")} sessions`, name, () => list(agent, count));
-    }
+    const count = name === "skein" ? 10_000 : 1000;
+    const agent = open();
+    for (const args of [send, resume])
+      await model.turn([`echo ${random.words(80)}`], () => agent.run(...args, random.words(15)));
+    await multiply(agent, count);
+    samplers[name] = () => list(agent, count);
   }
+  await compare("List 10,000 sessions (peers: 1,000)", samplers);
 }
