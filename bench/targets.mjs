@@ -40,7 +40,7 @@ export function targetsOf(results) {
     half("Workflow of 1 command", recorded),
     half("Chain of 200 commands", recorded),
     half("100 layers of 10 commands", recorded),
-    // Archon 0.9 is on no package registry. Half of its time, where it was measured, was this many times make's.
+    // Archon 0.9 cannot be installed from npm. Half of its time, where it was measured, was this many times make's.
     times("Chain of 200 commands", 2.8, "`make -j4`"),
     times("100 layers of 10 commands", 2.7, "`make -j4`"),
     ...["2", "1,000", "5,000"].map((size) => fixed(`Chat file saved to request sent, ${size} messages`, 150)),
