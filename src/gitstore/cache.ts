@@ -32,6 +32,12 @@ export class ObjectCache<Value> {
     });
   }
 
+  /** Makes it hold `current`, given what was read. Appending is far cheaper than rewriting, until outdated values pile up. */
+  update(read: ReadonlyMap<string, Value>, current: ReadonlyMap<string, Value>): void {
+    if (read.size > 1.25 * current.size) this.replace(current);
+    else this.add(new Map([...current].filter(([oid]) => !read.has(oid))));
+  }
+
   replace(values: ReadonlyMap<string, Value>): void {
     bestEffort(() => writeAtomically(this.#path, lines(values)));
   }

@@ -9,12 +9,13 @@ export async function inBatches<T>(
   doing: string,
   items: readonly T[],
   visit: (item: T) => Promise<unknown>,
+  atOnce = AT_ONCE,
 ): Promise<void> {
-  for (let start = 0; start < items.length; start += AT_ONCE) {
+  for (let start = 0; start < items.length; start += atOnce) {
     project.progress(`${doing}: ${Math.floor((100 * start) / items.length)}%`);
-    const outcomes = await Promise.allSettled(items.slice(start, start + AT_ONCE).map(visit));
+    const outcomes = await Promise.allSettled(items.slice(start, start + atOnce).map(visit));
     const failure = outcomes.find((outcome) => outcome.status === "rejected");
-    if (failure || start + AT_ONCE >= items.length) project.progress();
+    if (failure || start + atOnce >= items.length) project.progress();
     if (failure) throw failure.reason;
   }
 }

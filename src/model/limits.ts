@@ -1,4 +1,4 @@
-/** Sizes in characters unless named otherwise.  */
+/** Sizes in characters unless named otherwise. */
 export const LIMITS = {
   message: 400_000,
   toolOutput: 40_000,

@@ -1,6 +1,7 @@
 import type { SessionHeader } from "../../model/session/entry.js";
 import type { SessionSummary } from "../../model/session/session.js";
 import { ObjectCache } from "../cache.js";
+import { inBatches } from "../in-batches.js";
 import type { Project } from "../project.js";
 import { listSessions } from "../sessions/list-sessions.js";
 import { readStoredSession } from "../sessions/read-session.js";
@@ -21,11 +22,7 @@ export async function filesBySession(
     const { entries = [] } = (await readStoredSession(project, view, header.id)) ?? {};
     current.set(tree, [...new Set(entries.flatMap((entry) => ("files" in entry && entry.files) || []))]);
   };
-  for (let done = 0; done < unread.length; done += READ_AT_ONCE) {
-    project.progress(`Reading sessions: ${done} of ${unread.length}`);
-    await Promise.all(unread.slice(done, done + READ_AT_ONCE).map(read));
-  }
-  project.progress();
+  await inBatches(project, "Reading sessions", unread, read, READ_AT_ONCE);
   if (unread.length > 0 || cached.size !== current.size) cache.replace(current);
   return summaries.map(({ header, tree }) => ({ header, files: current.get(tree) ?? [] }));
 }

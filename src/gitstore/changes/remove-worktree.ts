@@ -7,6 +7,7 @@ import { git, nulSeparated, tryGit } from "../git.js";
 import { commitOf } from "../object-graph.js";
 import type { Project } from "../project.js";
 import { findEnvFiles } from "../secrets.js";
+import { withProgress } from "../with-progress.js";
 import { assertIdle } from "../worktrees/bring-in.js";
 import { withWorktreeLock } from "../worktrees/commit-worktree.js";
 import { discardWorktree } from "../worktrees/create-worktree.js";
@@ -143,8 +144,9 @@ async function discard({ project, ref, worktree, merged }: Branch): Promise<stri
     spent && (await git(repo.root, ["for-each-ref", "--format=%(worktreepath)", `refs/heads/${ref.branch}`]));
   const deleted = spent && (!elsewhere || elsewhere === worktree?.path) ? tip : undefined;
   forgetKeptIndex(repo, ref.id);
-  project.progress(`Removing the worktree ${ref.name}`);
-  if (worktree) await discardWorktree(repo, worktree, deleted);
-  project.progress();
+  if (worktree)
+    await withProgress(project, `Removing the worktree ${ref.name}`, () =>
+      discardWorktree(repo, worktree, deleted),
+    );
   return tip && !deleted ? (ref.branch ?? null) : null;
 }

@@ -49,7 +49,6 @@ export class ObjectReader {
   /** Ends the process, unless it is at work. The next read starts another. */
   release(): void {
     if (this.#requests.length > 0) return;
-
     this.#child?.stdin.end();
     this.#child = undefined;
   }

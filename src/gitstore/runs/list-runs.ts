@@ -28,9 +28,7 @@ export async function listRuns(project: Project): Promise<RunSummary[]> {
     if (run) read.set(oid, summarizeRun(run, oid));
   });
   const stored = resting.flatMap(({ oid }) => cached.get(oid) ?? read.get(oid) ?? []);
-  // Appending is far cheaper than rewriting, until outdated entries pile up.
-  if (cached.size > 1.25 * stored.length) cache.replace(new Map(stored.map((run) => [run.tree, run])));
-  else cache.add(read);
+  cache.update(cached, new Map(stored.map((run) => [run.tree, run])));
   const active = await Promise.all([...live].map((id) => readRun(project, id).catch(leaveOut(id))));
   return [...stored, ...active.flatMap((run) => (run ? summarizeRun(run) : []))].sort((a, b) =>
     a.updated < b.updated ? 1 : -1,

@@ -38,9 +38,7 @@ export async function listSessions(project: Project): Promise<SessionSummary[]> 
     summaries.push(...rows);
   }
   project.progress();
-  // Appending is far cheaper than rewriting, until outdated shards pile up.
-  if (cached.size > 1.25 * current.size) cache.replace(current);
-  else cache.add(new Map([...current].filter(([oid]) => !cached.has(oid))));
+  cache.update(cached, current);
   for (const [id, { header, progress }] of live) {
     if (!header || !progress || summaries.some((summary) => summary.header.id === id)) continue;
     summaries.push({ header, totals: totalsOf([progress.entry]), tree: "" });

@@ -3,6 +3,7 @@ import { tombstonePath } from "../../model/sync/unit.js";
 import type { UserError } from "../../model/user-error.js";
 import { RECORD_REF } from "../record/record-store.js";
 import { RecordView } from "../record/record-view.js";
+import { withProgress } from "../with-progress.js";
 import { settlePending } from "./agreement.js";
 import { copyChanges } from "./copy-changes.js";
 import { readTombstone } from "./merge-deletion.js";
@@ -11,7 +12,6 @@ import type { Pulled } from "./pull-record.js";
 import { pushRef, type Remote } from "./remote.js";
 import { rewriteHistory } from "./rewrite-history.js";
 import { updateSyncState } from "./sync-state.js";
-import { withProgress } from "./with-progress.js";
 
 /** Copies the plan onto the remote's tip and pushes that, unless the tip has moved. Returns any refusal. */
 export async function pushRecord(

@@ -19,8 +19,7 @@ export interface Meter {
 }
 
 export function costOf(spending: readonly Spending[]): Cost | undefined {
-  const [only] = spending;
-  const cost = spending.length === 1 ? only?.cost : sumUsage(spending).cost;
+  const { cost } = sumUsage(spending);
   return cost === undefined ? undefined : { dollars: cost, partial: spending.some((item) => item.unpriced) };
 }
 

@@ -10,6 +10,7 @@ import { stampWorktree } from "../../gitstore/changes/stamp-sessions.js";
 import type { Project } from "../../gitstore/project.js";
 import { withSession } from "../../gitstore/sessions/owned-session.js";
 import { updateHeader } from "../../gitstore/sessions/write-session.js";
+import { withProgress } from "../../gitstore/with-progress.js";
 import { commitWorktree } from "../../gitstore/worktrees/commit-worktree.js";
 import { discardWorktree } from "../../gitstore/worktrees/create-worktree.js";
 import { pendingWork } from "../../gitstore/worktrees/merge-worktree.js";
@@ -54,10 +55,10 @@ export async function abandonChange(project: Project, target: string): Promise<A
   if (atRisk.length > 0)
     project.warn(`the worktree ${set.ref.name} stays, because only it holds ${nameSome(atRisk)}`);
   await stampWorktree(project, refOf(set.ref), { abandoned });
-  if (worktree && atRisk.length === 0 && !isMerging(worktree)) {
-    project.progress(`Removing the worktree ${worktree.name}`);
-    await discardWorktree(project.repo, worktree).finally(() => project.progress());
-  }
+  if (worktree && atRisk.length === 0 && !isMerging(worktree))
+    await withProgress(project, `Removing the worktree ${worktree.name}`, () =>
+      discardWorktree(project.repo, worktree),
+    );
   return resultOf(set);
 }
 

@@ -2,6 +2,7 @@ import { branchRange } from "../../gitstore/changes/branch.js";
 import type { Project } from "../../gitstore/project.js";
 import { withSession } from "../../gitstore/sessions/owned-session.js";
 import { readSession } from "../../gitstore/sessions/read-session.js";
+import { withProgress } from "../../gitstore/with-progress.js";
 import { registrationOf } from "../../gitstore/worktrees/registry.js";
 import { hasSnapshots, snapshotsGone } from "../../gitstore/worktrees/snapshot-store.js";
 import type { Snapshot } from "../../gitstore/worktrees/snapshots.js";
@@ -77,9 +78,8 @@ export async function forkSession(
     design: registrationOf(project.repo, worktree.id)?.design,
   };
   const subject = safe`Fork "${oneLine(parent.header.title, 40)}"${alreadyRedacted(at === undefined ? "" : ` at turn ${at}`)}`;
-  project.progress("Copying the conversation");
-  await withSession(project, header, (session) => session.append(entries, subject)).finally(() =>
-    project.progress(),
+  await withProgress(project, "Copying the conversation", () =>
+    withSession(project, header, (session) => session.append(entries, subject)),
   );
   return header;
 }

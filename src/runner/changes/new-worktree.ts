@@ -1,6 +1,7 @@
 import { readSettings } from "../../gitstore/changes/read-settings.js";
 import type { Project } from "../../gitstore/project.js";
 import { isSetupTrusted } from "../../gitstore/trust/trust-store.js";
+import { withProgress } from "../../gitstore/with-progress.js";
 import {
   createWorktree,
   discardWorktree,
@@ -39,11 +40,9 @@ export async function newWorktree(project: Project, options: NewWorktree & Furni
 
 async function makeWorktree(project: Project, options: NewWorktree & Furnishing): Promise<Worktree> {
   const settings = await readSettings(project);
-  project.progress("Checking out a new worktree");
-  const worktree = await createWorktree(project, {
-    ...options,
-    usualBase: options.usualBase ?? settings.base,
-  }).finally(() => project.progress());
+  const worktree = await withProgress(project, "Checking out a new worktree", () =>
+    createWorktree(project, { ...options, usualBase: options.usualBase ?? settings.base }),
+  );
   try {
     await furnish(project, worktree, settings, options);
     return worktree;
@@ -64,12 +63,9 @@ export async function rebuildWorktree(
   if (existing) return existing;
   const { restoreWorktree } = await import("../../gitstore/worktrees/restore-worktree.js");
   const settings = await readSettings(project);
-  project.progress(`Checking out ${ref.name}`);
-  const worktree = await restoreWorktree(
-    project.repo,
-    registrationOf(project.repo, ref.id)?.ref ?? ref,
-    known,
-  ).finally(() => project.progress());
+  const worktree = await withProgress(project, `Checking out ${ref.name}`, () =>
+    restoreWorktree(project.repo, registrationOf(project.repo, ref.id)?.ref ?? ref, known),
+  );
   try {
     await furnish(project, worktree, settings, known);
     return worktree;
@@ -99,14 +95,15 @@ async function furnish(
   const { runCommand } = await import("../shell/run-command.js");
   const output = new CappedText(SETUP_OUTPUT_SHOWN);
   const env = { SKEIN_SOURCE: source, SKEIN_BRANCH: worktree.branch ?? "" };
-  project.progress(`Setting up ${worktree.name}`);
-  const end = await runCommand({
-    command: setup,
-    cwd: worktree.path,
-    env,
-    signal: options.signal,
-    onStdout: (text) => output.append(text),
-  }).finally(() => project.progress());
+  const end = await withProgress(project, `Setting up ${worktree.name}`, () =>
+    runCommand({
+      command: setup,
+      cwd: worktree.path,
+      env,
+      signal: options.signal,
+      onStdout: (text) => output.append(text),
+    }),
+  );
   if (end.kind === "exited" && end.exitCode === 0) return;
   const ending = end.kind === "exited" ? `exited with ${end.exitCode}` : "was stopped";
   const printed = (await project.redactor()).redact(output.toString());

@@ -1,5 +1,6 @@
 import type { LineOrigin } from "../../gitstore/changes/line-origins.js";
 import { groupBy } from "../../model/group-by.js";
+import { reachable } from "../../model/reachable.js";
 import type { SessionHeader } from "../../model/session/entry.js";
 
 /**
@@ -29,10 +30,9 @@ export function relatedSessions(
     first: readonly SessionHeader[],
     others: (header: SessionHeader) => SessionHeader[] = () => [],
   ) {
-    const related = new Set(first);
-    for (const header of related)
-      for (const other of [byId.get(header.origin?.session ?? ""), ...others(header)])
-        if (other) related.add(other);
+    const related = reachable(first, (header) =>
+      [byId.get(header.origin?.session ?? ""), ...others(header)].filter((other) => other !== undefined),
+    );
     return new Set(Array.from(related, ({ id }) => id));
   }
 

@@ -1,6 +1,7 @@
 import type { Project } from "../../gitstore/project.js";
 import { findUnit } from "../../gitstore/record/find-id.js";
 import { projectName } from "../../gitstore/report/project-name.js";
+import { sessionsOf } from "../../model/run/run-queries.js";
 import { turnsOf } from "../../model/session/entry.js";
 import { codeOf } from "../../model/user-error.js";
 import { ASSETS } from "../../render/html/assets.js";
@@ -47,7 +48,7 @@ async function readWithDescendants(
       if (isRun) {
         const run = await (await import("./run-report.js")).readRunReport(project, id, []);
         reports.push(run);
-        for (const { assigned } of run.state.attempts) if (assigned) wanted.set(assigned.session, false);
+        for (const session of sessionsOf(run.state)) wanted.set(session, false);
         continue;
       }
       const session = await readSessionReport(project, id);

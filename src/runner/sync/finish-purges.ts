@@ -8,7 +8,7 @@ import { artifactsFolder } from "../../gitstore/runs/artifacts.js";
 import { readTombstone } from "../../gitstore/sync/merge-deletion.js";
 import { crossOutPurge, type PendingPurge, pendingPurges } from "../../gitstore/sync/pending-purges.js";
 import { purgeHistory } from "../../gitstore/sync/purge-history.js";
-import { withProgress } from "../../gitstore/sync/with-progress.js";
+import { withProgress } from "../../gitstore/with-progress.js";
 import { purgeFromReports } from "../report/purge-from-reports.js";
 
 /** Removes what this clone shows or keeps of deleted sessions and runs outside the record. */

@@ -26,8 +26,8 @@ import {
   updateSyncState,
   withSyncLock,
 } from "../../gitstore/sync/sync-state.js";
-import { withProgress } from "../../gitstore/sync/with-progress.js";
 import { refuseInsideAgentShell } from "../../gitstore/trust/agent-shell.js";
+import { withProgress } from "../../gitstore/with-progress.js";
 import { COLLECTIONS } from "../../model/ids.js";
 import type { Departure, SyncReport } from "../../model/sync/sync-report.js";
 import { folderOf, nameOf } from "../../model/sync/unit.js";

@@ -214,9 +214,5 @@ class Watcher {
 
 /** What the first message would otherwise wait for. Any fault here shows when that is sent. */
 function warmUp(project: Project): Promise<unknown> {
-  return Promise.allSettled([
-    project.redactor(),
-
-    import("../providers/chat-completions.js"),
-  ]);
+  return Promise.allSettled([project.redactor(), import("../providers/chat-completions.js")]);
 }

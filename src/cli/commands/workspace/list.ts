@@ -8,7 +8,8 @@ export const example = "skein workspace list";
 
 export function define(command: Command, io: Io): void {
   command.option("--json", "print the workspaces as JSON").action((options: { json?: boolean }) => {
-    const rows = readWorkspaces().workspaces.map(workspaceRow);
+    const { current, workspaces } = readWorkspaces();
+    const rows = workspaces.map((workspace) => workspaceRow(workspace, current));
     if (options.json) printJson(io, rows);
     else
       io.out(

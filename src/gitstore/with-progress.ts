@@ -1,4 +1,4 @@
-import type { Project } from "../project.js";
+import type { Project } from "./project.js";
 
 /** Says what is going on while a step lasts. Not for one in which git may ask for a password. */
 export function withProgress<T>(project: Project, text: string, step: () => Promise<T>): Promise<T> {
