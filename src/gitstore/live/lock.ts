@@ -51,6 +51,12 @@ export function tryLock(path: string): Release | undefined {
   };
 }
 
+/** Takes the lock only if its owner died holding it, and not if it is free. */
+export function takeAbandonedLock(path: string): Release | undefined {
+  // Looked at twice, since the owner may have let go and ended just as it was found dead.
+  return inspectLock(path)?.alive === false && inspectLock(path) ? tryLock(path) : undefined;
+}
+
 /** A second lock, named for the dead owner, stops one rescuer from removing the lock that another just took. */
 function removeIfAbandoned(path: string): boolean {
   const lock = inspectLock(path);

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { listIfPresent } from "../files.js";
-import { type Release, tryLock } from "../live/lock.js";
+import { type Release, takeAbandonedLock, tryLock } from "../live/lock.js";
 import type { Project } from "../project.js";
 import type { Repository } from "../repository.js";
 
@@ -16,7 +16,7 @@ export const markUnfinished = (repo: Repository, name: string): Release | undefi
 export async function clearUnfinished(project: Project): Promise<void> {
   const { repo } = project;
   for (const name of listIfPresent(folderOf(repo)).filter((name) => !name.includes("."))) {
-    const release = markUnfinished(repo, name);
+    const release = takeAbandonedLock(join(folderOf(repo), name));
     if (!release) continue;
     if (name.startsWith(SPARE_PREFIX)) await (await import("./spare-checkout.js")).removeSpare(repo, name);
     else await (await import("../runs/discard-unfinished.js")).discardUnfinished(project, name);

@@ -1,4 +1,5 @@
-import { cpSync, renameSync, rmSync, truncateSync } from "node:fs";
+import { cpSync, readdirSync, renameSync, rmSync, symlinkSync, truncateSync } from "node:fs";
+import { hostname } from "node:os";
 import { expect, test } from "vitest";
 import { changeStatus } from "../../../src/gitstore/changes/change-status.js";
 import { commitChange } from "../../../src/gitstore/changes/commit-change.js";
@@ -7,6 +8,7 @@ import { refreshChangeSets } from "../../../src/gitstore/changes/refresh-change-
 import { removeWorktree } from "../../../src/gitstore/changes/remove-worktree.js";
 import { readSession } from "../../../src/gitstore/sessions/read-session.js";
 import { grantTrust, pendingTrust } from "../../../src/gitstore/trust/pending-trust.js";
+import { clearUnfinished, markUnfinished } from "../../../src/gitstore/worktrees/unfinished.js";
 import { newWorktree } from "../../../src/runner/changes/new-worktree.js";
 import { sendMessage } from "../../../src/runner/turn/send-message.js";
 import { eventually } from "../../support/sandbox.js";
@@ -27,6 +29,20 @@ test("eight worktrees made at once from origin/main give eight branches and no c
   expect(box.git("branch", "--list", "skein/*").split("\n")).toHaveLength(8);
   expect(made.map(({ base }) => base)).toEqual(Array(8).fill("main"));
   expect(box.read(".git/config")).toBe(config);
+});
+
+test("a worktree that is finished while killed set-ups are being cleared stays", async () => {
+  const box = await projectBox();
+  const { id, path } = await newWorktree(box.project, { label: "fine", id: "zzzzzzzzzzzz" });
+  const finish = markUnfinished(box.project.repo, id);
+  const dead = JSON.stringify({ pid: process.pid, started: 1, host: hostname() });
+  symlinkSync(dead, box.path(".git/skein/unfinished/kkkkkkkkkkkk"));
+
+  const clearing = clearUnfinished(box.project);
+  finish();
+  await clearing;
+  expect(box.exists(path)).toBe(true);
+  expect(readdirSync(box.path(".git/skein/unfinished"))).toEqual([]);
 });
 
 test("removal refuses to lose a file, keeps commits on their branch, and spares everything else", async () => {
