@@ -5,7 +5,7 @@ const QUIET_MS = 700;
 const REDRAW_MS = 100;
 
 /** Shows what a job is doing once it has gone on long enough for a person to wonder. */
-export function slowJobNotice(io: Pick<Io, "progress">): (doing?: string) => void {
+export function slowJobNotice(io: Pick<Io, "progress">): (doing?: string, atOnce?: boolean) => void {
   let latest: string | undefined;
   let timer: NodeJS.Timeout | undefined;
   let shown = false;
@@ -16,7 +16,7 @@ export function slowJobNotice(io: Pick<Io, "progress">): (doing?: string) => voi
     dueAt = Date.now() + REDRAW_MS;
     io.progress?.([dim(latest ?? "")]);
   };
-  return (doing) => {
+  return (doing, atOnce) => {
     const now = Date.now();
     // Jobs that follow each other closely are one wait to the person.
     if (latest === undefined && now - idleSince > QUIET_MS) dueAt = now + QUIET_MS;
@@ -26,7 +26,7 @@ export function slowJobNotice(io: Pick<Io, "progress">): (doing?: string) => voi
       if (shown) io.progress?.([]);
       shown = false;
       idleSince = now;
-    } else if (now >= dueAt) draw();
+    } else if (atOnce || now >= dueAt) draw();
     else timer = setTimeout(draw, dueAt - now).unref();
   };
 }

@@ -12,15 +12,18 @@ export interface Project {
   redactor(): Promise<Redactor>;
   /** Reports a problem that does not stop the operation. */
   warn(message: string): void;
-  /** Says what a job that may take long is doing, and with no text that it is over. */
-  progress(doing?: string): void;
+  /**
+   * Says what a job that may take long is doing, and with no text that it is over. `atOnce` is for a job that is
+   * known to be slow and lets no timer fire.
+   */
+  progress(doing?: string, atOnce?: boolean): void;
   /** Ends the idle git processes that make it fast. Call it when no operation is running. */
   close(): void;
 }
 
 export interface ProjectOptions {
   onWarning?: (message: string) => void;
-  onProgress?: (doing?: string) => void;
+  onProgress?: Project["progress"];
 }
 
 /** Refuses a record it cannot read, then commits whatever a dead process left in its journal. */

@@ -3,7 +3,7 @@ import { slowJobNotice } from "../../src/cli/slow-job-notice.js";
 import { toPlain } from "../../src/render/terminal/styled.js";
 
 let shown: string[];
-let notice: (doing?: string) => void;
+let notice: ReturnType<typeof slowJobNotice>;
 
 beforeEach(() => {
   vi.useFakeTimers();
@@ -36,4 +36,9 @@ test("a job that never lets a timer fire still shows", () => {
   notice("50%");
   notice("51%");
   expect(shown).toEqual(["50%"]);
+});
+
+test("a job that is known to be slow shows before it starts", () => {
+  notice("Checking", true);
+  expect(shown).toEqual(["Checking"]);
 });

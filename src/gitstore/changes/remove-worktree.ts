@@ -94,12 +94,12 @@ export async function assertUnused(project: Project, worktree: Worktree): Promis
 }
 
 /** What exists only in this folder. Ignored files count as made by a build, unless they are local settings. */
-export async function workAtRisk({ repo }: Project, worktree: Worktree): Promise<string[]> {
+export async function workAtRisk(project: Project, worktree: Worktree): Promise<string[]> {
+  const { repo } = project;
   const { path: root } = worktree;
-  const [status, envFiles] = await Promise.all([
-    readStatus(root, { insideSubmodules: true }),
-    findEnvFiles(root),
-  ]);
+  const [status, envFiles] = await withProgress(project, `Looking for unsaved work in ${worktree.name}`, () =>
+    Promise.all([readStatus(root, { insideSubmodules: true }), findEnvFiles(root)]),
+  );
   const local = new Set([
     ...(registrationOf(repo, worktree.id)?.copied ?? []),
     ...envFiles.map((path) => path.slice(root.length + 1)),

@@ -49,8 +49,11 @@ export async function abandonChange(project: Project, target: string): Promise<A
   if (!set.ref.branch) return inCheckout(set, abandoned);
   const { worktree } = set;
   if (worktree) await assertUnused(project, worktree);
-  for (const branch of branchesOf(set))
-    if (branch.worktree) await commitWorktree(branch.project, branch.worktree, pendingWork(branch.worktree));
+  await withProgress(project, `Committing the work of ${set.name}`, async () => {
+    for (const branch of branchesOf(set))
+      if (branch.worktree)
+        await commitWorktree(branch.project, branch.worktree, pendingWork(branch.worktree));
+  });
   const atRisk = worktree ? await workAtRisk(project, worktree) : [];
   if (atRisk.length > 0)
     project.warn(`the worktree ${set.ref.name} stays, because only it holds ${nameSome(atRisk)}`);

@@ -1,6 +1,7 @@
 import type { Project } from "../../gitstore/project.js";
 import { findUnit } from "../../gitstore/record/find-id.js";
 import { projectName } from "../../gitstore/report/project-name.js";
+import { withProgress } from "../../gitstore/with-progress.js";
 import { sessionsOf } from "../../model/run/run-queries.js";
 import { turnsOf } from "../../model/session/entry.js";
 import { codeOf } from "../../model/user-error.js";
@@ -16,7 +17,14 @@ import { readSessionReport } from "./session-report.js";
 /** One self-contained page: a session or run, with the runs, sessions and subagents that did its work. */
 export async function renderReport(project: Project, prefix: string): Promise<{ id: string; html: string }> {
   const { id, collection } = await findUnit(project, prefix);
-  const reports = await readWithDescendants(project, id, collection === "runs");
+  return {
+    id,
+    html: await withProgress(project, "Drawing the report", () => draw(project, id, collection === "runs")),
+  };
+}
+
+async function draw(project: Project, id: string, isRun: boolean): Promise<string> {
+  const reports = await readWithDescendants(project, id, isRun);
   const rows = reports.flatMap((report) => ("row" in report ? report.row : []));
   const relativesOf = relativesAmong(rows);
   const ids = new Set(reports.map(({ header }) => header.id));
@@ -32,7 +40,7 @@ export async function renderReport(project: Project, prefix: string): Promise<{ 
           );
     pages.push({ page, id: links.id("top") });
   }
-  return { id, html: fileDocument(pages, projectName(project.repo), ASSETS) };
+  return fileDocument(pages, projectName(project.repo), ASSETS);
 }
 
 /** Any but the first may have been deleted or never fetched, and is then left out. */

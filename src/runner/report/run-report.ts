@@ -16,9 +16,12 @@ import type { RunReport } from "../../render/html/run/run-page.js";
 /** Characters of one log, and of all a run's logs together; `skein run logs` has the rest. */
 const LOG_ROOM = { each: 200_000, all: 4_000_000 };
 const ARTIFACT_BYTES = 4_000_000;
+const SLOW_TO_DRAW = 3000;
 
+/** The caller shows progress, and ends it. */
 export async function readRunReport(project: Project, id: string, rows: SessionRow[]): Promise<RunReport> {
   const run = await readRun(project, id);
+  if (run.state.nodes.size > SLOW_TO_DRAW) project.progress(`Drawing run ${id}`, true);
   const view = await project.record.view();
   const sessions = new Map<string, Session>();
   for (const name of sessionsOf(run.state)) {

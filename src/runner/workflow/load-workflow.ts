@@ -5,6 +5,7 @@ import { assertTakenIn, type Desk, syncDesk } from "../../gitstore/desk/sync-des
 import { decodeText, ifPresent } from "../../gitstore/files.js";
 import type { Project } from "../../gitstore/project.js";
 import type { RecordView } from "../../gitstore/record/record-view.js";
+import { withProgress } from "../../gitstore/with-progress.js";
 import { didYouMean } from "../../model/did-you-mean.js";
 import { usageError } from "../../model/user-error.js";
 import { secretProblem } from "../../model/workflow/check-secrets.js";
@@ -116,13 +117,21 @@ function readBounded(path: string, file: string): string | undefined {
   return decodeText(file, readFileSync(path));
 }
 
+/** In characters. Some thousands of nodes take half a second. */
+const SLOW_TO_CHECK = 200_000;
+
 async function check(project: Project, source: WorkflowSource): Promise<LoadedWorkflow> {
   const { name, file, text } = source;
   const knownAgents = async () =>
     (await (await import("../agents/list-agents.js")).listAgents(project)).map((agent) => agent.name);
   const [redactor, result] = await Promise.all([
     project.redactor(),
-    checkWorkflow({ ...source, knownAgents }),
+    withProgress(
+      project,
+      `Checking ${name}`,
+      () => checkWorkflow({ ...source, knownAgents }),
+      text.length > SLOW_TO_CHECK,
+    ),
   ]);
   const loaded = { ...result, name, file, text, paths: [] };
   const secret = result.workflow && secretProblem(redactor, source, result.workflow);
