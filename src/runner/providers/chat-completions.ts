@@ -2,7 +2,7 @@ import { newId } from "../../model/base/ids.js";
 import { parseJsonObject } from "../../model/base/json.js";
 import type { Usage } from "../../model/session/entry.js";
 import type { Endpoint } from "./endpoint.js";
-import { endedEarly, filledWindow } from "./failures.js";
+import { endedEarly, filledWindow, ProviderError, shownUrl } from "./failures.js";
 import type { WireRequest } from "./history.js";
 import {
   dataUrl,
@@ -36,16 +36,24 @@ export async function requestChatCompletion(endpoint: Endpoint, request: WireReq
     ...request.messages.map((message) => listItem(message, dialect)),
     Buffer.from(`],${JSON.stringify(fields).slice(1)}`),
   ]);
-  const reply = new ChatAccumulator(request);
+  const reply = new ChatAccumulator(request, () => meetOllama(endpoint, request));
   await streamEvents<object>(endpoint, request.signal, reply, (client) =>
     client.post("/chat/completions", { body, headers: { "content-type": "application/json" }, stream: true }),
   );
-  if (reply.isFromOllama && !endpoint.servedContext)
-    request.onNotice?.(
-      `${endpoint.provider} is Ollama, which cuts long prompts short here; give it \`preset: ollama\` and no \`format\``,
-    );
   if (reply.ranOutOfRoom) throw filledWindow(endpoint, reply.usage);
   return reply.finish() ?? endedEarly(endpoint, reply.usage);
+}
+
+/** Here it may have answered only the end of the prompt, so its reply counts only if the user chose this format. */
+function meetOllama({ provider, baseUrl, isFormatChosen }: Endpoint, request: WireRequest): void {
+  const danger = `${provider} is Ollama, which in this format drops part of a long prompt without a word`;
+  if (isFormatChosen) request.onNotice?.(danger);
+  else
+    throw new ProviderError(
+      "request",
+      danger,
+      `put \`preset: ollama\` and \`baseUrl: ${shownUrl(baseUrl)}\` under providers.${provider}, or accept that with \`format: chat\``,
+    );
 }
 
 const listItem = oncePerMessage((message, dialect: Dialect) =>
@@ -162,7 +170,7 @@ const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as
 /** Builds one reply from a stream of chunks. */
 class ChatAccumulator {
   usage: Usage | undefined;
-  isFromOllama = false;
+  #onOllama: (() => void) | undefined;
   readonly #layout: ReplyLayout;
   readonly #text: ReplyPart = { kind: "text" };
   readonly #calls: (RawReply["calls"][number] & { index?: number; extra?: CallDelta["extra_content"] })[] =
@@ -170,8 +178,9 @@ class ChatAccumulator {
   #reasoning: ReplyPart | undefined;
   #finishReason = "";
 
-  constructor(sink: Pick<ModelRequest, "onText" | "onReasoning" | "onCall">) {
+  constructor(sink: Pick<ModelRequest, "onText" | "onReasoning" | "onCall">, onOllama: () => void) {
     this.#layout = new ReplyLayout(sink);
+    this.#onOllama = onOllama;
   }
 
   get ranOutOfRoom(): boolean {
@@ -179,7 +188,8 @@ class ChatAccumulator {
   }
 
   add({ choices, usage, system_fingerprint }: Chunk): void {
-    this.isFromOllama ||= system_fingerprint === "fp_ollama";
+    if (system_fingerprint === "fp_ollama") this.#onOllama?.();
+    this.#onOllama = undefined;
     if (usage) this.usage = usageOf(usage);
     const delta = choices?.[0]?.delta ?? {};
     this.#finishReason = choices?.[0]?.finish_reason || this.#finishReason;

@@ -12,6 +12,8 @@ export interface Endpoint {
   preset?: PresetName;
   modelId: string;
   format: WireFormat;
+  /** The user's settings name the format. */
+  isFormatChosen: boolean;
   /** Without a final slash. The format's path goes after it, and then `query`. */
   baseUrl: string;
   /** Empty, or with its question mark. */
@@ -52,6 +54,7 @@ export function endpointOf(provider: Provider, modelId: string): Endpoint {
     preset: provider.preset,
     modelId,
     format,
+    isFormatChosen: provider.format !== undefined,
     baseUrl: baseUrlOf(url, format, dialect.path),
     query: url.search,
     apiKeyEnv: provider.apiKeyEnv,

@@ -17,6 +17,8 @@ export interface ServedFacts {
   images?: boolean;
   reasons?: boolean;
   tools?: boolean;
+  /** The window is not known until a request has made the server load the model. */
+  unloaded?: boolean;
 }
 
 type Ask = (path: string, body?: object) => Promise<Record<string, unknown>>;
@@ -32,10 +34,36 @@ function askerOf(endpoint: Endpoint, signal: AbortSignal): Ask {
   return async (path, body) => fieldsOf(await new Exchange(root, signal).json(path, body));
 }
 
-async function ollamaFacts(ask: Ask, { modelId, model, format }: Endpoint): Promise<ServedFacts> {
-  const [shown, running] = await Promise.all([
+/** The first version to obey `truncate` and `shift`. */
+const FIRST_WHOLE = "0.12.6";
+
+/** An older Ollama drops whole messages, so its count of the prompt does not show the loss either. */
+async function assertKeepsPrompts(ask: Ask, provider: string, version: unknown): Promise<void> {
+  const release = /^\d+\.\d+\.\d+/.exec(String(version))?.[0] ?? "0.0.0";
+  // A build from source has no version, but one that knows the field refuses a wrong value for it.
+  const keeps =
+    release === "0.0.0"
+      ? await ask("/api/chat", { truncate: "" }).then(
+          () => false,
+          (error) => {
+            if (error instanceof ProviderError && error.isRefusal) return error.body.includes("truncate");
+            throw error;
+          },
+        )
+      : release.localeCompare(FIRST_WHOLE, "en", { numeric: true }) >= 0;
+  if (!keeps)
+    throw new ProviderError(
+      "request",
+      `${release === "0.0.0" ? "this Ollama" : `Ollama ${release}`} drops part of a long prompt without a word`,
+      `upgrade it to ${FIRST_WHOLE} or later, or accept that with \`format: chat\` under providers.${provider}`,
+    );
+}
+
+async function ollamaFacts(ask: Ask, { provider, modelId, model, format }: Endpoint): Promise<ServedFacts> {
+  const [shown, running, { version }] = await Promise.all([
     ask("/api/show", { model: modelId }),
     ask("/api/ps").catch(() => ({ models: [] })),
+    ask("/api/version").catch(() => ({ version: undefined })),
   ]);
   const info = fieldsOf(shown.model_info);
   const trained = count(info[`${info["general.architecture"]}.context_length`]) ?? Infinity;
@@ -45,6 +73,7 @@ async function ollamaFacts(ask: Ask, { modelId, model, format }: Endpoint): Prom
   );
   const own = count(/^num_ctx\s+(\d+)/m.exec(String(shown.parameters))?.[1]);
   const isRemote = shown.remote_host || /[:-]cloud$/.test(modelId);
+  if (format === "ollama" && !isRemote) await assertKeepsPrompts(ask, provider, version);
   const given = [
     isRemote ? count(trained) : undefined,
     own,
@@ -78,7 +107,8 @@ const FACTS: Partial<Record<PresetName, (ask: Ask, endpoint: Endpoint) => Promis
     const instances = records(model?.loaded_instances);
     // Its `max_context_length` is what the model could take, which is seldom what it is loaded with.
     const { context_length } = fieldsOf((instances.find(named) ?? instances[0])?.config);
-    return { context: count(context_length), images: flag(fieldsOf(model?.capabilities).vision) };
+    const images = flag(fieldsOf(model?.capabilities).vision);
+    return { context: count(context_length), images, unloaded: model && instances.length === 0 };
   },
   async "llama.cpp"(ask, { modelId }) {
     const { default_generation_settings: settings, modalities } = await ask(
@@ -100,6 +130,20 @@ export async function servedFacts(endpoint: Endpoint, signal: AbortSignal): Prom
     if (endpoint.format === "ollama" || !(error instanceof ProviderError)) throw error;
     return {};
   }
+}
+
+/** The same, for a model that is about to be used. A request of one token loads it as the user's settings there say. */
+export async function loadedFacts(endpoint: Endpoint, signal: AbortSignal): Promise<ServedFacts> {
+  const facts = await servedFacts(endpoint, signal);
+  if (!facts.unloaded) return facts;
+  const greeting = {
+    model: endpoint.modelId,
+    messages: [{ role: "user", content: "Hi" }],
+    max_tokens: 1,
+    stream: true,
+  };
+  await new Exchange(endpoint, signal).json("/chat/completions", greeting);
+  return servedFacts(endpoint, signal);
 }
 
 /** The user's settings still hold, except that they cannot widen the window. */

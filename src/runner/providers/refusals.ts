@@ -71,6 +71,8 @@ export function omissionsFor(
 
 /** Each try uploads the history again, so only this many images are suspected one by one. */
 const SUSPECTS = 8;
+/** Of the images that are new in a request, every combination is suspected if there are no more than this. */
+const COMBINED = 5;
 
 function imageOmissions(messages: readonly WireMessage[]): Omission[] {
   const imagesIn = (some: readonly WireMessage[]) => [
@@ -81,7 +83,12 @@ function imageOmissions(messages: readonly WireMessage[]): Omission[] {
   const answered = messages.findLastIndex(({ role }) => role === "assistant") + 1;
   const [all, fresh] = [imagesIn(messages), imagesIn(messages.slice(answered))];
   const singles = all.slice(-SUSPECTS).map((part) => [part]);
-  const groups = [fresh, all.filter((part) => !fresh.includes(part))].sort((a, b) => a.length - b.length);
+  const combinations: string[][] = fresh.length > COMBINED ? [fresh] : [[]];
+  if (fresh.length <= COMBINED)
+    for (const part of fresh) combinations.push(...combinations.map((rest) => [...rest, part]));
+  const groups = [...combinations, all.filter((part) => !fresh.includes(part))].sort(
+    (a, b) => a.length - b.length,
+  );
   return [...singles.reverse(), ...groups, all].map((parts) => ({
     parts,
     what: plural(parts.length, "image"),

@@ -34,7 +34,9 @@ export async function loadClient({ format }: Endpoint): Promise<void> {
 /** One try. A local server's window is enforced here too, since some cut a prompt short and say nothing. */
 export async function requestModel(endpoint: Endpoint, request: ModelRequest): Promise<RawReply> {
   const { provider, servedContext } = endpoint;
-  const size = servedContext && estimateTokens(request.system) + estimateMessages(request.messages);
+  const size =
+    servedContext &&
+    estimateTokens(request.system + JSON.stringify(request.tools)) + estimateMessages(request.messages);
   if (size && size > servedContext)
     throw overflow(endpoint, `about ${size} tokens are too many for ${provider}`);
   const reply = await requestAccepted(endpoint, request, new Set(request.refused), []);

@@ -23,11 +23,10 @@ export async function withKey(
 export function servedModel(configured: Endpoint, retries: number | undefined): ServedModel {
   let endpoint = configured;
 
-  // LM Studio knows a model's window only once it is loaded, so an unknown one is asked for again.
   async function learnLimits({ signal }: KeyUse): Promise<void> {
     if (!endpoint.dialect.local || endpoint.servedContext) return;
-    const { servedFacts, withFacts } = await import("./local-servers.js");
-    endpoint = withFacts(endpoint, await servedFacts(endpoint, signal));
+    const { loadedFacts, withFacts } = await import("./local-servers.js");
+    endpoint = withFacts(endpoint, await loadedFacts(endpoint, signal));
   }
 
   async function request(asked: ModelRequest, mayRenewKey = true): Promise<RawReply> {

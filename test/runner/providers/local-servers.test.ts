@@ -70,13 +70,24 @@ test.each(["llama.cpp", "vllm", "lmstudio"])(
   },
 );
 
-test("LM Studio's window is learnt once the first request has loaded the model", async () => {
-  const { ask, server, served } = await provider("lmstudio", ["one", "two"], { model: "scripted" });
-  await ask();
-  expect(served.contextWindow).toBeUndefined();
-  server.served.loaded = 4096;
-  await ask();
-  expect(served.contextWindow).toBe(4096);
+test("LM Studio is made to load the model first, so that the first message is held to its window too", async () => {
+  const load = () => Object.assign(server.served, { loaded: 2000 }) && "Hi";
+  const { ask, server } = await provider("lmstudio", [load], { model: "scripted" });
+  expect((await ask([user("word ".repeat(2000))])).error.fault).toBe("overflow");
+  expect(server.requests).toMatchObject([{ max_tokens: 1 }]);
+});
+
+test.each([
+  ["0.12.5", false],
+  ["0.9.6", false],
+  ["0.12.6-rc0", true],
+  ["0.12.10", true],
+])("Ollama %s is sent a prompt only if it would keep it whole", async (version, keeps) => {
+  const { ask, server } = await provider("ollama", ["ok"]);
+  server.served.version = version;
+  const { error } = await ask();
+  expect(error?.hint).toEqual(keeps ? undefined : expect.stringContaining("upgrade it to 0.12.6"));
+  expect(server.requests).toHaveLength(keeps ? 1 : 0);
 });
 
 test.each([
@@ -92,16 +103,18 @@ test.each([
   expect(endpointOf(ollama, "m").baseUrl).toBe(address);
 });
 
-test("Ollama is known by its port, or else warned of by its fingerprint", async () => {
+test("Ollama is known by its port, or else refused by its fingerprint unless the format was chosen", async () => {
   const [mine] = providersOf({ providers: { mine: { baseUrl: "http://box.invalid:11434/v1" } } });
   expect(endpointOf(mine, "m")).toMatchObject({ format: "ollama", baseUrl: "http://box.invalid:11434" });
   const chunk = {
     system_fingerprint: "fp_ollama",
     choices: [{ delta: { content: "a" }, finish_reason: "stop" }],
   };
-  const { ask, notices } = await provider(undefined, [{ raw: `data: ${JSON.stringify(chunk)}\n\n` }]);
-  await ask();
-  expect(notices).toEqual([expect.stringContaining("preset: ollama")]);
+  const replies = () => ({ raw: `data: ${JSON.stringify(chunk)}\n\n` });
+  const { reply, error } = await (await provider(undefined, replies)).ask();
+  expect([reply.text, error.hint]).toEqual(["", expect.stringContaining("preset: ollama")]);
+  const { ask, notices } = await provider(undefined, replies, { format: "chat" });
+  expect([(await ask()).reply.text, notices]).toEqual(["a", [expect.stringContaining("is Ollama")]]);
 });
 
 test("with OLLAMA_HOST alone a long task arrives whole, and one past the window fails aloud", async () => {

@@ -120,3 +120,13 @@ test("Anthropic's explanation is the turn's error, and a reply that fills the wi
     false,
   ]);
 });
+
+test("of several new images, only the refused ones are left out", async () => {
+  const [bad, worse, ...good] = ["YmFk", "d29yc2U=", "Z29vZA==", "ZmluZQ=="];
+  const { ask, server, notices } = await provider("openai", (body) =>
+    holds(body, bad) || holds(body, worse) ? { status: 400, error: "Could not process image" } : "Seen.",
+  );
+  await ask([user("see", [bad, good[0], worse, good[1]].map(image))]);
+  expect(good.map((data) => holds(server.requests.at(-1), data))).toEqual([true, true]);
+  expect(notices).toEqual([expect.stringContaining("without 2 images")]);
+});
