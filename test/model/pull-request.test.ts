@@ -1,12 +1,14 @@
 import { expect, test } from "vitest";
 import { checkIn } from "../../src/model/changes/check-commands.js";
 import { subjectOfWork } from "../../src/model/changes/commit-subject.js";
+import { requestsByTurn } from "../../src/model/session/requests.js";
 import { marked, pullRequestBody, withNewBody } from "../../src/render/markdown/pull-request.js";
 
 const turn = (user, text, status = "completed") => ({
   kind: "turn",
   status,
   user,
+  patch: "+++ b/src/a.ts\n+export function fetchUser() {\n",
   steps: [{ kind: "reply", text, calls: [] }],
 });
 const FILES = [{ path: "src/a.ts" }, { path: "src/b.ts", added: true }];
@@ -21,6 +23,11 @@ test.each([
   ["fix it", "I fixed the issue.", "Update src/a.ts and src/b.ts"],
   ["why is it slow?", "I made no real progress.", "Update src/a.ts and src/b.ts"],
   ["はい", "完了しました。", "Update src/a.ts and src/b.ts"],
+  ["ja, mach das", "Erledigt. Alle Tests in a.ts laufen.", "Update src/a.ts and src/b.ts"],
+  ["ja, mach das", "Fertig! `fetchUser` versucht es jetzt dreimal.", "`fetchUser` versucht es jetzt dreimal"],
+  ["Ajoute un délai à fetchUser.", "Voilà. Faut-il modifier a.ts ?", "Ajoute un délai à fetchUser"],
+  ["はい", "完了しました。fetchUserに再試行を追加しました。", "fetchUserに再試行を追加しました"],
+  ["sí", "Primero leí `otro.ts`.", "Update src/a.ts and src/b.ts"],
   [
     "ok",
     "Moved the session cache behind a lock, because two writers could otherwise lose an entry",
@@ -28,6 +35,19 @@ test.each([
   ],
 ])("after %j and %j the subject is %j", (user, answer, subject) => {
   expect(subjectOfWork(turn(user, answer), FILES, String)).toBe(subject);
+});
+
+test.each([
+  "yes, do that",
+  "Ja, mach das!",
+  "oui, vas-y",
+  "sí, hazlo",
+  "Да, давай",
+  "好的，继续。",
+  "はい、お願いします",
+])("%j gives way to the request before it", (assent) => {
+  const turns = ["Warum?", assent, "ja, aber ohne Cache"].map((user, id) => ({ ...turn(user, ""), id }));
+  expect([...requestsByTurn(turns).values()]).toEqual([["Warum?"], ["Warum?"], ["ja, aber ohne Cache"]]);
 });
 
 test("unfinished work and shell runs claim only their files", () => {

@@ -80,13 +80,47 @@ export function changeNamedIn(text: string): string | undefined {
   return fitted(`${verb.charAt(0).toUpperCase()}${verb.slice(1)} ${object}`);
 }
 
-/** What a turn says that it changed or, failing that, what it was asked to. */
-export function changeOfTurn(turn: Turn, tidy: (text: string) => string): string | undefined {
+const ENGLISH = /\b(?:the|and|is|are|it|this|that|with|I|you|of|not|now)\b/;
+/** In backticks, or written as only code is. */
+const CODE_NAME = /(?<=`)[\w./-]{2,}(?=(?:\(\))?`)|\b(?:\w[\w/-]*[._][a-z][\w.]*|[a-z]+[A-Z]\w*)\b/g;
+
+/** In a language whose verbs are not known: an early statement that names a file or some code of the turn's change. */
+function changeMentionedIn(text: string, { files = [], patch }: Turn): string | undefined {
+  const sentences = text
+    .slice(0, 2000)
+    .replace(/^\s*(?:#+|[-*•]|\d+\.) +|\*\*|```.*/gms, "")
+    .split(/(?<=[.!?])\s+|(?<=[。！？])|\n/)
+    .map((sentence) => sentence.trim())
+    .filter(Boolean)
+    .slice(0, 3);
+  if (sentences.some((sentence) => ENGLISH.test(sentence))) return undefined;
+  const isChanged = (name: string) => patch?.includes(name) || files.some((path) => path.includes(name));
+  const found = sentences.find(
+    (sentence) =>
+      !/[?？]$/.test(sentence) &&
+      !NOT_A_RESULT.test(sentence) &&
+      /\p{L}{2}/u.test(sentence.replace(CODE_NAME, "")) &&
+      sentence.match(CODE_NAME)?.some(isChanged),
+  );
+  return found && fitted(found.replace(/[.!:。！：]$/, ""));
+}
+
+/** What a turn says that it changed or, failing that, what `request` asked of it. */
+export function changeOfTurn(
+  turn: Turn,
+  tidy: (text: string) => string,
+  request: string = turn.user,
+): string | undefined {
   if (turn.status !== "completed") return undefined;
-  const answer = tidy(answerOf(turn));
+  const [answer, asked] = [tidy(answerOf(turn)), tidy(request)];
   const said = firstSentence(answer);
   const isBehaviour = NEW_BEHAVIOUR.test(said) && !NOT_A_RESULT.test(said) && !VAGUE.test(said);
-  return changeNamedIn(answer) ?? (isBehaviour ? fitted(said) : changeNamedIn(tidy(turn.user)));
+  return (
+    changeNamedIn(answer) ??
+    (isBehaviour ? fitted(said) : changeNamedIn(asked)) ??
+    changeMentionedIn(answer, turn) ??
+    changeMentionedIn(asked, turn)
+  );
 }
 
 function nameFiles(files: readonly TouchedFile[]): string {

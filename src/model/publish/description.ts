@@ -103,9 +103,7 @@ export function namedChange(history: History): string | undefined {
   const [request = ""] = requestsOf(history);
   const largest = workOf(sessions).sort((a, b) => (b.patch?.length ?? 0) - (a.patch?.length ?? 0));
   // A node's prompt and a workflow's spec serve every run, so there the agent's words say more.
-  const said = largest.map((turn) =>
-    runs.length > 0 ? changeNamedIn(tidy(answerOf(turn))) : changeOfTurn(turn, tidy),
-  );
+  const said = largest.map((turn) => changeOfTurn(turn, tidy, runs.length > 0 ? "" : turn.user));
   const named = runs.length > 0 ? [...said, changeNamedIn(request)] : [changeNamedIn(request), ...said];
   return named.find((title) => title && !title.endsWith("…")) ?? named.find(Boolean);
 }

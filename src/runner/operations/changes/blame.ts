@@ -14,13 +14,9 @@ import { currentWorktree } from "../../../gitstore/worktrees/worktree.js";
 import { groupBy, memoized, reachable } from "../../../model/base/collections.js";
 import { usageError } from "../../../model/base/errors.js";
 import { wasCapped } from "../../../model/base/limits.js";
+import { type Authorship, attributeLines } from "../../../model/changes/attribute-lines.js";
 import { type BlamedLine, idsInTrailers, type MissingSource } from "../../../model/changes/change-status.js";
-import {
-  type Authorship,
-  attributeLines,
-  type FileChange,
-  parsePatch,
-} from "../../../model/changes/patch.js";
+import { type FileChange, parsePatch } from "../../../model/changes/patch.js";
 import {
   answerOf,
   type Entry,
@@ -118,7 +114,7 @@ export async function blame(
       ...attributeLines(masked, wanted, patches),
       ...(bare.length > 0 ? attributeLines(origin.lines, bare, patches) : []),
     ]);
-    const fallback = unpatchedAuthor(origin, candidates);
+    const fallback = unpatchedAuthor(origin, candidates, authors);
     for (const [then, now] of shown) {
       const author = authors.get(then) ?? fallback;
       blamed.push({
@@ -180,16 +176,29 @@ function patchesOf({ path, entries }: LineOrigin, candidates: readonly Author[])
       const changes = author.changes.filter((change) => names.has(change.path));
       for (const note of changes.flatMap(({ notes }) => notes))
         if (note.startsWith("renamed from ")) names.add(note.slice(13));
-      return changes.map(({ hunks }) => ({ author, hunks }));
+      return changes.length > 0 ? { author, hunks: changes.flatMap(({ hunks }) => hunks) } : [];
     });
 }
 
-/** A patch that was too long to keep whole proves nothing, so the one such entry that touched the file is taken. */
-function unpatchedAuthor({ path, sessions }: LineOrigin, candidates: readonly Author[]): Author | undefined {
-  const cut = candidates.filter(
-    ({ entry }) => wasCapped(entry.patch ?? "") && entry.files?.some((file) => file === path),
+/** The one entry whose patch of the file was too long to keep whole, if it added enough lines to account for the rest. */
+function unpatchedAuthor(
+  { path, sessions, positions }: LineOrigin,
+  candidates: readonly Author[],
+  placed: ReadonlyMap<number, Author>,
+): Author | undefined {
+  const changeBy = ({ changes }: Author) => changes.find((change) => change.path === path);
+  const [author, ...others] = candidates.filter(
+    (one) =>
+      wasCapped(one.entry.patch ?? "") &&
+      one.entry.files?.some((file) => file === path) &&
+      (changeBy(one)?.hunks.some(({ heading }) => wasCapped(heading)) ?? true),
   );
-  return sessions.length > 0 && cut.length === 1 ? cut[0] : undefined;
+  if (!author || others.length > 0 || sessions.length === 0) return undefined;
+  const change = changeBy(author);
+  const added = change?.notes.includes("shortened") ? change.added : Infinity;
+  return positions.size - [...placed.values()].filter((one) => one !== author).length <= added
+    ? author
+    : undefined;
 }
 
 /** Every line of a file may ask about the same session. */
