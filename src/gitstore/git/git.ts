@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { ErrorCode } from "../../model/base/error-code.js";
 import { codeOf, UserError } from "../../model/base/errors.js";
+import { lineSplitter } from "../../model/base/text.js";
 import { spawnGuarded } from "../system/lifeline.js";
 import { explainRefusal } from "./refusals.js";
 
@@ -164,14 +165,7 @@ export async function eachLine(
   visit: (line: string) => void,
   options: { input?: string; env?: Record<string, string> } = {},
 ): Promise<void> {
-  let rest = "";
-  const onOutput = (text: string) => {
-    const lines = text.split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? "";
-    for (const line of lines) visit(line);
-  };
-  await git(cwd, args, { ...options, onOutput });
+  await git(cwd, args, { ...options, onOutput: lineSplitter(visit) });
 }
 
 export const nulJoined = (items: readonly string[]) => items.map((item) => `${item}\0`).join("");

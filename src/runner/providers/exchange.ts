@@ -1,4 +1,5 @@
 import { CappedText, LONGEST_TIMER_MS } from "../../model/base/limits.js";
+import { lineSplitter } from "../../model/base/text.js";
 import { type Endpoint, requestHeaders } from "./endpoint.js";
 import { classifyFailure, connectionFailure, ProviderError, refusal } from "./failures.js";
 import { httpFetch, proxyFor } from "./http.js";
@@ -61,15 +62,15 @@ export class Exchange {
 
   /** Posts the body, and gives the answer line by line. */
   async *lines(path: string, body: object): AsyncGenerator<string> {
-    let open = "";
-    for await (const text of (await this.#accepted(path, body)).body?.pipeThrough(new TextDecoderStream()) ??
-      []) {
-      const [first = "", ...more] = text.split("\n");
-      const lines = [open + first, ...more];
-      open = lines.pop() ?? "";
-      yield* lines;
+    const lines: string[] = [];
+    const add = lineSplitter((line) => lines.push(line));
+    const { body: answer } = await this.#accepted(path, body);
+    for await (const text of answer?.pipeThrough(new TextDecoderStream()) ?? []) {
+      add(text);
+      yield* lines.splice(0);
     }
-    yield open;
+    add("\n");
+    yield* lines;
   }
 
   /** Names the cause of an error that is not the provider's own answer. */

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { holdProcessOpen, spawnGuarded } from "../../gitstore/system/lifeline.js";
+import { lineSplitter } from "../../model/base/text.js";
 import source from "./worker.bash?text";
 
 /** A script without its comments and on one line, as `ps` will show it. */
@@ -33,12 +34,10 @@ export interface WorkerProcess {
 export type StartWorker = (onReport: (word: string, value: number) => void) => WorkerProcess;
 
 export function readReports(stream: Readable, onReport: (words: string[]) => void): void {
-  let pending = "";
-  stream.on("data", (chunk: Buffer) => {
-    const lines = (pending + chunk.toString("latin1")).split("\n");
-    pending = lines.pop() ?? "";
-    for (const line of lines) onReport(line.split(" "));
-  });
+  stream.setEncoding("latin1").on(
+    "data",
+    lineSplitter((line) => onReport(line.split(" "))),
+  );
 }
 
 /** A worker with all of the user's rights. */
