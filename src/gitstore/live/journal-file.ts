@@ -5,6 +5,8 @@ import { promisify } from "node:util";
 /** Leaves the disk half of the second that a power cut may lose. Work that ends sooner is flushed by its commit. */
 const FLUSH_AFTER_MS = 500;
 
+const flushData = promisify(fdatasync);
+
 /** An open journal. What is written survives the process at once, and a power cut shortly after. */
 export class JournalFile {
   readonly #descriptor: number;
@@ -55,10 +57,7 @@ export class JournalFile {
     const folder = this.#folder;
     this.#folder = undefined;
     // Some file systems refuse to flush a folder.
-    await Promise.all([
-      promisify(fdatasync)(this.#descriptor),
-      folder && flushFolder(folder).catch(() => {}),
-    ]);
+    await Promise.all([flushData(this.#descriptor), folder && flushFolder(folder).catch(() => {})]);
   }
 }
 

@@ -105,7 +105,7 @@ const INDEX_IDS = 8 + 256 * 4;
 
 const folderOf = (repo: Repository) => join(repo.localDir, "spare");
 export const loosePath = (repo: Repository, oid: string) =>
-  join(repo.commonDir, "objects", oid.slice(0, 2), oid.slice(2));
+  `${repo.commonDir}/objects/${oid.slice(0, 2)}/${oid.slice(2)}`;
 
 export const isCollectingGarbage = (repo: Repository) => existsSync(join(repo.commonDir, "gc.pid"));
 

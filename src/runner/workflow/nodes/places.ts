@@ -42,9 +42,13 @@ export type RunJournal = Pick<OwnedRun, "project" | "run" | "emit" | "log">;
 interface Commands {
   running: number;
   writer?: Writer;
+  lingering?: NodeJS.Timeout;
   /** Nodes whose changes may not be committed yet. */
   unsaved: Set<string>;
 }
+
+/** The next command starts only once the last one's end is on the disk, and takes the writer over. */
+const LINGER_MS = 20;
 
 const committing = () => import("../../../gitstore/worktrees/commits/commit-worktree.js");
 
@@ -94,7 +98,8 @@ export class Places {
     return () => {
       commands.running--;
       commands.unsaved.add(node);
-      setImmediate(() => this.#releaseIfIdle(worktree));
+      commands.lingering ??= setTimeout(() => this.#releaseIfIdle(worktree), LINGER_MS).unref();
+      commands.lingering.refresh();
     };
   }
 
