@@ -6,6 +6,7 @@ import { followRebuilds, handOver, isCopy, showEndsOfLogs } from "./live.js";
 import { enableTurns, revealTargets } from "./navigation.js";
 import { enableSearch } from "./search.js";
 import { localizeTimes, showClocks } from "./times.js";
+import { restoreOutputs } from "./transcripts.js";
 
 const plainCode = () => all<Element>("[data-language]:not([data-coloured])");
 
@@ -93,7 +94,8 @@ function adorn(): void {
   void colourCode();
 }
 
-document.addEventListener("DOMContentLoaded", () => {
+document.addEventListener("DOMContentLoaded", async () => {
+  await restoreOutputs();
   if (isCopy()) return handOver();
   enableThemeSwitch();
   adorn();

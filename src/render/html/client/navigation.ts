@@ -45,7 +45,9 @@ function showMatch(): void {
   if (!mark) return;
   for (const part of all("mark.found")) unfold(part);
   // The browser's own jump to the fragment comes first.
-  addEventListener("load", () => setTimeout(() => mark.scrollIntoView({ block: "center" })));
+  const scroll = () => setTimeout(() => mark.scrollIntoView({ block: "center" }));
+  if (document.readyState === "complete") scroll();
+  else addEventListener("load", scroll);
 }
 
 /** A turn is being read once its top has passed this far below the top of the window. */

@@ -1,12 +1,5 @@
 import { plural } from "../../../model/base/text.js";
-import {
-  compileQuery,
-  type Match,
-  matchesIn,
-  type Passage,
-  restoreLines,
-  termsOf,
-} from "../../../model/session/search.js";
+import { compileQuery, type Match, matchesIn, type Passage, termsOf } from "../../../model/session/search.js";
 import type { SessionRow } from "../../../model/session/session.js";
 import { type Content, html, pagePath, siteLinks } from "../parts/html.js";
 import { ROWS_SHOWN, sessionTable } from "../parts/session-table.js";
@@ -14,6 +7,7 @@ import { FILTERS, partCount, rowsPath, textPath, textShardOf } from "../site/sit
 import { all, isShortcut, loadData, onUpdate } from "./dom.js";
 import { patchChildren } from "./patch.js";
 import { localizeTimes } from "./times.js";
+import { unpack } from "./transcripts.js";
 
 const TYPING_PAUSE_MS = 120;
 const SHARDS_AT_ONCE = 16;
@@ -119,13 +113,6 @@ class Transcripts {
     if (this.#size < KEPT_TEXT) this.#kept.set(shard, sessions);
     return sessions;
   }
-}
-
-async function unpack(packed: string): Promise<Passage[]> {
-  const binary = atob(packed);
-  const bytes = new Uint8Array(binary.length).map((_, at) => binary.charCodeAt(at));
-  const inflated = new Response(bytes).body?.pipeThrough(new DecompressionStream("deflate-raw"));
-  return restoreLines(await new Response(inflated).json());
 }
 
 async function findSessions(

@@ -12,6 +12,7 @@ import {
   turnsOf,
   usagesOf,
 } from "../../../model/session/entry.js";
+import { longResults } from "../../../model/session/passages.js";
 import type { SessionDetails, SessionRow } from "../../../model/session/session.js";
 import { formatDuration, formatSpent, formatTokens } from "../../text/quantities.js";
 import { diffFiles, diffStat } from "../parts/diff.js";
@@ -28,7 +29,7 @@ import {
   verbatim,
 } from "../parts/labels.js";
 import { markdown } from "../parts/markdown.js";
-import { closingReply, plan, replyBody, steps } from "./steps.js";
+import { closingReply, plan, replyBody, type StepContext, steps } from "./steps.js";
 
 export function entryView(entry: Entry, context: EntryContext): Html {
   const rewound = !context.effective.has(entry) && entry.kind !== "rewind";
@@ -109,7 +110,7 @@ function response(turn: Turn, context: EntryContext): Html {
       <span>${separated(about)}</span>
       <span class="took">${separated(figures)}</span>
     </div>
-    ${steps(turn, { links, titleOf, running, id: context.idOf(turn.id) })}
+    ${steps(turn, { links, titleOf, running, packed: context.packed, id: context.idOf(turn.id) })}
     ${turn.steps.map((step) => step.kind === "summary" && compaction(step.text, `${COMPACTED} during this turn`))}
     ${plan(turn)}
     ${closing && replyBody(closing, running)}
@@ -163,6 +164,8 @@ export interface SessionReport extends SessionDetails {
   /** The session that it came from, and its forks and subagents. */
   relatives: SessionRow[];
   changes?: ShownDiff;
+  /** The entries whose long outputs are in the site's search text, and need not be in the page too. */
+  searchable?: readonly Entry[];
 }
 
 /** A place name for each entry: turns go by number, as they do in commands. */
@@ -173,7 +176,9 @@ function placesOf(entries: readonly Entry[]): Map<string, string> {
 }
 
 /** What each entry's view needs to know of the rest of its session. */
-export interface EntryContext extends Pick<SessionReport, "running" | "question" | "choices"> {
+export interface EntryContext
+  extends Pick<SessionReport, "running" | "question" | "choices">,
+    Pick<StepContext, "packed"> {
   session: string;
   links: Links;
   effective: ReadonlySet<Entry>;
@@ -193,6 +198,7 @@ export function entryContextOf(report: SessionReport, links: Links): EntryContex
     question: report.question,
     choices: report.choices,
     links,
+    packed: new Map(longResults(report.searchable ?? []).map(({ result }, number) => [result, number])),
     effective: new Set(effectiveEntries(report.entries)),
     changes: new Map(report.entries.filter(patchOf).map((entry) => [entry, changesIn(entry)])),
     idOf,

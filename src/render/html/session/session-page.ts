@@ -24,7 +24,7 @@ export function sessionPage(report: SessionReport, links: Links): Page {
   if (children.length > 0) places.push(["Related", links.id("related")]);
   if (hasChanges)
     places.push([html`Changes <span class="wide">${diffStat(changes.files)}</span>`, links.id("changes")]);
-  const body = html`<div class="session">
+  const body = html`<div class="session" data-session="${header.id}">
     ${sessionHeader(report, context)}
     <div class="transcript${entries.length >= LONG && " long"}">${conversations(entries, context)}</div>
     ${children.length > 0 && section(links.id("related"), "Forks, replays and subagents", sessionTable(children, links))}

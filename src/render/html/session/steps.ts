@@ -1,11 +1,11 @@
 import { countEach } from "../../../model/base/collections.js";
 import { fieldsOf } from "../../../model/base/json.js";
-import { asTerminalShows } from "../../../model/base/terminal-text.js";
 import { oneLine, plural } from "../../../model/base/text.js";
 import { resultsOf } from "../../../model/session/context.js";
 import { describeCall, parseArguments } from "../../../model/session/describe-call.js";
 import { clearingText, steerLabel } from "../../../model/session/describe-entries.js";
 import type { Reply, Steer, ToolCall, ToolResult, Turn } from "../../../model/session/entry.js";
+import { shownOutput } from "../../../model/session/passages.js";
 import { todoLine, todoProgress, todosOf } from "../../../model/session/todos.js";
 import { formatDuration, signedLines } from "../../text/quantities.js";
 import { diffLines } from "../parts/diff.js";
@@ -18,6 +18,8 @@ export interface StepContext {
   /** The turn's element id. */
   id: string;
   running: boolean;
+  /** The results that the page's script takes from the search text, each with its number there. */
+  packed: ReadonlyMap<ToolResult, number>;
   titleOf(session: string): string;
 }
 
@@ -129,10 +131,19 @@ function toolStep(call: ToolCall, result: ToolResult | undefined, id: string, co
   return html`<li><details class="step" id="${id}">
     <summary>${stateSign(result?.status ?? "running")}<b>${call.name}</b><code>${subject}</code>${duration(result?.ms)}</summary>
     <div class="step-body">
-      ${result?.diff === undefined ? callInput(call) : overwrite(result.diff)}${result?.output && verbatim(/^read$/i.test(call.name) ? result.output : asTerminalShows(result.output))}${result?.images?.map((item) => image(item, "An image that the tool returned"))}
+      ${result?.diff === undefined ? callInput(call) : overwrite(result.diff)}${result?.output && output(result, context)}${result?.images?.map((item) => image(item, "An image that the tool returned"))}
       ${subagents}<a class="meta" href="#${id}">Link to this step</a>
     </div>
   </details></li>`;
+}
+
+const OUTPUT_START = 160;
+
+function output(result: ToolResult, { packed }: StepContext): Html {
+  const [text, number] = [shownOutput(result), packed.get(result)];
+  if (number === undefined) return verbatim(text);
+  const start = text.slice(0, OUTPUT_START).toWellFormed();
+  return html`<pre class="output" tabindex="0" data-output="${number}">${"\n"}${start}${"\n"}… The rest needs scripts, or skein report ID.</pre>`;
 }
 
 /** The call's own arguments would show an overwrite as a pure addition. */

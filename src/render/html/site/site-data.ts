@@ -1,3 +1,4 @@
+import type { OutputPlace } from "../../../model/session/passages.js";
 // A page opened from a file cannot fetch its neighbours, so a site's data is scripts that call `skein`.
 
 import type { SessionRow } from "../../../model/session/session.js";
@@ -7,7 +8,7 @@ import { asciiJson, type Content, html } from "../parts/html.js";
 export type SiteData =
   | { kind: "rows"; rows: SessionRow[] }
   /** `packed` is the session's `SharedLines` as JSON, deflated, in base64. */
-  | { kind: "text"; tree: string; id: string; packed: string }
+  | { kind: "text"; tree: string; id: string; packed: string; outputs: OutputPlace[] }
   /** The current key of each page that is at work or changed lately, by its path. */
   | { kind: "live"; keys: Record<string, string | undefined> };
 

@@ -96,15 +96,17 @@ async function sessionReport(
 
 /** A site's page of a session, from what listing the sessions has already found. */
 export async function listedSessionPage(
-  { project, diffs }: Site,
+  { project, diffs, isDefault }: Site,
   { row, stored, live, delegated, relatives }: ListedSession & { stored?: Session; relatives: SessionRow[] },
   links: Links,
 ): Promise<Page> {
   // One in its first turn is only in its journal.
   const session = stored ?? (await readSession(project, row.id));
   const details = detailsOf(session, live ?? { liveness: "idle" }, delegated);
+  // A site that is made to be published reads whole without scripts.
+  const searchable = isDefault ? stored?.entries : undefined;
   return sessionPage(
-    await sessionReport(project, { ...details, warnings: session.warnings, relatives }, diffs),
+    await sessionReport(project, { ...details, warnings: session.warnings, relatives, searchable }, diffs),
     links,
   );
 }

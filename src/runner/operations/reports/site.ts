@@ -31,6 +31,7 @@ export class Site {
   readonly project: Project;
   readonly folder: SiteFolder;
   readonly name: string;
+  readonly isDefault: boolean;
   readonly diffs: ReportDiffs;
   /** The pages that links may lead to. */
   readonly pages: Record<PageKind, Set<string>> = {
@@ -46,9 +47,8 @@ export class Site {
     this.project = project;
     this.diffs = new ReportDiffs(project);
     this.name = projectName(project.repo);
-    this.folder = new SiteFolder(path, digest([version, this.name, ASSETS]), {
-      isPrivate: path === defaultSiteFolder(project.repo),
-    });
+    this.isDefault = path === defaultSiteFolder(project.repo);
+    this.folder = new SiteFolder(path, digest([version, this.name, ASSETS]), { isPrivate: this.isDefault });
   }
 
   links(path: string): Links {
