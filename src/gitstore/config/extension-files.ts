@@ -3,8 +3,9 @@ import { homedir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
 import type { Project } from "../record/project.js";
 import { comparablePath, configFolder, listIfPresent, pathWithin } from "../system/files.js";
+import { claudeFolder, isPluginOnly, MANAGED_FOLDER, managedFiles } from "./claude-settings.js";
 import { shortPath } from "./extension-text.js";
-import { claudeFolder, enabledPlugins, type Plugin, partsOf } from "./plugins.js";
+import { enabledPlugins, type Plugin, partsOf } from "./plugins.js";
 import { isProjectTrusted } from "./trust-store.js";
 
 export type ExtensionKind = "agents" | "skills" | "commands" | "hooks" | "servers";
@@ -18,9 +19,6 @@ export interface ExtensionPlace {
 
 /** Where Claude Code keeps the servers that were added with `claude mcp add`. */
 export const claudeStateFile = () => join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json");
-
-const MANAGED_FOLDER =
-  process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 
 /**
  * The files or folders of this kind that exist, the one that wins first. The project's are those of the
@@ -39,9 +37,9 @@ export function placesOf(project: Project, kind: ExtensionKind): ExtensionPlace[
     commands: [[".claude/commands"], [`${skein}/commands`, `${claude}/commands`]],
     hooks: [
       [".claude/settings.local.json", ".claude/settings.json"],
-      [`${skein}/hooks.json`, `${claude}/settings.json`, `${MANAGED_FOLDER}/managed-settings.json`],
+      [`${skein}/hooks.json`, `${claude}/settings.json`, ...(kind === "hooks" ? managedFiles() : [])],
     ],
-    servers: [[".mcp.json"], [`${skein}/mcp.json`, claudeStateFile()]],
+    servers: [[".mcp.json"], [`${skein}/mcp.json`, claudeStateFile(), `${MANAGED_FOLDER}/managed-mcp.json`]],
   };
   const [inProject, ofUser] = places[kind];
   const present = (paths: string[]) => paths.filter((path) => existsSync(path));
@@ -58,7 +56,7 @@ export function placesOf(project: Project, kind: ExtensionKind): ExtensionPlace[
       ? []
       : partsOf(plugin, kind).paths.map((path) => ({ path, ofProject: plugin.ofProject, plugin })),
   );
-  return [...found, ...ofPlugins];
+  return isPluginOnly(project, kind === "agents" ? kind : "skills") ? ofPlugins : [...found, ...ofPlugins];
 }
 
 const DEEPEST = 5;

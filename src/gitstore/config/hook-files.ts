@@ -12,6 +12,7 @@ import {
   traitsOf,
 } from "../../model/extensions/hook-settings.js";
 import type { Project } from "../record/project.js";
+import { isManaged, isPluginOnly, managedSettings } from "./claude-settings.js";
 import { placesOf } from "./extension-files.js";
 import { readExtensionFile, scriptsOfLine, shortPath } from "./extension-text.js";
 import { enabledPlugins, partsOf } from "./plugins.js";
@@ -66,27 +67,39 @@ export function readHookSettings(project: Project, declared: readonly DeclaredHo
   for (const { error, ofProject } of broken) noteBroken(error, ofProject);
 
   const files = placesOf(project, "hooks").flatMap((place) =>
-    read(place, place.ofProject).map((parsed) => ({ ...parsed, ofProject: place.ofProject })),
+    read(place, place.ofProject).map((parsed) => ({
+      ...parsed,
+      ofProject: place.ofProject,
+      managed: isManaged(place.path),
+    })),
   );
   const own = files.filter(({ ofProject }) => !ofProject);
   const ignored = own.flatMap(({ settings }) => settings.ignoreEvents ?? []);
-  const add = (parsed: ParsedHooks, ofProject: boolean, env?: Record<string, string>) => {
+  const policy = managedSettings(project);
+  const pluginOnly = isPluginOnly(project, "hooks");
+  // A project's file cannot turn off the user's own hooks, nor the user's the administrator's.
+  const offByUser = own.some(({ settings }) => settings.disableAllHooks);
+  const offInProject = files.some(({ settings, ofProject }) => ofProject && settings.disableAllHooks);
+  const isOff = ({ ofProject, managed }: HookOrigin) =>
+    managed ? policy.disableAllHooks === true : offByUser || (ofProject && offInProject);
+  const add = (parsed: ParsedHooks, { ofProject, managed, env }: HookOrigin) => {
+    if (!managed && (policy.allowManagedHooksOnly || (pluginOnly && !env))) {
+      const [hook] = parsed.hooks;
+      if (hook) all.notices.push(`your organisation's settings turn off the hooks of ${hook.source}`);
+      return;
+    }
     all.notices.push(...parsed.notices);
-    for (const hook of parsed.hooks.filter(({ event }) => !ignored.includes(event))) {
+    for (const hook of parsed.hooks.filter(({ event }) => managed || !ignored.includes(event))) {
       const placed = { ...hook, env: { ...hook.env, ...env } };
       if (ofProject) addProjectHook(project, placed, all);
       else all.hooks.push(placed);
     }
   };
-  // A project's file cannot turn off the user's own hooks.
-  const offByUser = own.some(({ settings }) => settings.disableAllHooks);
-  const offInProject = files.some(({ settings, ofProject }) => ofProject && settings.disableAllHooks);
   for (const file of files)
-    if (!(file.ofProject ? offInProject : file.settings.disableAllHooks)) add(file, file.ofProject);
-
-  const isOff = (ofProject: boolean) => offByUser || (ofProject && offInProject);
-  for (const plugin of plugins.filter(({ ofProject }) => !isOff(ofProject))) {
-    const { ofProject, env, gatesOnly } = plugin;
+    if (!policy.disableAllHooks && !(file.ofProject ? offInProject : file.settings.disableAllHooks))
+      add(file, file);
+  for (const plugin of plugins.filter((plugin) => !isOff(plugin))) {
+    const { ofProject, gatesOnly } = plugin;
     const { paths, inline } = partsOf(plugin, "hooks");
     const source = `the plugin ${plugin.name}`;
     const written = inline.map((value) => ({ source, ofProject, hooks: fieldsOf(value).hooks ?? value }));
@@ -94,13 +107,16 @@ export function readHookSettings(project: Project, declared: readonly DeclaredHo
       read(from, ofProject),
     )) {
       const hooks = parsed.hooks.filter(({ event }) => !gatesOnly || traitsOf(event).gates);
-      add({ ...parsed, hooks }, ofProject, env);
+      add({ ...parsed, hooks }, plugin);
     }
   }
-  for (const from of declared.filter(({ ofProject }) => !isOff(ofProject)))
-    for (const parsed of read(from, from.ofProject)) add(parsed, from.ofProject, from.env);
+  for (const from of declared.filter((from) => !isOff(from)))
+    for (const parsed of read(from, from.ofProject)) add(parsed, from);
   return all;
 }
+
+/** `env` is set for a plugin's hooks. */
+type HookOrigin = Pick<DeclaredHooks, "ofProject" | "env"> & { managed?: boolean };
 
 function addProjectHook(project: Project, hook: Hook, { hooks, inert }: HookSettings): void {
   const checked = checkProjectHook(project, hook);

@@ -1,13 +1,27 @@
 import { UserError, usageError } from "../../model/base/errors.js";
 import { fieldsOf, isRecord } from "../../model/base/json.js";
 import type { TrustItem } from "../../model/extensions/agent.js";
-import { describeServer, type McpServer, parseServers } from "../../model/extensions/mcp-servers.js";
+import { serverBan } from "../../model/extensions/allow-lists.js";
+import {
+  describeServer,
+  fillVariables,
+  type McpServer,
+  parseServers,
+} from "../../model/extensions/mcp-servers.js";
 import { parseJsonText, type YamlFile } from "../../model/files/yaml-file.js";
 import type { Project } from "../record/project.js";
 import { comparablePath } from "../system/files.js";
+import {
+  allowList,
+  claudeSettings,
+  isManaged,
+  isPluginOnly,
+  managedSettings,
+  settingValues,
+} from "./claude-settings.js";
 import { claudeStateFile, placesOf } from "./extension-files.js";
 import { readExtensionFile, scriptOf, scriptsOfLine, shortPath } from "./extension-text.js";
-import { claudeSettings, enabledPlugins, type Plugin, partsOf } from "./plugins.js";
+import { enabledPlugins, type Plugin, partsOf } from "./plugins.js";
 import { digestOf, isTrusted } from "./trust-store.js";
 
 /** A server as some file defines it, with its variables not yet expanded. */
@@ -15,12 +29,14 @@ export interface ConfiguredServer {
   server: McpServer;
   source: string;
   /** What hooks are told of where it comes from. */
-  scope: "local" | "project" | "user" | "plugin";
+  scope: "local" | "project" | "user" | "plugin" | "managed";
   /** A plugin's variables. */
   env?: Record<string, string>;
   /** Its keys that have no effect here. */
   unread: string[];
   disabled: boolean;
+  /** Why Claude Code's settings forbid it, which disables it. */
+  ban?: string;
   /** Set while it waits for trust. */
   inert?: TrustItem;
 }
@@ -44,7 +60,8 @@ export function readMcpServers(project: Project): { servers: ConfiguredServer[];
       const name = plugin ? `plugin:${plugin.name}:${entry.server.name}` : entry.server.name;
       if (servers.some(({ server, disabled, inert }) => server.name === name && !disabled && !inert))
         continue;
-      const disabled = entry.disabled || turnedOff(name, scope);
+      const ban = banOf(project, { ...entry.server, name }, scope, plugin?.env);
+      const disabled = entry.disabled || turnedOff(name, scope) || ban !== undefined;
       const found = {
         ...entry,
         server: { ...entry.server, name },
@@ -52,6 +69,7 @@ export function readMcpServers(project: Project): { servers: ConfiguredServer[];
         scope,
         env: plugin?.env,
         disabled,
+        ban,
       };
       servers.push(
         !disabled && (scope === "project" || plugin?.ofProject) ? underTrust(project, found) : found,
@@ -59,6 +77,22 @@ export function readMcpServers(project: Project): { servers: ConfiguredServer[];
     }
   }
   return { servers, problems };
+}
+
+function banOf(project: Project, server: McpServer, scope: ConfiguredServer["scope"], env = {}) {
+  if (scope !== "managed" && placesOf(project, "servers").some(({ path }) => isManaged(path)))
+    return "your organisation allows only the servers of managed-mcp.json";
+  if (scope !== "managed" && scope !== "plugin" && isPluginOnly(project, "mcp"))
+    return "your organisation allows only the servers of plugins";
+  const { allowManagedMcpServersOnly, allowedMcpServers } = managedSettings(project);
+  const ofManaged = Array.isArray(allowedMcpServers) ? allowedMcpServers : undefined;
+  const lists = {
+    allowed: allowManagedMcpServersOnly ? ofManaged : allowList(project, "allowedMcpServers"),
+    denied: settingValues(project, "deniedMcpServers").flat(),
+  };
+  const variables = { ...process.env, ...env, CLAUDE_PROJECT_DIR: project.repo.root };
+  // A server that lacks a variable fails by itself.
+  return serverBan(server, lists, (text) => fillVariables(text, variables, () => ""));
 }
 
 function underTrust(project: Project, found: ConfiguredServer): ConfiguredServer {
@@ -99,7 +133,8 @@ function serverFiles(project: Project, problems: string[]) {
       const isClaudes = path === claudeStateFile();
       if (!isRecord(mcpServers) && !isClaudes)
         throw usageError("invalid-file", `${source} has no "mcpServers"`, SHAPE);
-      files.push({ source, scope: ofProject ? "project" : "user", servers: { ...file, value: mcpServers } });
+      const scope = isManaged(path) ? "managed" : "user";
+      files.push({ source, scope: ofProject ? "project" : scope, servers: { ...file, value: mcpServers } });
       if (!isClaudes) return;
       own = fieldsOf(fieldsOf(projects)[root] ?? fieldsOf(projects)[comparablePath(root)]);
       files.unshift({ source, scope: "local", servers: { value: own.mcpServers, locate: () => source } });

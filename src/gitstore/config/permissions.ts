@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { UserError } from "../../model/base/errors.js";
@@ -14,23 +13,24 @@ import { parseJsonFile } from "../../model/files/yaml-file.js";
 import { validate } from "../../model/generated/permissions.js";
 import type { Project } from "../record/project.js";
 import { comparablePath, configFile } from "../system/files.js";
+import { isManaged, managedSettings } from "./claude-settings.js";
 import { type ExtensionPlace, placesOf } from "./extension-files.js";
 import { readExtensionFile, shortPath } from "./extension-text.js";
 import { digestOf, isTrusted } from "./trust-store.js";
 import { readUserConfig } from "./user-config.js";
 
-/** Where an administrator sets rules for Claude Code. */
-const MANAGED_SETTINGS = `${process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code"}/managed-settings.json`;
-
 /** The rules in force, and the project's allow rules that wait for trust. Throws rather than lose a deny or ask rule. */
 export function readPermissionRules(project: Project): { rules: Rule[]; inert: TrustItem[] } {
   const { root } = project.repo;
   const own = { source: shortPath(root, configFile()), userFolder: dirname(configFile()) };
-  const rules = parseRules(readUserConfig().permissions ?? {}, own);
+  const mayAllow = !managedSettings(project).allowManagedPermissionRulesOnly;
+  const rules = parseRules(readUserConfig().permissions ?? {}, own).filter(
+    ({ verb }) => mayAllow || verb !== "allow",
+  );
   const inert: TrustItem[] = [];
-  const managed = existsSync(MANAGED_SETTINGS) ? [{ path: MANAGED_SETTINGS, ofProject: false }] : [];
-  for (const place of [...managed, ...placesOf(project, "hooks")]) {
+  for (const place of placesOf(project, "hooks")) {
     for (const rule of rulesIn(place, shortPath(root, place.path))) {
+      if (rule.verb === "allow" && !mayAllow && !isManaged(place.path)) continue;
       const digest = digestOf("allow rule", rule.text);
       if (!place.ofProject || rule.verb !== "allow") rules.push(rule);
       // A repository can only tighten the sandbox, however trusted it is.

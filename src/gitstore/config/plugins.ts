@@ -1,15 +1,12 @@
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { UserError } from "../../model/base/errors.js";
 import { fieldsOf } from "../../model/base/json.js";
-import { parseJsonText } from "../../model/files/yaml-file.js";
 import type { Project } from "../record/project.js";
 import { comparablePath } from "../system/files.js";
-import { readExtensionFile, shortPath } from "./extension-text.js";
+import { claudeFolder, claudeSettings, readFields } from "./claude-settings.js";
+import { readExtensionFile } from "./extension-text.js";
 import { isProjectTrusted } from "./trust-store.js";
-
-export const claudeFolder = () => process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
 
 /** One that Claude Code has installed and some settings file turns on. skein installs none. */
 export interface Plugin {
@@ -21,6 +18,8 @@ export interface Plugin {
   env: Record<string, string>;
   /** Only the project turns it on, so it needs trust. */
   ofProject: boolean;
+  /** The administrator turns it on. */
+  managed: boolean;
   /** The project turns it off, which must not take the user's own gates away. */
   gatesOnly: boolean;
 }
@@ -31,40 +30,15 @@ export interface Plugins {
   broken: { error: UserError; ofProject: boolean }[];
 }
 
-const parsed = new Map<string, { text: string; fields: Record<string, unknown> }>();
-
-/** Empty for a file that is not there. Throws for one that does not parse. */
-function readFields(root: string, path: string): Record<string, unknown> {
-  if (!existsSync(path)) return {};
-  const source = shortPath(root, path);
-  const text = readExtensionFile({ path, source }, Number.POSITIVE_INFINITY);
-  if (parsed.get(path)?.text !== text)
-    parsed.set(path, { text, fields: fieldsOf(parseJsonText(source, text).value) });
-  return parsed.get(path)?.fields ?? {};
-}
-
-/** Claude Code's settings files. One that does not parse is reported by the reader of hooks. */
-export function claudeSettings({ repo: { root } }: Project) {
-  const read = (path: string) => {
-    try {
-      return readFields(root, path);
-    } catch (error) {
-      if (error instanceof UserError) return {};
-      throw error;
-    }
-  };
-  return {
-    user: read(join(claudeFolder(), "settings.json")),
-    project: ["settings.json", "settings.local.json"].map((name) => read(join(root, ".claude", name))),
-  };
-}
-
 let latest: { key: string; found: Plugins } | undefined;
 
 export function enabledPlugins(project: Project): Plugins {
-  const { user, project: inProject } = claudeSettings(project);
-  const byUser = fieldsOf(user.enabledPlugins);
-  const byProject = Object.assign({}, ...inProject.map(({ enabledPlugins }) => fieldsOf(enabledPlugins)));
+  const { managed, user, project: inProject } = claudeSettings(project);
+  const listedIn = (files: (typeof user)[]) =>
+    Object.assign({}, ...files.map(({ enabledPlugins }) => fieldsOf(enabledPlugins)));
+  const forced = listedIn([managed]);
+  const byUser = listedIn([user, managed]);
+  const byProject = listedIn([...inProject, managed]);
   const ids = Object.keys({ ...byUser, ...byProject }).filter((id) => byUser[id] || byProject[id]);
   const found: Plugins = { plugins: [], notices: [], broken: [] };
   if (ids.length === 0) return found;
@@ -73,7 +47,15 @@ export function enabledPlugins(project: Project): Plugins {
   const installed =
     existsSync(index) && readExtensionFile({ path: index, source: index }, Number.POSITIVE_INFINITY);
   // Each kind of file asks for the plugins, several times a turn.
-  const key = JSON.stringify([project.repo.root, byUser, byProject, user.pluginConfigs, trusted, installed]);
+  const key = JSON.stringify([
+    project.repo.root,
+    byUser,
+    byProject,
+    forced,
+    user.pluginConfigs,
+    trusted,
+    installed,
+  ]);
   if (latest?.key === key) return latest.found;
   // A marketplace's list is long, and many plugins share it.
   const files = new Map<string, Record<string, unknown>>();
@@ -91,7 +73,13 @@ export function enabledPlugins(project: Project): Plugins {
         id,
         fieldsOf(fieldsOf(user.pluginConfigs)[id]).options,
       );
-      if (plugin) found.plugins.push({ ...plugin, ofProject, gatesOnly: trusted && byProject[id] === false });
+      if (plugin)
+        found.plugins.push({
+          ...plugin,
+          ofProject,
+          managed: id in forced,
+          gatesOnly: trusted && byProject[id] === false,
+        });
       else found.notices.push(`the plugin ${id} is turned on but not installed; install it with Claude Code`);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;

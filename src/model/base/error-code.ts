@@ -171,6 +171,7 @@ export type ErrorCode =
   | "session-orphaned"
   | "setup-failed"
   | "shallow-clone"
+  | "skill-refused"
   | "slice-not-isolated"
   | "snapshots-gone"
   | "staged-changes"

@@ -133,18 +133,9 @@ export function expandServer(
   variables: Readonly<Record<string, string | undefined>>,
 ): McpServer {
   const expand = (text: string) =>
-    text.replace(
-      /\$\{((?:user_config\.)?\w+)(?::-([^}]*))?\}/g,
-      (_whole, name: string, fallback?: string) => {
-        const variable = name.replace(
-          /^user_config\.(.*)/,
-          (_all, key) => `CLAUDE_PLUGIN_OPTION_${key.toUpperCase()}`,
-        );
-        const value = variables[variable] || (fallback ?? variables[variable]);
-        if (value === undefined) throw new Error(`it needs the variable ${variable}, which is not set`);
-        return value;
-      },
-    );
+    fillVariables(text, variables, (name) => {
+      throw new Error(`it needs the variable ${name}, which is not set`);
+    });
   const { command, args, env, url, headers, cwd, oauth } = server;
   return {
     ...server,
@@ -160,6 +151,23 @@ export function expandServer(
       clientSecret: oauth.clientSecret && expand(oauth.clientSecret),
     },
   };
+}
+
+export function fillVariables(
+  text: string,
+  variables: Readonly<Record<string, string | undefined>>,
+  missing: (name: string) => string,
+): string {
+  return text.replace(
+    /\$\{((?:user_config\.)?\w+)(?::-([^}]*))?\}/g,
+    (_whole, name: string, fallback?: string) => {
+      const variable = name.replace(
+        /^user_config\.(.*)/,
+        (_all, key) => `CLAUDE_PLUGIN_OPTION_${key.toUpperCase()}`,
+      );
+      return variables[variable] || (fallback ?? variables[variable] ?? missing(variable));
+    },
+  );
 }
 
 function mapValues<T>(

@@ -1,3 +1,4 @@
+import { parseJson } from "../base/json.js";
 import { oneLine } from "../base/text.js";
 import { parseLooseFrontMatter } from "../files/front-matter.js";
 
@@ -15,29 +16,38 @@ export interface Skill {
   hooks?: unknown;
   /** As written. They are refused for the rest of the turn that uses the skill. */
   deniedTools?: string[];
-  /** The keys that ask for another model, agent or set of tools, which skein does not apply. */
-  unapplied: string[];
+  /** Set if a subagent runs it: it asks for one, or for another model. */
+  fork?: { agent?: string; model?: string };
+  /** A `model` that is not PROVIDER/MODEL. */
+  nickname?: string;
 }
 
-const UNAPPLIED = ["allowed-tools", "model", "context", "agent"];
-
 const LONGEST_DESCRIPTION = 1536;
+
+const withoutColours = (text: string) => text.replace(/[^\P{Cc}\s]\[[\d;]*m/gu, "");
 
 export function parseSkill(source: string, folderName: string, content: string): Skill {
   const { text, flag, value, list, body } = parseLooseFrontMatter(source, content);
   const name = text("name");
   const description = text("description") ?? body.replace(/^[\s#]+/, "");
+  const hint = text("argument-hint");
+  const paths = list("paths")?.join(", ");
+  const written = text("model");
+  const model = written?.includes("/") ? written : undefined;
+  const forks = text("context")?.toLowerCase() === "fork";
+  const about = [description, text("when_to_use"), paths && `Only for files that fit ${paths}.`];
   return {
     name: name && /^[\w.:-]{1,64}$/.test(name) ? name : folderName,
-    description: oneLine(`${description} ${text("when_to_use") ?? ""}`, LONGEST_DESCRIPTION),
-    argumentHint: text("argument-hint"),
+    description: oneLine(withoutColours(about.join(" ")), LONGEST_DESCRIPTION),
+    argumentHint: hint && withoutColours(hint),
     argumentNames: list("arguments")?.filter((word) => /^[a-z_]\w*$/i.test(word)),
     body: body.trim(),
     forModel: !flag("disable-model-invocation"),
     forPerson: flag("user-invocable") ?? true,
     hooks: value("hooks"),
     deniedTools: list("disallowed-tools"),
-    unapplied: UNAPPLIED.filter((key) => ![undefined, null, "", "inherit"].includes(value(key) as string)),
+    fork: forks || model ? { agent: forks ? text("agent") : undefined, model } : undefined,
+    nickname: model || written === "inherit" ? undefined : written,
   };
 }
 
@@ -47,10 +57,20 @@ export function parseCommand(source: string, name: string, content: string): Ski
 }
 
 /** Whether using it puts gates in force. */
-export const hasGates = ({ hooks, deniedTools }: Pick<Skill, "hooks" | "deniedTools">) =>
-  hooks !== undefined || deniedTools !== undefined;
+export const hasGates = ({ hooks, deniedTools, fork }: Pick<Skill, "hooks" | "deniedTools" | "fork">) =>
+  hooks !== undefined || deniedTools !== undefined || fork !== undefined;
 
 /** Starts the text of a skill that has gates, so that the record itself says where they are in force. */
 export const gateLine = (name: string) => `The rules of ${name} are now in force.\n`;
 
 export const gatedSkillIn = (text: string) => /^The rules of (.+) are now in force\.\n/.exec(text)?.[1];
+
+/** The message for a typed skill that a subagent runs. Its text is for that subagent alone. */
+export const forkRequest = (name: string, typed: string) =>
+  `${gateLine(name)}A subagent runs it, given ${JSON.stringify(typed)}.`;
+
+export function forkRequestIn(message: string): { name: string; typed: string } | undefined {
+  const name = gatedSkillIn(message);
+  const quoted = /^.*\nA subagent runs it, given ("[^\n]*")\.(\n|$)/.exec(message)?.[1];
+  return name && quoted ? { name, typed: String(parseJson(quoted) ?? quoted) } : undefined;
+}

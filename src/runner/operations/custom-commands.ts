@@ -1,7 +1,11 @@
 import { commandFiles, skillFiles } from "../../gitstore/config/extension-files.js";
 import type { Project } from "../../gitstore/record/project.js";
+import { comparablePath } from "../../gitstore/system/files.js";
+import { UserError } from "../../model/base/errors.js";
 import { untrusted } from "../../model/extensions/agent.js";
 import { pickNamed } from "../../model/extensions/catalogue.js";
+import { forkRequest } from "../../model/extensions/skill.js";
+import { aliasesOf } from "../../model/extensions/tools.js";
 import { runCommand } from "../shell/run-command.js";
 import { type LoadedSkill, loadSkills, skillText } from "../tools/skills.js";
 import { passHooks, skillCommandGate } from "../turn/hooks/occasions.js";
@@ -31,8 +35,15 @@ export async function expandCustomCommand(
       prompt: `/${name} ${args}`.trim(),
     };
     const verdicts = await passHooks(project, "UserPromptExpansion", `/${name}`, fields, occasion);
-    const shell = { gate: skillCommandGate(project, "user", occasion), run: runCommand };
-    const text = await skillText(project, command, args, { cwd, signal, session, shell, byPerson: true });
+    const passGates = skillCommandGate(project, "user", occasion);
+    async function gate(skill: string, line: string): Promise<void> {
+      await passGates(skill, line);
+      await assertNoRuleObjects(project, cwd, skill, line);
+    }
+    const shell = { gate, run: runCommand };
+    const text = command.fork
+      ? forkRequest(command.name, args)
+      : await skillText(project, command, args, { cwd, signal, session, shell, byPerson: true });
     return [text, ...verdicts.flatMap(({ context }) => context ?? [])].join("\n\n");
   }
   const inert = [...skillFiles(project), ...commandFiles(project)].find(
@@ -40,4 +51,20 @@ export async function expandCustomCommand(
   );
   if (inert) throw untrusted(`/${name} is in ${inert.source}, which you have not trusted`);
   return undefined;
+}
+
+/** The person typed the skill's name and not its commands, so their rules hold. Nobody can be asked before the turn. */
+async function assertNoRuleObjects(project: Project, cwd: string, skill: string, command: string) {
+  const { readPermissionRules, ruleFolders } = await import("../../gitstore/config/permissions.js");
+  const rules = readPermissionRules(project).rules.filter(({ verb }) => verb !== "allow");
+  if (rules.length === 0) return;
+  const { judgeCall } = await import("../../model/extensions/judge-call.js");
+  const place = { ...ruleFolders(project, cwd, cwd), cwd, real: comparablePath };
+  const rule = judgeCall(rules, { names: aliasesOf("bash"), command }, place);
+  if (rule)
+    throw new UserError(
+      "skill-refused",
+      `/${skill} would run \`${command}\`, which fits the ${rule.verb} rule ${rule.text}`,
+      `change that command, or the rule in ${rule.source}`,
+    );
 }

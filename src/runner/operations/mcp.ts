@@ -131,9 +131,9 @@ async function examine(
   entry: ConfiguredServer,
   signal = new AbortController().signal,
 ): Promise<McpServerListing> {
-  const { server, source, unread, disabled, inert } = entry;
+  const { server, source, unread, disabled, ban, inert } = entry;
   const listing = { name: server.name, source, type: server.type, tools: [], unread };
-  if (disabled || inert) return { ...listing, state: disabled ? "disabled" : "untrusted" };
+  if (disabled || inert) return { ...listing, state: disabled ? "disabled" : "untrusted", problem: ban };
   const redactor = await project.redactor();
   let opened: ReturnType<typeof openServer> | undefined;
   try {

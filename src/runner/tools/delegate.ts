@@ -15,10 +15,15 @@ export interface SubagentTask {
 export interface Subagents {
   /** Those that can be given a task. */
   agents(): Promise<Agent[]>;
-  /** `model` and `signal` are for a hook's agent, which has a model and a time limit of its own. */
+  /** The agent of a hook or skill may have a model and a time limit of its own, or be kept from changing anything. */
   run(
     tasks: readonly SubagentTask[],
-    options?: { model?: string; signal?: AbortSignal; showOutput?: ToolContext["showOutput"] },
+    options?: {
+      model?: string;
+      signal?: AbortSignal;
+      onlyLooks?: boolean;
+      showOutput?: ToolContext["showOutput"];
+    },
   ): Promise<ToolOutput>;
 }
 

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { settingValues } from "../../gitstore/config/claude-settings.js";
 import {
   commandFiles,
   type ExtensionFile,
@@ -12,12 +13,13 @@ import { ObjectCache } from "../../gitstore/record/cache.js";
 import { type Project, warnOnce } from "../../gitstore/record/project.js";
 import { didYouMean } from "../../model/base/did-you-mean.js";
 import { messageOf, UserError } from "../../model/base/errors.js";
+import { fieldsOf } from "../../model/base/json.js";
 import { CappedText, LIMITS } from "../../model/base/limits.js";
 import { catalogue, pickNamed } from "../../model/extensions/catalogue.js";
 import { gateLine, hasGates, parseCommand, parseSkill, type Skill } from "../../model/extensions/skill.js";
 import { fillFolders, fillTemplate, type TemplateUse } from "../../model/extensions/skill-template.js";
 import type { Command, CommandEnd } from "../shell/run-command.js";
-import type { BuiltInTool } from "./tool.js";
+import type { BuiltInTool, ToolContext, ToolOutput } from "./tool.js";
 
 const KINDS = {
   skills: { find: skillFiles, parse: parseSkill },
@@ -39,7 +41,7 @@ export function loadSkills(
   const { find, parse } = KINDS[kind];
   const files = find(project);
   // Every turn lists all skills, and parsing a hundred takes as long as the rest of the turn.
-  const cache = new ObjectCache<SkillSummary>(project.repo, `${kind}-with-gates`);
+  const cache = new ObjectCache<SkillSummary>(project.repo, `${kind}-with-forks`);
   const known = cache.read();
   const current = new Map<string, SkillSummary>();
   const summarize = (file: ExtensionFile): SkillSummary => {
@@ -66,7 +68,14 @@ export function loadSkills(
     }
   }
   if ([...current.keys()].some((version) => !known.has(version))) cache.replace(current);
-  return { loaded: [...byName.values()], inert: files.filter(({ inert }) => inert) };
+  const overrides = byName.size > 0 ? settingValues(project, "skillOverrides") : [];
+  const loaded = [...byName.values()].flatMap((skill) => {
+    const shown = overrides.map((all) => fieldsOf(all)[skill.name]).findLast(Boolean);
+    if (shown === "off") return [];
+    if (shown === "name-only") return { ...skill, description: "" };
+    return shown === "user-invocable-only" ? { ...skill, forModel: false } : skill;
+  });
+  return { loaded, inert: files.filter(({ inert }) => inert) };
 }
 
 const COMMAND_SECONDS = 60;
@@ -105,14 +114,16 @@ export async function skillText(
     !isSkill || name === "CLAUDE_SESSION_ID" || (path !== "" && existsSync(`${real[name]}${path}`));
   const use: TemplateUse = byPerson ? "typed skill" : "loaded skill";
   const written = parseSkill(skill.source, skill.name, readExtensionFile(skill));
-  if (written.unapplied.length > 0)
+  if (written.nickname)
     warnOnce(
       project,
-      `${skill.source} sets ${written.unapplied.join(", ")}, which skein does not apply: it runs in this conversation, with this agent's model and tools. Use disallowed-tools to refuse calls`,
+      `${skill.source} asks for the model "${written.nickname}", and gets the session's; write it as PROVIDER/MODEL`,
     );
   let text = "";
   for (const part of fillTemplate(written, typed, isSkill ? use : "command")) {
     if (typeof part === "string") text += part;
+    else if (settingValues(project, "disableSkillShellExecution").includes(true))
+      text += "[Not run: disableSkillShellExecution is set.]";
     else if (!shell) text += `the output of \`${part.command}\``;
     else {
       await shell.gate(skill.name, part.command);
@@ -147,16 +158,16 @@ export async function skillText(
   return (hasGates(skill) ? gateLine(skill.name) : "") + opening + body;
 }
 
-/** No tool when there is no skill to load. Without a `gate`, its commands are not run. */
+/** No tool when there is no skill to load. */
 export function skillTool(
   loaded: readonly LoadedSkill[],
-  gate: ((skill: string, command: string) => Promise<void>) | undefined,
+  use: (skill: LoadedSkill, typed: string, context: ToolContext) => Promise<ToolOutput>,
 ): BuiltInTool<"skill"> | undefined {
   const skills = loaded.filter(({ forModel }) => forModel);
   if (skills.length === 0) return undefined;
   return {
     description: `Load a skill's instructions. Do so first when a task fits one of these:${catalogue(skills)}`,
-    async run({ skill: name, args = "" }, { project, cwd, signal, session, runCommand }) {
+    async run({ skill: name, args = "" }, context) {
       // Only the full name, since hooks and rules judge the call by what it says.
       const skill = skills.find((known) => known.name === name);
       if (!skill) {
@@ -167,11 +178,7 @@ export function skillTool(
         );
         throw new Error(`There is no skill named ${name}; ${hint ?? "see the tool's list."}`);
       }
-      const shell = gate && { gate, run: runCommand };
-      return {
-        text: await skillText(project, skill, args, { cwd, signal, shell, session: session.id }),
-        whole: true,
-      };
+      return use(skill, args, context);
     },
   };
 }

@@ -55,6 +55,7 @@ async function takeSteps(turn: ServedTurn, equipment: Equipment): Promise<TurnEn
   let repetition = new Repetition();
   let reminders = 0;
   await hooks?.beforeTurn();
+  if (!hooks?.halted) await equipment.skills?.runTyped(equipment.toolContext);
   for (
     let replies = 0;
     replies < LIMITS.turnReplies && turn.session.claim.journalBytes < LIMITS.turnBytes;

@@ -24,6 +24,7 @@ export interface Equipment {
   readonly shelved: readonly Tool[];
   toolContext: TurnContext;
   hooks?: TurnHooks;
+  skills?: TurnSkills;
   /** Why the permission rules or the person will not have a call run, if so. */
   refusalOf(call: HookedCall): Promise<string | undefined>;
   close(): void;
@@ -32,7 +33,7 @@ export interface Equipment {
 /** Gathers a turn's system prompt, tools, hooks and MCP servers. */
 export async function equipTurn(turn: ActiveTurn, subagents: Subagents | undefined): Promise<Equipment> {
   const { agent, project, workflowTools } = turn;
-  const skills = await skillsOf(turn);
+  const skills = await skillsOf(turn, subagents);
   const { hooks, inert } = await hooksOf(turn, skills, subagents);
   const untrusted: Pick<TrustItem, "kind">[] = Array(skills?.untrusted ?? 0).fill({ kind: "skill" });
   const own = await builtInTools({
@@ -88,6 +89,7 @@ export async function equipTurn(turn: ActiveTurn, subagents: Subagents | undefin
       hiddenPaths: async () => (await turn.confinement()).hiddenPaths(),
     },
     hooks,
+    skills,
     refusalOf: async (call) => (await turn.permissions()).refusalOf(call.name, call.input),
     close() {
       servers?.release();
@@ -109,12 +111,12 @@ async function systemPrompt(turn: ActiveTurn, skills: TurnSkills | undefined): P
   return parts.join("\n\n").trim();
 }
 
-async function skillsOf(turn: ActiveTurn): Promise<TurnSkills | undefined> {
+async function skillsOf(turn: ActiveTurn, subagents: Subagents | undefined): Promise<TurnSkills | undefined> {
   const { project, agent } = turn;
   if (placesOf(project, "skills").length + placesOf(project, "commands").length === 0 && !agent.skills)
     return undefined;
   const { turnSkills } = await import("./turn-skills.js");
-  return turnSkills(turn);
+  return turnSkills(turn, subagents);
 }
 
 async function hooksOf(

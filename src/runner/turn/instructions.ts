@@ -1,8 +1,13 @@
 import { statSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
+import {
+  claudeFolder,
+  claudeSettings,
+  isManaged,
+  MANAGED_FOLDER,
+} from "../../gitstore/config/claude-settings.js";
 import { ruleFiles } from "../../gitstore/config/extension-files.js";
 import { shortPath } from "../../gitstore/config/extension-text.js";
-import { claudeFolder, claudeSettings } from "../../gitstore/config/plugins.js";
 import { isEnvFile } from "../../gitstore/config/secrets.js";
 import { isProjectTrusted } from "../../gitstore/config/trust-store.js";
 import { warnOnce } from "../../gitstore/record/project.js";
@@ -59,16 +64,16 @@ async function sectionsFor(
   const sections: Sections = new Map();
   const files = filesDownTo(turn, folder);
   if (files.length === 0) return sections;
-  const { user, project: inProject } = claudeSettings(project);
+  const { managed, user, project: inProject } = claudeSettings(project);
   const excludedBy = (all: (typeof user)[]) =>
     all.flatMap(({ claudeMdExcludes }) => claudeMdExcludes ?? []).map(String);
-  const excluded = excludedBy([user, ...inProject]);
+  const excluded = excludedBy([managed, user, ...inProject]);
   const rules =
     excluded.length > 0 || files.some(({ base }) => base) ? await import("./rules.js") : undefined;
   for (const file of files) {
     const { path, top, base } = file;
-    // A project cannot take the user's own instructions away.
-    if (rules?.fitsAny(path, top ? excluded : excludedBy([user]))) continue;
+    // A project cannot take the user's own instructions away, nor anyone the administrator's.
+    if (!isManaged(path) && rules?.fitsAny(path, top ? excluded : excludedBy([managed, user]))) continue;
     if (top && !isProjectFile(top, realPath(path)) && !isProjectTrusted(project)) {
       warnOnce(
         project,
@@ -89,6 +94,7 @@ function filesDownTo({ project, worktree }: ActiveTurn, folder: string): Instruc
   const own = [join(configFolder(), "AGENTS.md"), join(claudeFolder(), "CLAUDE.md")].find(isFile);
   const ownRules = ruleFiles(join(claudeFolder(), "rules")).filter(isFile);
   const files: InstructionFile[] = [
+    ...[join(MANAGED_FOLDER, "CLAUDE.md")].filter(isFile).map((path) => ({ path })),
     ...(own ? [{ path: own }] : []),
     ...ownRules.map((path) => ({ path, base: worktree.path })),
   ];

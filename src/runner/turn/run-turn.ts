@@ -1,5 +1,7 @@
 import type { OwnedSession } from "../../gitstore/sessions/owned-session.js";
+import { usageError } from "../../model/base/errors.js";
 import { mayUse } from "../../model/extensions/agent.js";
+import { gatedSkillIn } from "../../model/extensions/skill.js";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
 import { briefingFor, ContextFold } from "../../model/session/context.js";
 import { isPlanning, nextLink, type Turn } from "../../model/session/entry.js";
@@ -27,6 +29,12 @@ export async function runTurn(
   const plan = !onlyReads && (options.plan ?? isPlanning(session.entries));
   if (onlyReads) assertCanOnlyRead(speaker.model);
   if (plan) assertCanPlan(speaker.model);
+  if (speaker.model.kind === "outside" && gatedSkillIn(message))
+    throw usageError(
+      "outside-agent",
+      `${gatedSkillIn(message)} has hooks, denied tools or a subagent, which ${speaker.model.provider.name} would pass over`,
+      "choose a model with --model",
+    );
   if (lastSpeaker(session)) await switchSpeaker(session, speaker);
   const { model } = speaker;
   const narrowed = options.tools?.filter((tool) => speaker.agent.tools?.includes(tool) ?? true);

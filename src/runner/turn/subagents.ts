@@ -3,6 +3,7 @@ import type { Worktree } from "../../gitstore/worktrees/worktree.js";
 import { messageWithHint } from "../../model/base/errors.js";
 import { newId } from "../../model/base/ids.js";
 import { nameSome, oneLine } from "../../model/base/text.js";
+import { LOOKING_TOOLS } from "../../model/extensions/tools.js";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
 import { describeCall, taskLine } from "../../model/session/describe-call.js";
 import { type DelegatedTask, turnsOf } from "../../model/session/entry.js";
@@ -45,6 +46,7 @@ export function subagentsOf(turn: ActiveTurn, runTurn: RunTurn): Subagents | und
           ...setup,
           model: instead?.model ?? setup.model,
           signal: instead?.signal ?? setup.signal,
+          ...(instead?.onlyLooks && { tools: LOOKING_TOOLS, readOnly: true }),
         }),
       ),
   };

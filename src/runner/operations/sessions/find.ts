@@ -95,7 +95,9 @@ export async function inspectSession(project: Project, prefix: string): Promise<
     session = await readSession({ ...project, warn() {} }, id);
   const delegates = turnsOf(entriesWith(session, live)).some(({ steps }) =>
     steps.some(
-      (step) => (step.kind === "result" && step.sessions) || (step.kind === "note" && step.source === "hook"),
+      (step) =>
+        (step.kind === "result" && step.sessions) ||
+        (step.kind === "note" && ["hook", "skill"].includes(step.source)),
     ),
   );
   const delegated = delegates ? subagentSpending(await listSessions(project)).get(id) : undefined;

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { claudeFolder } from "../../../gitstore/config/plugins.js";
+import { claudeFolder } from "../../../gitstore/config/claude-settings.js";
 import { configFolder, dataFolder, stateFolder } from "../../../gitstore/system/files.js";
 import { credentialFileSecrets } from "../../../model/secrets/secret-variables.js";
 import { type Layer, statOf } from "./layers.js";

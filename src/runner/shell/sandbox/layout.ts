@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { claudeFolder } from "../../../gitstore/config/plugins.js";
+import { claudeFolder } from "../../../gitstore/config/claude-settings.js";
 import { mainCheckout, type Repository } from "../../../gitstore/git/repository.js";
 import { comparablePath, expandHome } from "../../../gitstore/system/files.js";
 import type { Worktree } from "../../../gitstore/worktrees/worktree.js";

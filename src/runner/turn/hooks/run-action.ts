@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { allowList } from "../../../gitstore/config/claude-settings.js";
 import { learnEnvFiles } from "../../../gitstore/config/secrets.js";
 import { keptById } from "../../../gitstore/live/local-state.js";
 import type { Project } from "../../../gitstore/record/project.js";
@@ -108,16 +109,22 @@ async function runHookCommand(site: HookSite, hook: Hook, command: string, given
 }
 
 async function post(
-  { signal }: HookSite,
+  { project, signal }: HookSite,
   hook: Hook,
   { url, headers, allowedEnvVars }: Of<"http">,
   given: object,
 ) {
+  const { fitsAddress } = await import("../../../model/extensions/allow-lists.js");
+  if (allowList(project, "allowedHttpHookUrls")?.every((pattern) => !fitsAddress(String(pattern), url)))
+    throw new Error("allowedHttpHookUrls does not list its address");
+  const readable = allowList(project, "httpHookAllowedEnvVars") ?? allowedEnvVars;
   const { httpFetch } = await import("../../providers/http.js");
   const expand = (value: string) =>
     value.replace(/\$(?:(\w+)|\{(\w+)\})/g, (_whole, bare?: string, braced = "") => {
       const name = bare ?? braced;
-      return allowedEnvVars.includes(name) ? (hook.env[name] ?? process.env[name] ?? "") : "";
+      return allowedEnvVars.includes(name) && readable.includes(name)
+        ? (hook.env[name] ?? process.env[name] ?? "")
+        : "";
     });
   const filled = new Headers(
     Object.entries(headers).map(([name, value]): [string, string] => [name, expand(value)]),

@@ -1,4 +1,5 @@
 // Gates that are checked before a turn, and stop it.
+import { isManaged } from "../../../gitstore/config/claude-settings.js";
 import { shortPath } from "../../../gitstore/config/extension-text.js";
 import type { HookSettings } from "../../../gitstore/config/hook-files.js";
 import { UserError } from "../../../model/base/errors.js";
@@ -33,10 +34,10 @@ export const changedSettings = {
     for (const path of new Set(before ? [...before.texts.keys(), ...now.texts.keys()] : [])) {
       if (!before || before.texts.get(path) === now.texts.get(path)) continue;
       const file = shortPath(project.repo.root, path);
-      const source = SOURCES.get(file) ?? "user_settings";
+      const source = isManaged(path) ? "policy_settings" : (SOURCES.get(file) ?? "user_settings");
       const verdicts = await runner.fire(before.hooks, "ConfigChange", { source, file_path: path }, [source]);
       const refusal = verdicts.find(({ decision, halt }) => decision === "block" || halt);
-      if (refusal)
+      if (refusal && !isManaged(path))
         throw new UserError(
           "hook-blocked",
           `a ConfigChange hook refused the change to ${file}: ${refusal.reason || "it gave no reason"}`,

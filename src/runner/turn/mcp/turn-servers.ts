@@ -44,6 +44,8 @@ export async function turnServers(turn: ActiveTurn): Promise<TurnServers> {
   const { servers, problems } = readMcpServers(project);
   const warn = (message: string) => warnOnce(project, redactor.redact(message));
   for (const problem of problems) warn(problem);
+  for (const { server, ban } of servers)
+    if (ban) noticeOnce(project, `the MCP server ${server.name} is off: ${ban}`);
   const startable = servers.filter(({ disabled, inert }) => !disabled && !inert);
   for (const { server, source, unread } of startable.filter(({ unread }) => unread.length > 0))
     noticeOnce(

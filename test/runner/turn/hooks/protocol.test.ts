@@ -239,12 +239,3 @@ test.each(["prompt", "agent"])("what a %s hook spends is in the session's cost",
   expect(JSON.stringify(box.server.requests.at(-1).messages)).not.toContain("A hook asked");
   expect((await box.skein("session", "show", session)).stdout).toContain("$3.00");
 });
-
-test("a skill that asks for other tools or another model says, when used, that it does not get them", async () => {
-  const box = await sandbox({ replies: ["Hi."] });
-  const skill = "---\ndescription: Looks\nallowed-tools: Read\ncontext: fork\nmodel: haiku\n---\nLook.";
-  box.write(`${box.home}/.claude/skills/look/SKILL.md`, skill);
-  expect((await box.skein("chat", "hi")).stderr).not.toContain("does not apply");
-  const { stderr } = await runCalls(box, [["skill", { skill: "look" }]]);
-  expect(stderr).toContain("sets allowed-tools, model, context, which skein does not apply");
-});
