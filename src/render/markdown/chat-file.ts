@@ -40,8 +40,7 @@ export interface ChatHistory {
 
 export interface ChatView {
   transcript?: ChatHistory;
-  live?: Pick<EntryProgress, "entry" | "question"> &
-    Partial<Pick<EntryProgress, "choices" | "steering" | "latestOutput">>;
+  live?: EntryProgress;
   notices?: readonly ChatFileNotice[];
   queued?: readonly string[];
 }
@@ -94,7 +93,7 @@ export function chatView({ transcript, live, notices = [], queued = [] }: ChatVi
       block(`### ${title}${running ? " (running)" : ""}`),
       block(text.trim() && fence(text.trimEnd())),
     );
-  const steering = Array.from(live?.steering?.values() ?? [], ({ text }) => text);
+  const steering = Array.from(live?.steering.values() ?? [], ({ text }) => text);
   for (const text of [...steering, ...queued]) parts.push(block("### Queued"), prose(text));
   return `\n${parts.join("")}`;
 }

@@ -13,6 +13,7 @@ import {
 } from "../../model/session/chat-settings.js";
 import { type ChatFileState, type QueuedMessage, withReturned } from "../../model/session/chat-state.js";
 import { holdsReceipt } from "../../model/session/entry.js";
+import { EntryProgress } from "../../model/session/live-entry.js";
 import type { ChatFileNotice, ChatView } from "../../render/markdown/chat-file.js";
 import { type Chat, openChat } from "../chat/chat.js";
 import type { ChatEvent, ChatJob, ChatOutcome } from "../chat/chat-events.js";
@@ -50,6 +51,7 @@ export class ChatSender {
   readonly #chat: Chat;
   /** By receipt. */
   readonly #inHand = new Map<string | undefined, Delivery>();
+  #progress: EntryProgress | undefined;
   #handing: Promise<unknown> = Promise.resolve();
 
   constructor(file: SendingFile) {
@@ -149,7 +151,9 @@ export class ChatSender {
       case "entry":
         if (event.event.kind === "begin")
           this.#dequeue(delivery.message, { ...event.job.settings, session: event.session });
-        file.live = { entry: event.entry, question: event.job.question ?? null, choices: event.job.choices };
+        if (event.event.kind === "begin") this.#progress = new EntryProgress(event.entry);
+        else this.#progress?.apply(event.event);
+        file.live = this.#progress;
         return file.refresh();
       case "ended":
         return this.#end(delivery, event.job, event.outcome);

@@ -275,3 +275,28 @@ test("front matter that is not closed starts no session", async () => {
   await chat.settles("front matter that is not closed");
   expect([chat.draft(), asked(box)]).toEqual(["---\nworktree: new\nChange everything\n", []]);
 });
+
+test("a chat file shows what an overwrite removed, each subagent, and a running command's last lines", async () => {
+  const helper = held("There is one.");
+  const { box, chat } = await watched({
+    replies: [
+      call("read", { file_path: "README.md" }),
+      call("write", { file_path: "README.md", content: "# renamed\n" }),
+      call("delegate", { tasks: [{ prompt: "Count the files" }] }),
+      helper.reply,
+      call("bash", { command: "seq 101 140; until test -e go; do sleep 0.05; done" }),
+      "Finished.",
+    ],
+  });
+  await chat.send("Go");
+  await eventually(() => expect(chat.read()).toMatch(/^[a-z]{12} +running +Count the files/m));
+  const [, id] = /^([a-z]{12}) +running/m.exec(chat.read());
+  helper.release();
+  await chat.shows("139\n140\n```");
+  expect(chat.read()).not.toContain("\n101\n");
+  box.write("go", "");
+  await chat.settles("Finished.");
+  expect(chat.read()).toContain("  -# demo\n  +# renamed\n  ```\n");
+  expect(chat.read()).toContain(`  - ${id}  completed  Count the files\n`);
+  expect(chat.read()).not.toContain("139\n140");
+});
