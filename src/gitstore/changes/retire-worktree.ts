@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { messageOf } from "../../model/base/errors.js";
 import { findEnvFiles } from "../config/secrets.js";
 import { git, NO_FETCH, nulSeparated, tryGit } from "../git/git.js";
+import { mainCheckout } from "../git/repository.js";
 import { type Project, withProgress } from "../record/project.js";
 import { ifPresent } from "../system/files.js";
 import { changeCheckouts } from "../worktrees/checkout/change-checkout.js";
@@ -92,12 +93,17 @@ export async function workAtRisk(
     ...envFiles.map((path) => path.slice(root.length + 1)),
   ]);
   const tracked = new Set(local.size > 0 ? nulSeparated(await git(root, ["ls-files", "-z"])) : []);
-  const others = listWorktrees(repo).filter(({ id }) => id !== worktree.id);
   const read = (folder: string, path: string) =>
     ifPresent(() => (statSync(join(folder, path)).isFile() ? readFileSync(join(folder, path)) : undefined));
   const isOnlyHere = (path: string) => {
     const content = read(root, path);
-    return content !== undefined && !others.some((other) => read(other.path, path)?.equals(content));
+    if (content === undefined) return false;
+    // Most are copies from the main checkout, which spares listing every worktree.
+    const main = mainCheckout(repo);
+    if (main && worktree.id !== "main" && read(main, path)?.equals(content)) return false;
+    return !listWorktrees(repo).some(
+      (other) => other.id !== worktree.id && read(other.path, path)?.equals(content),
+    );
   };
   const lost = [
     ...pathsOf(status.files).filter((path) => tracked.has(path) || !local.has(path)),

@@ -71,10 +71,15 @@ export class ObjectCache<Value> {
     });
   }
 
-  /** Makes it hold `current`, given what was read. Appending is far cheaper than rewriting, until outdated values pile up. */
-  update(read: ReadonlyMap<string, Value>, current: ReadonlyMap<string, Value>): void {
-    if (read.size > 1.25 * current.size) this.replace(current);
+  /**
+   * Makes it hold `current`, given what was read. Appending is far cheaper than rewriting, until outdated values pile up.
+   * True if it rewrote.
+   */
+  update(read: ReadonlyMap<string, Value>, current: ReadonlyMap<string, Value>): boolean {
+    const isCrowded = read.size > 1.25 * current.size;
+    if (isCrowded) this.replace(current);
     else this.add(new Map([...current].filter(([oid]) => !read.has(oid))));
+    return isCrowded;
   }
 
   replace(values: ReadonlyMap<string, Value>): void {

@@ -15,6 +15,10 @@ import { readLiveSessions, readStoredSession } from "./read-session.js";
 export const lastActivity = ({ header, totals }: Pick<SessionSummary, "header" | "totals">) =>
   totals.updated ?? header.created;
 
+/** What the cache holds, by shard, so that a command which changes one session after another does not read the whole cache for each. */
+const lastListed = new WeakMap<Project["record"], Map<string, SessionSummary[]>>();
+const FEW_SHARDS = 4;
+
 type OnRead = (session: Session, tree: string) => void;
 
 /** Every session, most recently active first. Only those that changed since the last call are read, and go to `onRead`. */
@@ -22,8 +26,10 @@ export async function listSessions(project: Project, onRead?: OnRead): Promise<S
   const live = readLiveSessions(project.repo);
   const view = await project.record.view();
   const cache = new ObjectCache<SessionSummary[]>(project.repo, "session-list");
-  const cached = cache.read();
   const shards = await view.list("sessions");
+  const held = lastListed.get(project.record);
+  const isRecent = held && shards.filter(({ oid }) => !held.has(oid)).length <= FEW_SHARDS;
+  const cached = isRecent ? held : cache.read();
   const changed = shards.filter(({ oid }) => !cached.has(oid));
   const foldersOf = new Map(
     await Promise.all(changed.map(async ({ name }) => [name, await view.list(`sessions/${name}`)] as const)),
@@ -45,7 +51,8 @@ export async function listSessions(project: Project, onRead?: OnRead): Promise<S
     if (!folders || rows.length === folders.length) current.set(oid, rows);
     summaries.push(...rows);
   }
-  cache.update(cached, current);
+  const isRewritten = cache.update(cached, current);
+  lastListed.set(project.record, isRewritten ? current : new Map([...cached, ...current]));
   for (const [id, { header, progress }] of live) {
     if (!header || !progress || summaries.some((summary) => summary.header.id === id)) continue;
     summaries.push({ header, totals: totalsOf([progress.entry]), tree: "" });

@@ -6,10 +6,10 @@ import { isSkeinBranch } from "../../../gitstore/worktrees/base-branch.js";
 import { assertNotStopped } from "../../../gitstore/worktrees/checkout/change-checkout.js";
 import { listRegistrations } from "../../../gitstore/worktrees/registry.js";
 import { isMerging } from "../../../gitstore/worktrees/status.js";
-import { listWorktrees, type Worktree } from "../../../gitstore/worktrees/worktree.js";
+import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
 import { messageOf } from "../../../model/base/errors.js";
 import { nameSome } from "../../../model/base/text.js";
-import { assertUnused, type Removal, removeFound } from "./worktrees.js";
+import { assertUnused, type Removal, removeFound, worktreeLister } from "./worktrees.js";
 
 export interface Pruned {
   /** In a dry run only the names are filled in. */
@@ -30,17 +30,18 @@ export async function pruneWorktrees(
     registrations.flatMap((known) => (known.superseded ? [] : [[known.ref.branch, known]])),
   );
   const result: Pruned = { removed: [], kept: [] };
-  for (const worktree of listWorktrees(repo)) {
+  const list = worktreeLister(repo);
+  for (const worktree of list()) {
     const { id, name, branch, base } = worktree;
     const known = byId.get(id);
     const merged = known?.merged ?? (isSkeinBranch(base) ? byBranch.get(base)?.merged : undefined);
     if (!branch || !(merged || known?.abandoned)) continue;
     assertNotStopped(signal);
     try {
-      const reason = await whyKeep(project, worktree, known?.abandoned ? undefined : merged?.tip);
+      const reason = await whyKeep(project, worktree, list, known?.abandoned ? undefined : merged?.tip);
       if (reason) result.kept.push({ name, reason });
       else if (dryRun) result.removed.push({ name, keptBranch: null, sessions: [] });
-      else result.removed.push(await removeFound(project, worktree, false));
+      else result.removed.push(await removeFound(project, worktree, false, list));
     } catch (error) {
       result.kept.push({ name, reason: messageOf(error) });
     }
@@ -52,12 +53,13 @@ export async function pruneWorktrees(
 async function whyKeep(
   project: Project,
   worktree: Worktree,
+  list: () => Worktree[],
   mergedTip?: string,
 ): Promise<string | undefined> {
   const { repo } = project;
   if (worktree.gitDir === repo.gitDir) return "you are in it";
   if (isMerging(worktree)) return "an update is in progress there";
-  await assertUnused(project, worktree);
+  await assertUnused(project, worktree, list);
   const [head, lost] = await Promise.all([commitOf(worktree.path, "HEAD"), workAtRisk(project, worktree)]);
   if (lost.length > 0) return `only it holds ${nameSome(lost)}`;
   const isAllMerged = !mergedTip || !head || (await isAncestor(repo, head, mergedTip));

@@ -18,6 +18,7 @@ import { diffTrees, mergeTrees } from "../../../gitstore/worktrees/snapshots/sna
 import {
   findWorktreeByName,
   isNamed,
+  linkedGitFolders,
   listWorktrees,
   type Worktree,
 } from "../../../gitstore/worktrees/worktree.js";
@@ -74,15 +75,34 @@ export async function removeWorktrees(project: Project, names: readonly string[]
   const kept: { name: string; error: unknown }[] = [];
   // Git runs in the current one, so that goes last.
   const isCurrent = ({ gitDir }: Worktree) => Number(gitDir === repo.gitDir);
+  const list = worktreeLister(repo);
   for (const worktree of [...new Set(found)].sort((a, b) => isCurrent(a) - isCurrent(b)))
-    await removeFound(project, worktree, force).then(
+    await removeFound(project, worktree, force, list).then(
       (removal) => removed.push(removal),
       (error) => kept.push({ name: worktree.name, error }),
     );
   return { removed, kept };
 }
 
-export async function removeFound(project: Project, worktree: Worktree, force: boolean): Promise<Removal> {
+/** For many removals in a row: it reads the worktrees again only when one has been added. */
+export function worktreeLister(repo: Repository): () => Worktree[] {
+  let seen = new Set<string>();
+  let listed: Worktree[] | undefined;
+  return () => {
+    const folders = linkedGitFolders(repo);
+    if (folders.some((folder) => !seen.has(folder))) listed = undefined;
+    seen = new Set(folders);
+    listed ??= listWorktrees(repo);
+    return listed.filter(({ id, gitDir }) => id === "main" || seen.has(gitDir));
+  };
+}
+
+export async function removeFound(
+  project: Project,
+  worktree: Worktree,
+  force: boolean,
+  list?: () => Worktree[],
+): Promise<Removal> {
   const { repo } = project;
   if (worktree.id === "main")
     throw new UserError(
@@ -92,7 +112,7 @@ export async function removeFound(project: Project, worktree: Worktree, force: b
     );
   await refreshChangeSets(project, worktree.id);
   return withWorktreeLock(project, worktree, async () => {
-    const sessions = await assertUnused(project, worktree);
+    const sessions = await assertUnused(project, worktree, list);
     const design = await findDesignBranch(project, worktree.id);
     for (const branch of [{ project, worktree }, design])
       if (branch?.worktree && !force)
@@ -118,7 +138,11 @@ function assertNothingLost({ name }: Worktree, lost: readonly string[]): void {
 }
 
 /** Refuses a worktree that is in use, and returns its sessions. */
-export async function assertUnused(project: Project, worktree: Worktree): Promise<string[]> {
+export async function assertUnused(
+  project: Project,
+  worktree: Worktree,
+  list = () => listWorktrees(project.repo),
+): Promise<string[]> {
   assertIdle(project, worktree);
   if (existsSync(join(worktree.gitDir, "locked")))
     throw new UserError(
@@ -126,7 +150,7 @@ export async function assertUnused(project: Project, worktree: Worktree): Promis
       `git has ${worktree.name} locked`,
       `run \`git worktree unlock\` on ${worktree.path}`,
     );
-  const inner = listWorktrees(project.repo).find(({ path }) => path.startsWith(`${worktree.path}/`));
+  const inner = list().find(({ path }) => path.startsWith(`${worktree.path}/`));
   if (inner || project.repo.commonDir.startsWith(`${worktree.path}/`))
     throw new UserError(
       "worktree-nested",
