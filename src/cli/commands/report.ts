@@ -7,6 +7,7 @@ interface ReportFlags {
   output?: string;
   open?: boolean;
   json?: boolean;
+  watched?: boolean;
 }
 
 export const commands = {
@@ -18,8 +19,9 @@ skein report kqzx -o review.html`,
       command
         .argument("[id]", "a session or run, to write as one self-contained file; without it, the whole site")
         .option("-o, --output <path>", "the site's folder, or the file (- for standard output)")
-        .option("--open", "open the report in a browser"),
-    async run(io, id: string | undefined, { output, open, json }: ReportFlags) {
+        .option("--open", "open the report in a browser")
+        .addOption(command.createOption("--watched").hideHelp()),
+    async run(io, id: string | undefined, { output, open, json, watched }: ReportFlags) {
       if (output === "-" && (id === undefined || open || json)) {
         throw usageError(
           "no-file",
@@ -40,7 +42,8 @@ skein report kqzx -o review.html`,
       }
       const path = output ? resolve(io.cwd, output) + (output.endsWith("/") ? "/" : "") : undefined;
       const project = await io.project();
-      const result = id === undefined ? await writeSite(project, path) : await writeReport(project, id, path);
+      const result =
+        id === undefined ? await writeSite(project, path, watched) : await writeReport(project, id, path);
       return {
         data: result,
         view: `${result.page}\n`,

@@ -8,7 +8,7 @@ export type SiteBuilder = (signal?: AbortSignal) => Promise<{ page: string }>;
 
 /** Runs `skein report` as a low-priority process, because one long session's page would hold up every chat. */
 export function buildSiteAside(skeinScript: string, cwd: string, folder: string | undefined): SiteBuilder {
-  const args = [skeinScript, "report", "--json", ...(folder ? [`--output=${folder}`] : [])];
+  const args = [skeinScript, "report", "--json", "--watched", ...(folder ? [`--output=${folder}`] : [])];
   return async (signal) => {
     const { child, stop } = spawnGuarded("nice", [process.execPath, ...args], { cwd, env: process.env });
     signal?.addEventListener("abort", stop);

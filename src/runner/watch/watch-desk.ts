@@ -30,6 +30,7 @@ import { StatusReader } from "../operations/status/read-status.js";
 import { keepMcpConnections } from "../turn/mcp/connection.js";
 import { ChatFile } from "./chat-file.js";
 import { DefinitionChecker } from "./definition-checker.js";
+import { handEditFinder } from "./hand-edits.js";
 import type { SiteBuilder } from "./site-builder.js";
 import { type ActivityMarks, changedIds, readActivity, writeStatus } from "./status.js";
 import { Chore, type WatchContext, type WatchEvent } from "./watch-context.js";
@@ -49,6 +50,7 @@ export interface WatchOptions {
 /** How often it looks at what other processes are doing. Saves do not wait for this. */
 const LOOK_MS = 250;
 const IMPORT_MS = 1000;
+const EDITS_MS = 2000;
 const RECOVERY_MS = 5000;
 
 /** Answers chat files, commits and checks definitions, and keeps status.md and the site current, until stopped. */
@@ -69,7 +71,7 @@ class Watcher {
   readonly #chats = new Map<string, ChatFile>();
   readonly #work = new Set<Promise<unknown>>();
   readonly #definitions: DefinitionChecker;
-  readonly #chores: Record<"look" | "definitions" | "status" | "survey" | "site" | "import", Chore>;
+  readonly #chores: Record<"look" | "definitions" | "status" | "survey" | "site" | "import" | "edits", Chore>;
   readonly #reader: StatusReader;
   #activity: ActivityMarks;
   #desk: { inode: number | undefined; close(): Promise<void> } | undefined;
@@ -104,7 +106,13 @@ class Watcher {
     this.#reader = new StatusReader({ ...project, warn: (text) => warnOnce(project, text), progress() {} });
     const standBy = runStandby(this.#context);
     const importNew = options.import ? importer(this.#context, onError) : undefined;
+    const findEdits = handEditFinder(project, signal);
     this.#chores = {
+      edits: new Chore({ delayMs: EDITS_MS, onError }, async () => {
+        if (!(await findEdits().finally(() => this.#chores.edits.request()))) return;
+        this.#chores.site.request();
+        this.#chores.survey.request();
+      }),
       import: new Chore({ delayMs: IMPORT_MS, rest: 10, onError }, async () => {
         if (importNew) await importNew().finally(() => this.#chores.import.request());
       }),
@@ -139,6 +147,7 @@ class Watcher {
     this.#chores.look.request();
     this.#chores.survey.request();
     this.#chores.import.request();
+    this.#chores.edits.request();
     this.#chores.site.request();
     emit({ kind: "ready", desk: deskFolder(project.repo) });
     if (!signal.aborted) await once(signal, "abort");

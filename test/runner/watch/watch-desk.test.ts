@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { chmodSync, readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { call, eventually, sandbox } from "../../support/sandbox.js";
 import { chatFile, startWatcher } from "../../support/watcher.js";
@@ -145,4 +145,23 @@ test("a run that has become an entry of the session is shown once, and /stop int
   await chat.shows("› wait");
   await chat.send("/stop");
   await chat.settles("interrupted");
+});
+
+test("an edit by hand in a skein worktree reaches the site, and its rebuild looks at no other worktree", async () => {
+  const box = await sandbox({ replies: () => "An answer." });
+  const { session } = await box.json("chat", "--isolate", "Edited");
+  await box.skein("chat", "--isolate", "Untouched");
+  const [edited] = (await box.json("worktree", "list")).filter(({ name }) => name === "edited");
+  const log = `case "$*" in *" status "*) echo "$PWD $* $(ps -o args= -p $PPID)" >> ${box.path("../looks")} ;; esac`;
+  box.write("../bin/git", `#!/bin/sh\n${log}\nPATH='${box.env.PATH}' exec git "$@"\n`);
+  chmodSync(box.path("../bin/git"), 0o755);
+  box.env.PATH = `${box.path("../bin")}:${box.env.PATH}`;
+  await startWatcher(box, "-o", "../site");
+  for (const line of ["First by hand", "Second by hand"]) {
+    box.write("../looks", "");
+    box.write(`${edited.path}/notes.txt`, `${line}\n`);
+    await eventually(() => expect(box.read(`../site/sessions/${session}.html`)).toContain(line));
+  }
+  expect(box.read("../looks")).toMatch(/\/edited\b.* report /);
+  expect(box.read("../looks")).not.toMatch(/\/untouched\b.* report /);
 });

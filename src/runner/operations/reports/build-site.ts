@@ -31,6 +31,8 @@ export interface SiteOptions {
   folder?: string;
   /** @internal Saved files that the record did not take in. */
   refused?: readonly DeskProblem[];
+  /** @internal The watcher asks, and has looked at the worktrees. */
+  watched?: boolean;
 }
 
 export interface BuiltSite {
@@ -46,7 +48,7 @@ export interface BuiltSite {
 export function buildSite(project: Project, options: SiteOptions = {}): Promise<BuiltSite> {
   const folder = resolve(options.folder ?? defaultSiteFolder(project.repo));
   return withLock(join(project.repo.localDir, `report-${digest(folder)}.lock`), async () => {
-    const site = new Site(project, folder);
+    const site = new Site(project, folder, options.watched);
     const [sessions, runs] = await Promise.all([listedSessions(project, site.diffs), listRuns(project)]);
     const workflows = await workflowReports(project, runs, options.refused ?? []);
     for (const { header } of runs) site.pages.runs.add(header.id);

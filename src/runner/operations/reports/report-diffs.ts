@@ -51,10 +51,13 @@ interface Recorded {
 /** The diffs of one report or site. A change set comes from the operation behind `change diff`. */
 export class ReportDiffs {
   readonly #project: Project;
+  readonly #watched: boolean;
   #stamps: Promise<Stamps> | undefined;
   #lists: Promise<{ sessions: Map<string, SessionHeader[]>; runs: Map<string, RunSummary[]> }> | undefined;
 
-  constructor(project: Project) {
+  /** If `watched`, the watcher's word is taken for which worktrees have changed. */
+  constructor(project: Project, watched = false) {
+    this.#watched = watched;
     this.#project = project;
   }
 
@@ -114,18 +117,14 @@ export class ReportDiffs {
     const tips = new Map(refs.split("\n").map((line) => [line.slice(0, -41), line.slice(-40)]));
     const files = new Map<string, string>();
     const worktrees = listWorktrees(repo).filter(({ branch }) => branch);
+    const { stampFiles, watchedStamps } = await import("../../../gitstore/changes/worktree-stamps.js");
+    const watched = this.#watched ? watchedStamps(this.#project).read() : undefined;
     const stamp = async (worktree: Worktree) => {
-      const [{ takeSnapshot }, { findDesignBranch }] = await Promise.all([
-        import("../../../gitstore/worktrees/snapshots/take-snapshot.js"),
-        import("../../../gitstore/changes/design-branch.js"),
-      ]);
-      const look = async () => {
-        if (await this.#isBusy(worktree.id)) return "busy";
-        const design = await findDesignBranch(this.#project, worktree.id);
-        const designed = design?.worktree && (await takeSnapshot(design.project.repo, design.worktree));
-        return `${await takeSnapshot(repo, worktree)} ${designed}`;
-      };
-      files.set(worktree.id, await look().catch(() => "unreadable"));
+      const busy = (await this.#isBusy(worktree.id)) ? "busy" : undefined;
+      files.set(
+        worktree.id,
+        busy ?? watched?.get(worktree.id) ?? (await stampFiles(this.#project, worktree)),
+      );
     };
     await inBatches(this.#project, "Looking at worktrees", worktrees, stamp, WORKTREES_AT_ONCE);
     return ({ id, branch }) =>

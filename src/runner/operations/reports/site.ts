@@ -43,9 +43,9 @@ export class Site {
   readonly livePaths: string[] = [];
   readonly #outdated: (() => Promise<void>)[] = [];
 
-  constructor(project: Project, path: string) {
+  constructor(project: Project, path: string, watched?: boolean) {
     this.project = project;
-    this.diffs = new ReportDiffs(project);
+    this.diffs = new ReportDiffs(project, watched);
     this.name = projectName(project.repo);
     this.isDefault = path === defaultSiteFolder(project.repo);
     this.folder = new SiteFolder(path, digest([version, this.name, ASSETS]), { isPrivate: this.isDefault });

@@ -4,11 +4,11 @@ import type { Project } from "../../../gitstore/record/project.js";
 import { FILE_MARK } from "../../../render/html/parts/document.js";
 
 /** Takes in what was saved on the desk, then builds the site. */
-export async function writeSite(project: Project, folder?: string) {
+export async function writeSite(project: Project, folder?: string, watched?: boolean) {
   const { buildSite } = await import("./build-site.js");
   const { problems } = await syncDesk(project);
   for (const { error } of problems) project.warn(error.message);
-  return buildSite(project, { folder, refused: problems });
+  return buildSite(project, { folder, refused: problems, watched });
 }
 
 /** Writes one session or run as a self-contained file. */
