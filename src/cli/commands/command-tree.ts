@@ -84,7 +84,7 @@ export const COMMAND_TREE: CommandRow = {
     worktree: {
       summary: "Manage worktrees on skein branches",
       verbs: {
-        list: { summary: "List worktrees" },
+        list: { summary: "List worktrees", duringTurn: "now" },
         new: { summary: "Make a worktree" },
         remove: { summary: "Remove worktrees" },
         prune: { summary: "Remove the worktrees of merged and abandoned change sets" },
@@ -94,8 +94,8 @@ export const COMMAND_TREE: CommandRow = {
       summary: "Write and check workflows",
       verbs: {
         new: { summary: "Start a workflow from a template" },
-        list: { summary: "List workflows" },
-        show: { summary: "Show a workflow's graph" },
+        list: { summary: "List workflows", duringTurn: "now" },
+        show: { summary: "Show a workflow's graph", duringTurn: "now" },
         check: { summary: "Validate a workflow" },
         ready: { summary: "Promote a draft or restore an archived workflow" },
         archive: { summary: "Set a workflow aside" },
@@ -135,7 +135,7 @@ export const COMMAND_TREE: CommandRow = {
     report: { summary: "Write sessions and runs as static HTML" },
     sync: { summary: "Exchange the record with a git remote" },
     import: { summary: "Import transcripts from Claude Code, Codex or pi" },
-    blame: { file: "change-read", summary: "Show which turn wrote each line, and why" },
+    blame: { file: "change-read", summary: "Show which turn wrote each line, and why", duringTurn: "now" },
     usage: { summary: "Total tokens and cost", duringTurn: "now" },
     init: { file: "setup", summary: "Lay out the .skein folder" },
     models: { summary: "List models, with their windows and prices", duringTurn: "now" },

@@ -59,8 +59,11 @@ async function passOnLines(io: Io, id: string, asking: () => Asking, signal: Abo
   for (let typed = await io.ask("", signal); typed !== undefined; typed = await io.ask("", signal)) {
     if (!typed.trim()) continue;
     const answer = answerTo(asking(), typed);
-    await (answer ? answerQuestion(project, id, answer) : steerSession(project, id, typed)).catch((error) =>
-      printWarning(io, `that line was not sent: ${messageOf(error)}`),
-    );
+    try {
+      await (answer ? answerQuestion(project, id, answer) : steerSession(project, id, typed));
+      if (!answer) io.err(dim("The agent gets it after its current calls.\n"));
+    } catch (error) {
+      printWarning(io, `that line was not sent: ${messageOf(error)}`);
+    }
   }
 }

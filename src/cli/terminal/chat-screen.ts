@@ -1,4 +1,6 @@
-import { UserError } from "../../model/base/errors.js";
+import { EXIT, UserError } from "../../model/base/errors.js";
+import type { Notice } from "../../model/base/notice.js";
+import { oneLine } from "../../model/base/text.js";
 import { trustBanner } from "../../model/extensions/agent.js";
 import { type Entry, failedOutright, isPlanning, type SessionHeader } from "../../model/session/entry.js";
 import { messageLines } from "../../render/terminal/entry-view.js";
@@ -20,13 +22,14 @@ import {
   draftWorktree,
   nextSpeaker,
   readChatSession,
-  runningTurn,
+  runsElsewhere,
 } from "../../runner/chat/chat-session.js";
 import { pendingTrust } from "../../runner/operations/trust.js";
 import type { Speaker } from "../../runner/turn/agents/speaker.js";
 import { type CommandRunner, capturedIo, lentIo } from "../io/chat-io.js";
 import { errorText, type Io } from "../io/io.js";
 import { openEditor } from "../io/open-programs.js";
+import { OtherTurn } from "./other-turn.js";
 import { Scrollback } from "./scrollback.js";
 import type { Terminal } from "./terminal.js";
 
@@ -40,8 +43,8 @@ export interface ChatScreenHost {
   onOpened(entries: readonly Entry[]): void;
   /** The chat has moved to this session. True if another screen has it, and has taken this one's place. */
   onMoved(session: string): boolean;
-  /** A turn has begun to wait for an answer. */
-  onAsked(): void;
+  /** A turn or run of this chat has begun to wait for the person. */
+  onWaiting(notice: Notice): void;
   onIdle(): void;
   onQuit(): void;
 }
@@ -60,6 +63,7 @@ export class ChatScreen {
   draftWorktree: string | undefined;
   /** When the chat's job started, and what a slow step of it says that it is doing. */
   activity: { since: number; doing?: string } | undefined;
+  otherTurn: OtherTurn | undefined;
   readonly #host: ChatScreenHost;
   /** The unfinished last line of each command that has printed anything, by its signal. */
   readonly #openLines = new WeakMap<AbortSignal, string>();
@@ -73,8 +77,12 @@ export class ChatScreen {
     const progress = (doing?: string) => {
       if (this.activity) this.activity.doing = doing;
     };
+    const notify = (notice: Notice) => {
+      project.notify(notice);
+      if (notice.event === "waiting") host.onWaiting(notice);
+    };
     this.chat = openChat(
-      { ...project, warn, progress },
+      { ...project, warn, progress, notify },
       {
         ...settings,
         steersOthers: true,
@@ -102,23 +110,50 @@ export class ChatScreen {
     );
   }
 
+  /** The turn that waits for an answer here, whichever process runs it. */
+  get asking(): Pick<OtherTurn, "question" | "choices"> | undefined {
+    const { question, choices } = this.otherTurn ?? this.chat.job ?? {};
+    return question ? { question, choices } : undefined;
+  }
+
   /** Shows the session that the settings name, or the start of a new one. */
   async open(): Promise<void> {
     const { project, settings } = this.chat;
     const header = (await readChatSession(project, settings))?.header;
+    this.header = undefined;
+    this.leaveOtherTurn();
     this.scrollback.forget();
     this.scrollback.print(this.#title(header));
     const problem = await this.#refresh();
     this.#host.onOpened(this.scrollback.entries);
     if (problem) this.report(problem);
-    const turn = header && runningTurn(project, header.id);
-    if (turn) {
-      const next = turn.question
-        ? `It asks, and /allow, /block or /answer answers:\n${turn.question}`
-        : "A message steers it, and /stop stops it.";
-      this.#say(yellow(`Another process is running a turn in this session. ${next}`));
-    }
     await this.#checkTrust();
+    this.followOtherTurn();
+  }
+
+  /** Does nothing unless another process has begun a turn in this session. */
+  followOtherTurn(): void {
+    const { project } = this.chat;
+    const session = this.header?.id;
+    if (!session || this.otherTurn || this.scrollback.isLive || !runsElsewhere(project, session)) return;
+    const turn = new OtherTurn(this.scrollback);
+    this.otherTurn = turn;
+    const follow = async () => {
+      await this.#refresh();
+      await turn.follow(project, session);
+      if (this.otherTurn === turn) await this.#refresh();
+    };
+    void follow()
+      .catch((error) => this.report(error))
+      .finally(() => {
+        if (this.otherTurn === turn) this.leaveOtherTurn();
+        this.#host.terminal.redraw();
+      });
+  }
+
+  leaveOtherTurn(): void {
+    this.otherTurn?.leave();
+    this.otherTurn = undefined;
   }
 
   /** Comes back to a session whose work went on out of sight. */
@@ -148,9 +183,9 @@ export class ChatScreen {
       case "output":
         return this.#print(event.job, event.styled);
       case "entry":
+        this.leaveOtherTurn();
         if (event.event.kind === "begin") this.header = event.event.header ?? this.header;
-        this.scrollback.apply(event.event, event.entry);
-        return event.event.kind === "question" && event.event.question ? this.#host.onAsked() : undefined;
+        return this.scrollback.apply(event.event, event.entry);
       case "ended":
         return this.#end(event.job, event.outcome).catch((error) => this.report(error));
       case "returned":
@@ -192,12 +227,12 @@ export class ChatScreen {
       return this.#checkTrust();
     }
     if (outcome.kind === "steered") {
-      if (!outcome.elsewhere) return;
-      this.scrollback.print(["", ...messageLines(job.text, this.#host.terminal.width)]);
-      return this.#say(dim("Another process is running this turn, which gets it after its current calls."));
+      if (outcome.elsewhere)
+        this.#say(dim(`The turn gets “${oneLine(job.text, 30)}” after its current calls.`));
+      return;
     }
     if (aside && outcome.kind === "unsent") return this.report(outcome.error);
-    this.scrollback.end();
+    if (!this.otherTurn) this.scrollback.end();
     if (outcome.kind !== "sent") this.report(outcome.error);
     else if (outcome.result.error) {
       const again = failedOutright(outcome.result.entry) ? "; /retry sends it again" : "";
@@ -270,5 +305,7 @@ export class ChatScreen {
 
 function endingOf(outcome: ChatOutcome): string {
   if (outcome.kind === "sent") return outcome.result.status;
-  return outcome.kind === "ran" && outcome.exitCode === 0 ? "completed" : "failed";
+  if (outcome.kind !== "ran") return "failed";
+  if (outcome.exitCode === EXIT.waiting) return "waiting";
+  return outcome.exitCode === EXIT.done ? "completed" : "failed";
 }

@@ -6,6 +6,7 @@ import type { SlashChoice, SlashCommand } from "../../runner/chat/slash-command.
 
 export interface MenuItem {
   label: string;
+  state?: string;
   note?: string;
   /** What takes the place of the text from `from` to `to`. */
   text: string;
@@ -96,8 +97,8 @@ export class Completions {
     const command = this.command(name);
     const choices = command && this.#load(`/${name}`, () => this.#sources.choices(command));
     const items = (choices ?? []).map((choice) => {
-      const { value, note = "" } = typeof choice === "string" ? { value: choice } : choice;
-      return { label: value, note, text: `${value} ` };
+      const { value, note = "", state } = typeof choice === "string" ? { value: choice } : choice;
+      return { label: value, state, note, text: `${value} ` };
     });
     if (!typed) return items.slice(0, MOST_ITEMS);
     const found = fuzzysort

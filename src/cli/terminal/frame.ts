@@ -8,6 +8,7 @@ import {
   bold,
   cyan,
   dim,
+  joined,
   magenta,
   type Printable,
   type Styled,
@@ -28,8 +29,8 @@ const QUEUE_ROWS = 3;
 
 export interface FrameInput {
   screen: ChatScreen;
-  /** The sessions that are at work out of sight. */
-  hidden: readonly ChatScreen[];
+  /** How many other sessions there are of each kind. */
+  outOfSight: { waiting: number; running: number };
   prompt: Prompt;
   /** A passing hint, shown in place of the status. */
   notice?: string;
@@ -78,21 +79,19 @@ function draftRows({ screen: { chat, speaker, draftWorktree }, width }: FrameInp
 
 function activityRows({ screen, width, now }: FrameInput): Styled[] {
   const { job, queued: queue, steers } = screen.chat;
+  const { asking, otherTurn } = screen;
+  const keys = ANSWER_KEYS.map(({ key, meaning }) => styled`${bold(key)} ${meaning}`);
+  if (asking && !asking.choices && otherTurn) return flow(keys, dim(" · "), width);
+  if (otherTurn) return [fit(dim("Another process is running this turn · /stop stops it"), width)];
   if (!job) return [];
   const elapsed = now - (screen.activity?.since ?? now);
   const spinner = cyan(SPINNER.charAt(Math.floor(elapsed / SPIN_MS) % SPINNER.length));
   const doing = job.signal.aborted ? "Stopping…" : (screen.activity?.doing ?? "Working…");
   const activity = job.question
-    ? flow(
-        job.choices
-          ? [dim("Esc stops")]
-          : ANSWER_KEYS.map(({ key, meaning }) => styled`${bold(key)} ${meaning}`),
-        dim(" · "),
-        width,
-      )
+    ? flow(job.choices ? [dim("Esc stops")] : keys, dim(" · "), width)
     : [
         fit(
-          styled`${spinner} ${doing} ${dim(`${formatClock(Math.floor(elapsed / 1000))} · Esc stops`)}`,
+          styled`${spinner} ${doing} ${dim(`· ${formatClock(Math.floor(elapsed / 1000))} · Esc stops`)}`,
           width,
         ),
       ];
@@ -104,7 +103,7 @@ function activityRows({ screen, width, now }: FrameInput): Styled[] {
 }
 
 /** The frame around the composer says what Enter will do. */
-function lookOf({ screen: { chat }, prompt }: FrameInput): {
+function lookOf({ screen: { chat, asking, otherTurn }, prompt }: FrameInput): {
   colour(text: Printable): Styled;
   sign: string;
   label?: string;
@@ -113,10 +112,11 @@ function lookOf({ screen: { chat }, prompt }: FrameInput): {
   if (prompt.menu?.kind === "history") return { colour: cyan, sign: "❯", label: "Search earlier messages" };
   if (bangs === "!!") return { colour: magenta, sign: "$", label: "Run (private) · not sent to AI" };
   if (bangs) return { colour: yellow, sign: "$", label: "Run · the agent sees the output" };
-  if (chat.job?.choices) return { colour: yellow, sign: "?", label: "The agent asks · type your answer" };
-  if (chat.job?.question) return { colour: yellow, sign: "?", label: "Blocked · type a letter, then Enter" };
+  if (asking?.choices) return { colour: yellow, sign: "?", label: "The agent asks · type your answer" };
+  if (asking) return { colour: yellow, sign: "?", label: "Blocked · type a letter, then Enter" };
   if (chat.job && canSteer({ text: prompt.composer.text }))
     return { colour: dim, sign: "❯", label: "Enter steers · Ctrl-Q queues for afterwards" };
+  if (otherTurn) return { colour: dim, sign: "❯", label: "Enter steers" };
   return { colour: dim, sign: "❯" };
 }
 
@@ -139,9 +139,10 @@ function composerBox(input: FrameInput): Pick<LiveFrame, "rows" | "cursor"> {
       .join("")
       .trimEnd(),
   );
-  const invitation = screen.chat.job
-    ? ""
-    : fit(dim("Message, / commands, @ files, ! shell, ? keys"), width - PROMPT_WIDTH);
+  const invitation =
+    screen.chat.job || screen.otherTurn
+      ? ""
+      : fit(dim("Message, / commands, @ files, ! shell, ? keys"), width - PROMPT_WIDTH);
   return {
     rows: [
       rule([label, first > 0 && `↑ ${first} more`].filter(Boolean).join(" · ")),
@@ -158,25 +159,28 @@ function menuRows({ prompt: { menu }, width, height }: FrameInput): Styled[] | u
   const first = Math.max(0, menu.selected - most + 1);
   const items = menu.items.slice(first, first + most);
   const column = Math.min(Math.max(...items.map(({ label }) => widthOf(label))), Math.floor(width / 2));
-  const rows = items.map(({ label, note }, index) => {
+  const states = Math.max(...items.map(({ state = "" }) => widthOf(state)));
+  const rows = items.map(({ label, state, note }, index) => {
     // The end of a path tells more than its start.
     const cut = menu.kind === "file" && label.length > width - 2 ? `…${label.slice(3 - width)}` : label;
     const name = note ? padded(cut, column) : cut;
     const row = first + index === menu.selected ? cyan(styled`❯ ${bold(name)}`) : styled`  ${name}`;
-    return fit(note ? styled`${row}  ${dim(oneLine(note, 200))}` : row, width);
+    const notes = [state && padded(state, states), note && dim(oneLine(note, 200))];
+    return fit(joined([row, ...notes.filter((text) => text !== undefined && text !== "")], "  "), width);
   });
   const rest = menu.items.length - first - items.length;
   if (menu.items.length === 0) return [dim("  No match")];
   return rest > 0 ? [...rows, dim(`  ↓ ${rest} more`)] : rows;
 }
 
-function statusRows({ screen, hidden, notice, width, now }: FrameInput): Styled[] {
+function statusRows({ screen, outOfSight, notice, width, now }: FrameInput): Styled[] {
   if (notice) return wrap(yellow(notice), width);
   const { chat, speaker, header, scrollback } = screen;
   const { settings } = chat;
   // A running turn is drawn many times a second, which must not take longer as the session grows.
-  const last = chat.job ? undefined : turnsOf(currentConversation(scrollback.entries)).at(-1);
-  const waiting = hidden.filter((other) => other.chat.job?.question).length;
+  const last =
+    chat.job || screen.otherTurn ? undefined : turnsOf(currentConversation(scrollback.entries)).at(-1);
+  const { waiting, running } = outOfSight;
   const mode = settings.mode ?? (last?.mode === "plan" ? "plan" : undefined);
   const reasoning = settings.reasoning ?? speaker?.agent.reasoning;
   const { context, cacheExpires, ...rest } = scrollback.meter;
@@ -196,7 +200,7 @@ function statusRows({ screen, hidden, notice, width, now }: FrameInput): Styled[
     ...(speaker ? [] : [yellow("no model")]),
     ...facts.flatMap((fact) => (fact ? [dim(fact)] : [])),
     ...(waiting > 0 ? [yellow(`${waiting} waiting for you`)] : []),
-    ...(hidden.length > waiting ? [cyan(`${hidden.length - waiting} more running`)] : []),
+    ...(running > 0 ? [cyan(`${running} more running`)] : []),
     ...(screen.untrusted ? [yellow("untrusted")] : []),
     ...(typeof settings.session === "string" ? meterItems(meter, now) : []),
   ];

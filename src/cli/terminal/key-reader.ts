@@ -22,6 +22,8 @@ const UNMARKED_PASTE = 1000;
 const BURST_MS = 20;
 /** With extended keys on, tmux spells a pasted line break as the key that would type it. */
 const SPELT_BREAK = new RegExp(`${ESC}\\[(?:(?:10[69];5|13)u|27;5;10[69]~)`, "g");
+/** No key sends one, but a copied log may hold many. */
+const COLOUR = new RegExp(`${ESC}\\[[\\d;]*[mK]`, "g");
 const NAMES: Record<string, string> = { return: "enter", enter: "newline" };
 
 export interface KeyReader {
@@ -89,7 +91,7 @@ export function keyReader(onInput: (input: KeyInput) => void): KeyReader {
   };
   const read = (data: string) => {
     const follows = performance.now() - readAt < BURST_MS;
-    const hasKeys = /[^\P{Cc}\t\n\r]/u.test(data);
+    const hasKeys = /[^\P{Cc}\t\n\r]/u.test(data.replace(COLOUR, ""));
     const mayBePasted =
       burst || data.length > UNMARKED_PASTE || (/[\r\n]/.test(data) && (data.length > 1 || follows));
     if (paste || hasKeys || !mayBePasted) {

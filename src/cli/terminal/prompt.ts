@@ -5,6 +5,8 @@ import { Composer } from "./composer.js";
 
 /** Commands that are mostly typed to choose from a list, which Enter alone therefore opens. */
 const PICKERS = /^\/(agent|model|mode|reasoning|resume|rewind|in)$/;
+/** Anywhere else, Tab is text, as it is in a line that was pasted unmarked. */
+const COMPLETABLE = /^[/!]|@|^$/;
 
 /** The composer with its history and menu: all that keys do short of sending. */
 export class Prompt {
@@ -48,6 +50,8 @@ export class Prompt {
   /** Closes the menu; false if there is none. */
   dismiss(): boolean {
     const open = this.menu !== undefined;
+    // Left standing, the command would take the next message for its argument.
+    if (open && PICKERS.test(this.composer.text.replace(/ $/, ""))) this.composer.set("");
     if (open) this.#state = "dismissed";
     return open;
   }
@@ -66,7 +70,8 @@ export class Prompt {
       const recalled = composer.moveRow(by, width) ? undefined : this.history.step(by, composer.message);
       if (recalled !== undefined) this.show(recalled);
     } else if (key === "tab" && menu) this.#accept(menu);
-    else if (key === "tab") this.#state = "completing";
+    else if (key === "tab" && COMPLETABLE.test(composer.text)) this.#state = "completing";
+    else if (key === "tab") this.edit(() => composer.insert("\t"));
     else if (key === "newline" || key === "alt+enter") this.edit(() => composer.insert("\n"));
     else this.edit(() => composer.press(key));
     return undefined;

@@ -1,18 +1,31 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { oneLine } from "../../model/base/text.js";
-import { wrap } from "../../render/terminal/wrap.js";
-import { dim, styled, yellow } from "../../render/text/styled.js";
+import { flow, wrap } from "../../render/terminal/wrap.js";
+import { dim, yellow } from "../../render/text/styled.js";
 import type { Chat } from "../../runner/chat/chat.js";
-import { type ChatSettings, leaveUnread } from "../../runner/chat/chat-session.js";
+import {
+  type ChatSettings,
+  leaveUnread,
+  questionsElsewhere,
+  sessionTitle,
+} from "../../runner/chat/chat-session.js";
 import { parseSlash } from "../../runner/chat/typed-text.js";
 import { keepLeftOver } from "../../runner/chat/unsent.js";
 import { ChatScreen, type ChatScreenHost } from "./chat-screen.js";
 
-export type ScreensHost = Omit<ChatScreenHost, "onMoved" | "onAsked">;
+export type ScreensHost = Omit<ChatScreenHost, "onMoved" | "onWaiting">;
+
+const LOOK_MS = 1000;
+/** After taking a millisecond, a look at other processes rests for this many. */
+const REST = 50;
 
 /** The session in view, and those that the person has left while they were still at work. Each has its own chat. */
 export class Screens {
   shown: ChatScreen;
   readonly hidden = new Set<ChatScreen>();
+  /** What the turns of other processes are asking, by session. */
+  #asked = new Map<string, string>();
+  readonly #leaving = new AbortController();
   readonly #project: Chat["project"];
   readonly #host: ScreensHost;
   readonly #closing: Promise<void>[] = [];
@@ -25,6 +38,32 @@ export class Screens {
 
   get all(): ChatScreen[] {
     return [this.shown, ...this.hidden];
+  }
+
+  /** How many sessions out of sight wait for the person, and how many of this chat's are at work. */
+  get outOfSight(): { waiting: number; running: number } {
+    const asking = [...this.hidden].filter((screen) => screen.asking).length;
+    const elsewhere = [...this.#asked.keys()].filter((id) => id !== this.shown.header?.id).length;
+    return { waiting: asking + elsewhere, running: this.hidden.size - asking };
+  }
+
+  /** Until it closes, tells of the questions that other processes ask, and shows what they do in the session in view. */
+  async watchOthers(): Promise<void> {
+    const { signal } = this.#leaving;
+    while (!signal.aborted) {
+      const began = performance.now();
+      const before = this.#asked;
+      this.#asked = questionsElsewhere(this.#project);
+      this.shown.followOtherTurn();
+      const rest = Math.max(LOOK_MS, REST * (performance.now() - began));
+      if (before.size !== this.#asked.size) this.#host.terminal.redraw();
+      for (const [id, question] of this.#asked) {
+        if (before.get(id) === question || id === this.shown.header?.id) continue;
+        const title = await sessionTitle(this.#project, id).catch(() => id);
+        this.#announce(title, `asks: ${oneLine(question, 100)}`, `/resume ${id}`);
+      }
+      await sleep(rest, undefined, { signal }).catch(() => {});
+    }
   }
 
   /** `/new` and `/resume` go to a new chat while this one is busy, as does all that is typed after them. */
@@ -46,6 +85,8 @@ export class Screens {
 
   /** Stops all work, and resolves when it has been recorded. */
   async close(): Promise<void> {
+    this.#leaving.abort();
+    for (const screen of this.all) screen.leaveOtherTurn();
     await Promise.all([...this.all.map(({ chat }) => chat.close()), ...this.#closing]);
   }
 
@@ -63,13 +104,17 @@ export class Screens {
         this.#goBack(other);
         return true;
       },
-      onAsked: () => {
-        if (screen !== this.shown) this.#tell(screen, "waits for your answer");
+      onWaiting: ({ kind, id, title, message, command }) => {
+        if (screen === this.shown) return;
+        const next = kind === "run" ? command.replace("skein ", "/") : `/resume ${id}`;
+        this.#announce(title, `asks: ${oneLine(message, 100)}`, next);
       },
       onIdle: () => {
         if (this.hidden.delete(screen)) {
           leaveUnread(this.#project, screen.chat.settings);
-          this.#tell(screen, screen.ending === "completed" ? "is done" : `ended: ${screen.ending}`);
+          // A run has said what it waits for.
+          if (screen.ending !== "waiting")
+            this.#tell(screen, screen.ending === "completed" ? "is done" : `ended: ${screen.ending}`);
           this.#close(screen);
         }
         host.onIdle();
@@ -91,16 +136,21 @@ export class Screens {
     for (const text of typed) void this.submit(text);
   }
 
-  #close({ chat }: ChatScreen): void {
-    this.#closing.push(chat.close().catch((error) => this.shown.report(error)));
+  #close(screen: ChatScreen): void {
+    screen.leaveOtherTurn();
+    this.#closing.push(screen.chat.close().catch((error) => this.shown.report(error)));
   }
 
   #tell({ header, chat }: ChatScreen, news: string): void {
+    this.#announce(header?.title ?? chat.job?.text ?? "", news, header && `/resume ${header.id}`);
+  }
+
+  #announce(title: string, news: string, next: string | undefined): void {
     const { terminal } = this.#host;
-    const title = oneLine(header?.title ?? chat.job?.text ?? "", 30);
-    const line = styled`${yellow(`“${title}” ${news}`)}${dim(header ? ` · /resume ${header.id}` : "")}`;
+    const rows = wrap(yellow(`“${oneLine(title, 30)}” ${news}`), terminal.width);
+    const last = flow([...rows.splice(-1), ...(next ? [dim(next)] : [])], dim(" · "), terminal.width);
     this.shown.scrollback.tail();
-    terminal.print(["", ...wrap(line, terminal.width)]);
+    terminal.print(["", ...rows, ...last]);
   }
 }
 

@@ -122,6 +122,12 @@ export class Scrollback {
     if (!this.hidden) this.#terminal.redraw();
   }
 
+  /** Stops showing the running entry, which has not ended. */
+  drop(): void {
+    if (this.#live) this.#shown.delete(this.#live.entry.id);
+    this.#live = undefined;
+  }
+
   end(): void {
     if (!this.#live) return;
     this.#live.view.end(this.#live.entry);

@@ -4,7 +4,7 @@ import type { ProjectStatus, StatusItem } from "../../model/run/overview.js";
 import { patchView } from "../../render/terminal/change-view.js";
 import { type StatusBlock, type StatusSubject, statusBlocks } from "../../render/terminal/status-view.js";
 import { widthOf } from "../../render/terminal/width.js";
-import { fit, flow, hang, wrap } from "../../render/terminal/wrap.js";
+import { fit, flow, hang, wrap, wrapOutput } from "../../render/terminal/wrap.js";
 import { bold, cyan, dim, red, Styled, styled, toAnsi, yellow } from "../../render/text/styled.js";
 import { openProject } from "../../runner/operations/open.js";
 import type { Project } from "../../runner/operations/project.js";
@@ -47,7 +47,7 @@ type Choice = StatusBlock & { subject: StatusSubject };
 type Mode =
   | { kind: "list" }
   | { kind: "prompt"; choice: Choice; action: StatusAction; composer: Composer }
-  | { kind: "page"; title: string; lines: Styled[]; top: number };
+  | { kind: "page"; title: string; lines: Styled[]; exact: boolean; top: number };
 
 const LIST: Mode = { kind: "list" };
 const NOTE_ROWS = 5;
@@ -72,7 +72,7 @@ class StatusScreen implements TerminalClient {
   #terminal: Terminal | undefined;
   readonly #feeds: StatusFeed[] = [];
   #blocks: StatusBlock[] = [];
-  #selected = { key: "", index: 0 };
+  #selected = 0;
   #top = 0;
   #mode = LIST;
   #note: Styled | undefined;
@@ -112,8 +112,11 @@ class StatusScreen implements TerminalClient {
   #show(index: number, status: ProjectStatus): void {
     this.#statuses[index] = status;
     const known = this.#statuses.filter((status) => status !== undefined);
+    const fromSelected = this.#choices.slice(this.#selected).map(keyOf);
     this.#blocks = statusBlocks(known, { now: Date.now(), all: this.#all });
-    this.#select(this.#choices.findIndex((choice) => keyOf(choice) === this.#selected.key));
+    // If the selected one has gone, the next that is still there takes its place.
+    const places = new Map(this.#choices.map((choice, place) => [keyOf(choice), place]));
+    this.#select(places.get(fromSelected.find((key) => places.has(key)) ?? "") ?? this.#selected);
     const shown = JSON.stringify(this.#blocks.map(({ rows }) => rows));
     if (shown !== this.#shown) this.#terminal?.redraw();
     this.#shown = shown;
@@ -134,12 +137,8 @@ class StatusScreen implements TerminalClient {
     return this.#blocks.filter((block): block is Choice => block.subject !== undefined);
   }
 
-  /** With -1, whatever has taken the selected one's place. */
   #select(wanted: number): void {
-    const choices = this.#choices;
-    const index = clamp(wanted === -1 ? this.#selected.index : wanted, choices.length - 1);
-    const choice = choices[index];
-    this.#selected = { index, key: choice ? keyOf(choice) : "" };
+    this.#selected = clamp(wanted, this.#choices.length - 1);
   }
 
   onInput(input: KeyInput): void {
@@ -158,8 +157,8 @@ class StatusScreen implements TerminalClient {
     }
     this.#note = undefined;
     if (LEAVING.includes(key)) this.leave();
-    this.#select(Math.max(0, this.#selected.index + by(Math.floor(height / 3))));
-    const choice = this.#choices[this.#selected.index];
+    this.#select(this.#selected + by(Math.floor(height / 3)));
+    const choice = this.#choices[this.#selected];
     const action = choice && actionsFor(choice.subject).find((action) => action.key === key);
     if (!choice || !action) return;
     if (action.prompt) this.#mode = { kind: "prompt", choice, action, composer: new Composer() };
@@ -203,14 +202,18 @@ class StatusScreen implements TerminalClient {
       if (lends) this.#lent = false;
     });
     if (ok && (action.shows === "page" || action.shows === "patch")) {
-      const text = action.shows === "patch" ? patchView(output || "No changes.") : output;
-      const lines = toAnsi(text).replaceAll("\t", "    ").split("\n");
+      const exact = action.shows === "patch";
+      const lines = toAnsi(exact ? patchView(output || "No changes.") : output)
+        .replaceAll("\t", "    ")
+        .split("\n")
+        .map((line) => new Styled(line));
       // Keys may have gone on to a prompt meanwhile.
-      if (this.#mode === LIST)
-        this.#mode = { kind: "page", title, lines: lines.map((line) => new Styled(line)), top: 0 };
+      if (this.#mode === LIST) this.#mode = { kind: "page", title, lines, exact, top: 0 };
       this.#say(undefined);
     } else if (!ok && output) failed(output);
     else if (args.includes("--detach")) this.#say(styled`Done: ${title}`);
+    // The question that `session answer` repeats would be taken for the next one.
+    else if (action.label === "answer") this.#say(styled`${output.split("\n").at(-1) ?? ""}`);
     else this.#say(output ? styled`${output}` : undefined);
     if (!this.left.aborted) await feed?.refresh({ survey: lends });
   }
@@ -219,7 +222,7 @@ class StatusScreen implements TerminalClient {
     const { width = 79, height = 23 } = this.#terminal ?? {};
     const mode = this.#mode;
     if (mode.kind === "page") return pageFrame(mode, width, height);
-    const choice = mode.kind === "prompt" ? mode.choice : this.#choices[this.#selected.index];
+    const choice = mode.kind === "prompt" ? mode.choice : this.#choices[this.#selected];
     const footer = mode.kind === "prompt" ? promptFrame(mode, width, height) : this.#footer(choice, width);
     const list = this.#list(choice, width, Math.max(1, height - footer.rows.length - 1));
     const rows = [...list, styled``, ...footer.rows];
@@ -242,7 +245,7 @@ class StatusScreen implements TerminalClient {
       const own = isChosen ? block.rows.flatMap((row) => wrapIndented(row, width - 2)) : block.rows;
       const margin = isChosen ? cyan("▌ ") : "  ";
       rows.push(...(block.subject ? own.map((row) => styled`${margin}${row}`) : own));
-      if (isChosen) span = { first: this.#selected.index === 0 ? 0 : first, last: rows.length };
+      if (isChosen) span = { first: this.#selected === 0 ? 0 : first, last: rows.length };
     }
     const room = rows.length > height ? Math.max(1, height - 1) : height;
     this.#top = clamp(Math.min(Math.max(this.#top, span.last - room), span.first), rows.length - room);
@@ -296,7 +299,10 @@ function promptFrame(mode: Extract<Mode, { kind: "prompt" }>, width: number, hei
 
 function pageFrame(page: Extract<Mode, { kind: "page" }>, width: number, height: number): LiveFrame {
   const room = height - 1;
-  const rowsOf = (lines: readonly Styled[]) => lines.flatMap((line) => wrap(line, width, { exact: true }));
+  const rowsOf = (lines: readonly Styled[]) =>
+    lines
+      .flatMap((line) => (page.exact ? line : wrapOutput(line, width)))
+      .flatMap((line) => wrap(line, width, { exact: true }));
   // Lines are wrapped only when shown, so the last page starts where what is left just fits.
   let last = page.lines.length;
   for (let used = 0; last > 0; last--) {

@@ -50,6 +50,7 @@ export async function openTerminalChat(given: ChatSettings, io: Io, commands: Co
   try {
     await screens.shown.open();
     terminal.start(window);
+    screens.watchOthers().catch((error) => screens.shown.report(error));
     if (typeof session !== "string") prompt.history.learn(await latestEntries(project));
     await left;
     leaving = true;
@@ -126,7 +127,7 @@ class ChatWindow implements TerminalClient {
     const { width, height } = this.#terminal;
     return frameOf({
       screen: this.screen,
-      hidden: [...this.screens.hidden],
+      outOfSight: this.screens.outOfSight,
       prompt: this.prompt,
       notice: this.#notice,
       width,
@@ -170,10 +171,10 @@ class ChatWindow implements TerminalClient {
     this.prompt.show("");
     if (message === "?") this.screen.scrollback.print(["", ...keyHelp(this.#terminal.width)]);
     else {
-      const answer = answerTo(this.chat.job, message);
+      const answer = answerTo(this.screen.asking, message);
       if (answer) this.chat.answer(answer).catch((error) => this.screen.report(error));
       else void this.screens.submit(message, later);
-      if (!this.chat.job?.question) this.prompt.history.add(message);
+      if (!this.screen.asking) this.prompt.history.add(message);
     }
   }
 

@@ -8,7 +8,7 @@ export function hunksOf(diff: string): string[][] {
 }
 
 /** A diff's lines for showing. Removed and added lines each get half of `most`, so that neither crowds the other out. */
-export function abridgeDiff(diff: string, most: number): string[] {
+export function abridgeDiff(diff: string, most: number, see = "/diff"): string[] {
   const all = hunksOf(diff).flatMap((lines, index) => (index > 0 ? [" ⋮", ...lines] : lines));
   if (all.length <= most) return all;
   const counts = { "-": 0, "+": 0, " ": 0 };
@@ -21,5 +21,5 @@ export function abridgeDiff(diff: string, most: number): string[] {
     counts["-"] > most / 2 && `${counts["-"] - most / 2} more removed`,
     counts["+"] > most / 2 && `${counts["+"] - most / 2} more added`,
   ].filter(Boolean);
-  return omitted.length > 0 ? [...shown, ` … ${omitted.join(", ")}; see /diff`] : shown;
+  return omitted.length > 0 ? [...shown, ` … ${omitted.join(", ")}; see ${see}`] : shown;
 }

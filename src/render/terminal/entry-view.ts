@@ -1,5 +1,6 @@
 import { nameSome, oneLine, plural } from "../../model/base/text.js";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
+import { parseArguments } from "../../model/session/describe-call.js";
 import { clearingText, markerText, steerLabel } from "../../model/session/describe-entries.js";
 import { type Entry, isForPeople, type Step } from "../../model/session/entry.js";
 import type { EntryEvent, LiveEntry } from "../../model/session/live-entry.js";
@@ -17,7 +18,7 @@ import {
   yellow,
 } from "../text/styled.js";
 import { MarkdownStream } from "./markdown.js";
-import { abridgedLines, editDiff, StepGroup, taskRows } from "./steps.js";
+import { abridgedLines, StepGroup, stepDetails } from "./steps.js";
 import { fit, hang, wrap } from "./wrap.js";
 
 const MESSAGE_LINES = 24;
@@ -45,6 +46,7 @@ export class EntryView {
   #reply: MarkdownStream | undefined;
   #steps = new StepGroup();
   #openLine = "";
+  #hasAsked = false;
 
   /** `number` is the turn's. */
   constructor(entry: LiveEntry, number: number, width: () => number) {
@@ -81,7 +83,8 @@ export class EntryView {
       this.#settled.push(lines.map((line) => styled`${lastDrawing(line)}`));
     } else if (event.kind === "question" && event.question) {
       this.#endReply();
-      this.#block(hang(yellow("? "), wrap(event.question, this.#width() - 2, { exact: true }).map(yellow)));
+      this.#hasAsked = true;
+      this.#ask(event.question, !event.choices);
     }
   }
 
@@ -108,6 +111,11 @@ export class EntryView {
 
   #block(lines: readonly Styled[]): void {
     if (lines.length > 0) this.#settled.push([styled``, ...lines]);
+  }
+
+  /** A command to be allowed is shown `exact`, with every space. */
+  #ask(question: string, exact = false): void {
+    this.#block(hang(yellow("? "), wrap(question, this.#width() - 2, { exact }).map(yellow)));
   }
 
   #say(text: string): void {
@@ -145,9 +153,12 @@ export class EntryView {
     } else {
       const call = this.#steps.finish(step);
       this.#block((call && planLines(call, step))?.flatMap((line) => wrap(line, width)) ?? []);
-      if (step.name === "ask" && step.status === "ok") this.#block(wrap(dim(step.output), width));
-      const details = call && step.status === "ok" ? editDiff(call, step, width) : undefined;
-      const shown = details ?? taskRows(step, width);
+      if (call?.name === "ask" && step.status === "ok") {
+        // The record holds no event for the question, only the call.
+        if (!this.#hasAsked) this.#ask(String(parseArguments(call.input)?.question ?? ""));
+        this.#block(wrap(dim(step.output), width));
+      }
+      const shown = call && stepDetails(call, step, { width });
       if (call && (shown || step.job || step.status === "blocked"))
         this.#block([...wrap(stepLine(call, { ...step, ms: undefined }), width), ...(shown ?? [])]);
     }

@@ -26,6 +26,7 @@ import {
   styled,
   yellow,
 } from "../text/styled.js";
+import { stepDetails } from "./steps.js";
 import { table } from "./table.js";
 
 type Line = Printable | false | undefined;
@@ -118,7 +119,8 @@ function turnView(turn: Turn, number: number, state: string, full: boolean): Sty
     const results = resultsOf(turn, index);
     const calls = step.calls.flatMap((call, at) => {
       const result = state === "running" && !recorded.has(results[at] ?? step) ? undefined : results[at];
-      return [stepLine(call, result), full && result && dim(indented(result.output))];
+      const details = result && stepDetails(call, result, { see: "the turn's patch" });
+      return [stepLine(call, result), ...(details ?? []), full && result && dim(indented(result.output))];
     });
     return [full && step.reasoning && dim(step.reasoning.trimEnd()), step.text.trimEnd(), ...calls];
   });

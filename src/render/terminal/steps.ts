@@ -1,5 +1,6 @@
 import { countEach } from "../../model/base/collections.js";
 import { plural } from "../../model/base/text.js";
+import { safe } from "../../model/secrets/redacted.js";
 import { resultsOf } from "../../model/session/context.js";
 import { parseArguments, taskLine } from "../../model/session/describe-call.js";
 import { COMPACTED, clearingText, steerLabel } from "../../model/session/describe-entries.js";
@@ -79,42 +80,41 @@ export class StepGroup {
     const tools = Array.from(counts, ([name, count]) => (count > 1 ? `${name} ×${count}` : name)).join(", ");
     const failed = this.#steps.filter(({ result }) => result?.status !== "ok").length;
     const note = failed > 0 ? ` (${failed} did not succeed)` : "";
-    return [
-      fit(dim(`▸ Worked through ${plural(this.#steps.length, "step")}${note}: ${tools} · ${unfold}`), width),
-    ];
+    const summary = `▸ Worked through ${plural(this.#steps.length, "step")}${note}: ${tools}`;
+    return [dim(styled`${fit(summary, width - unfold.length - 3)} · ${unfold}`)];
   }
 }
 
 const SHOWN_LINES = { change: 40, newFile: 10 };
 const LONGEST_LINE = 400;
 
-/** What a call of `edit` or `write` did to its file. Undefined for any other call. */
-export function editDiff(
+/** What stays under a call's line: what `edit` or `write` did to its file, or what became of `delegate`'s subagents. */
+export function stepDetails(
   call: ToolCall,
-  result: Pick<ToolResult, "diff">,
-  width: number,
+  result: ToolResult,
+  { width = Infinity, see = "/diff" },
 ): Styled[] | undefined {
-  return changedLines(call, result)?.flatMap((line) => {
+  if (result.tasks)
+    return result.tasks.map((task) =>
+      fit((task.state === "completed" ? dim : yellow)(`  ${taskLine(task)}`), width),
+    );
+  if (result.status !== "ok") return undefined;
+  return changedLines(call, result, see)?.flatMap((line) => {
     const colour = { "+": green, "-": red }[line.charAt(0)] ?? dim;
     const text = line.length > LONGEST_LINE ? `${line.slice(1, LONGEST_LINE)}…` : line.slice(1);
     return hang(`  ${line.charAt(0)} `, wrap(text, width - 4, { exact: true })).map(colour);
   });
 }
 
-function changedLines(call: ToolCall, { diff }: Pick<ToolResult, "diff">): string[] | undefined {
-  if (diff !== undefined) return diff ? abridgeDiff(diff, SHOWN_LINES.change) : [" No line changed"];
+function changedLines(call: ToolCall, { diff }: ToolResult, see: string): string[] | undefined {
+  if (diff !== undefined) return diff ? abridgeDiff(diff, SHOWN_LINES.change, see) : [" No line changed"];
   if (call.name !== "edit" && call.name !== "write") return undefined;
   const { old_string = "", content, new_string = content } = parseArguments(call.input) ?? {};
   if (typeof old_string !== "string" || typeof new_string !== "string") return undefined;
-  if (old_string) return abridgeDiff(diffOf(old_string, new_string), SHOWN_LINES.change);
+  if (old_string) return abridgeDiff(diffOf(old_string, new_string), SHOWN_LINES.change, see);
   const lines = signedLines("+", new_string);
   const rest = lines.splice(SHOWN_LINES.newFile).length;
-  return rest > 0 ? [...lines, ` … ${plural(rest, "more line")}; see /diff`] : lines;
-}
-
-/** What became of the subagents of a `delegate` call. */
-export function taskRows({ tasks }: ToolResult, width: number): Styled[] | undefined {
-  return tasks?.map((task) => fit((task.state === "completed" ? dim : yellow)(`  ${taskLine(task)}`), width));
+  return rest > 0 ? [...lines, ` … ${plural(rest, "more line")}; see ${see}`] : lines;
 }
 
 const OUTPUT_LINES = 30;
@@ -129,7 +129,13 @@ export function abridgedLines(text: string, most: number): string[] {
 
 /** What "Worked through N steps" stands for. Pass `running` for a turn that has not ended. */
 export function expandedSteps(turn: Turn, running?: { latestOutput?: string }): Styled {
-  const indented = (text: string) => abridgedLines(text, OUTPUT_LINES).map((line) => dim(`    ${line}`));
+  const indented = (text: string) =>
+    abridgedLines(text, OUTPUT_LINES).map((line) => dim(`    ${line.replaceAll("\t", "  ")}`));
+  // The output follows whole, so the line need not quote it.
+  const done = (call: ToolCall, result?: ToolResult) => [
+    stepLine(call, result && { ...result, output: safe`` }),
+    ...indented(result?.output ?? ""),
+  ];
   const lines = turn.steps.flatMap((step, index): Printable[] => {
     if (step.kind === "note") return [`+ Added to the context (${step.source})`, ...indented(step.text)];
     if (step.kind === "summary") return [`+ ${COMPACTED}`, ...indented(step.text)];
@@ -143,7 +149,7 @@ export function expandedSteps(turn: Turn, running?: { latestOutput?: string }): 
       ...step.calls.flatMap((call, at) =>
         unfinished[at]
           ? [stepLine(call), ...indented((unfinished.indexOf(true) === at && running?.latestOutput) || "")]
-          : [stepLine(call, results[at]), ...indented(results[at]?.output ?? "")],
+          : done(call, results[at]),
       ),
     ];
   });

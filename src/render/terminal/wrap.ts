@@ -14,6 +14,7 @@ export function wrap(text: Printable, width: number, { exact = false } = {}): St
   return toAnsi(text)
     .split("\n")
     .flatMap((line) => {
+      if (columns === Infinity) return line;
       const plain = toPlain(new Styled(line));
       if (isNarrow(plain)) return plain.length <= columns ? line : disguised(line, breakUp).split("\n");
       if (!isNarrow(plain.replace(WIDE, ""))) return inPieces(line, breakUp);

@@ -23,10 +23,8 @@ const STATES: Record<string, string> = {
 export const stateText = ({ state, node }: StatusItem) =>
   node ? `asks at ${node}` : (STATES[state] ?? state);
 
-/** The detail on one line, with any choices. */
-export function detailText({ detail, choices }: StatusItem): string {
-  return `${detail.replace(/\s*\n\s*/g, " ")}${choices?.length ? ` (${choices.join(" / ")})` : ""}`;
-}
+/** The detail on one line. A question lists its own choices. */
+export const detailText = ({ detail }: StatusItem) => detail.replace(/\s*\n\s*/g, " ");
 
 export const moreUnread = ({ unread, unreadCount }: ProjectStatus) =>
   unreadCount > unread.length ? `and ${unreadCount - unread.length} more` : "";

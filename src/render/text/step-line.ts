@@ -19,7 +19,7 @@ export function stepLine(call: ToolCall, result?: ToolResult): Styled {
   const reason =
     result.status === "ok"
       ? jobNote(result)
-      : ` ${oneLine(result.output.slice(result.output.trimEnd().lastIndexOf("\n") + 1), 100)}`;
+      : ` ${oneLine(result.output.slice(result.output.trimEnd().lastIndexOf("\n") + 1), 100)}`.trimEnd();
   return styled`${SIGNS[result.status]} ${describeCall(call)}${dim(`${result.ms === undefined ? "" : ` (${formatDuration(result.ms)})`}${reason}`)}`;
 }
 

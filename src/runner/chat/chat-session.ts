@@ -1,8 +1,9 @@
+import { liveIds } from "../../gitstore/live/claim.js";
 import { findId, idsStartingWith } from "../../gitstore/live/find-id.js";
 import { markRead, markUnread } from "../../gitstore/live/local-state.js";
 import type { Project } from "../../gitstore/record/project.js";
 import { latestSession } from "../../gitstore/sessions/list-sessions.js";
-import { readLiveSession, readSession } from "../../gitstore/sessions/read-session.js";
+import { liveSessionFiles, readLiveSession, readSession } from "../../gitstore/sessions/read-session.js";
 import { currentWorktree, findWorktreeByName } from "../../gitstore/worktrees/worktree.js";
 import { usageError } from "../../model/base/errors.js";
 import type { SandboxLevel } from "../../model/extensions/sandbox-level.js";
@@ -85,6 +86,22 @@ export async function nextSpeaker(
 export function runningTurn(project: Project, session: string): { question?: string } | undefined {
   const { liveness, progress } = readLiveSession(project.repo, session);
   return liveness === "idle" ? undefined : { question: progress?.question ?? undefined };
+}
+
+export function runsElsewhere({ repo }: Project, session: string): boolean {
+  const owner = liveSessionFiles(repo, session).owner();
+  return owner !== undefined && owner.pid !== process.pid;
+}
+
+/** What the turns of other processes are asking, by session. */
+export function questionsElsewhere(project: Project): Map<string, string> {
+  const sessions = liveIds(project.repo, "sessions").filter((id) => runsElsewhere(project, id));
+  const asked = sessions.map((id) => [id, runningTurn(project, id)?.question ?? ""] as const);
+  return new Map(asked.filter(([, question]) => question));
+}
+
+export async function sessionTitle(project: Project, id: string): Promise<string> {
+  return (await readSession({ ...project, warn() {}, progress() {} }, id)).header.title;
 }
 
 /** For a new chat's history, which is a convenience: with no session, or a damaged one, there are none. */

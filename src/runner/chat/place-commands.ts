@@ -55,7 +55,7 @@ async function sessionChoices(project: Project, current: unknown): Promise<Slash
     const busy = liveness === "idle" ? undefined : STATES[liveness];
     const state = busy ?? (unread.has(id) ? "● unread" : undefined);
     const label = state ?? formatAge(lastActivity(session), Date.now());
-    return { value: id, note: `${label.padEnd(9)}  ${title}`, rank: order.indexOf(state) };
+    return { value: id, state: label, note: title, rank: order.indexOf(state) };
   });
   return rows.sort((a, b) => a.rank - b.rank);
 }

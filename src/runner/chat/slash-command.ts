@@ -9,7 +9,8 @@ import { splitWords } from "./typed-text.js";
 /** What a chat does with a command while it is busy. `stop` is `now` for the one that ends the chat's own work. */
 export type SlashTiming = "now" | "stop" | "queued" | "refused";
 
-export type SlashChoice = string | { value: string; note: string };
+/** `state` is a word or two, for a column before the note. */
+export type SlashChoice = string | { value: string; note: string; state?: string };
 
 /** One row of the slash table. */
 export interface SlashCommand {

@@ -19,18 +19,20 @@ export function verbCommands(commandLine: CommandLine): SlashCommand[] {
   const group = (name: string) => ({ ...verb(name), usage: "VERB", choices: () => choicesOf(name) });
   const minor = [
     ...verbsOf("session").map(([word]) => verb("session", word)),
-    // `/list` is the sessions'.
-    ...verbsOf("change").flatMap(([word]) => (word === "list" ? [] : verb("change", word))),
+    // `/list` is the sessions', and `/status` the project's.
+    ...verbsOf("change").flatMap(([word]) => (["list", "status"].includes(word) ? [] : verb("change", word))),
     verb("run", "approve"),
     verb("run", "reject"),
     group("workflow"),
     group("worktree"),
-    ...["usage", "blame", "report", "doctor"].map((name) => verb(name)),
+    group("schedule"),
+    ...["usage", "models", "blame", "report", "doctor"].map((name) => verb(name)),
   ];
   return [
     { ...verb("change", "diff"), usage: "[--turn N]" },
     undoCommand(verb("session", "rewind")),
     { ...verb("session", "rewind"), usage: "[TURN]", choices: rewindChoices },
+    verb("status"),
     verb("trust"),
     group("session"),
     group("change"),
@@ -52,7 +54,11 @@ export function verbCommand(commandLine: CommandLine, path: readonly string[]): 
     name: path.at(-1) ?? "",
     summary: rowAt(commandLine, path).summary,
     isCommandLine: true,
-    duringTurn: (text) => rowAt(commandLine, argsOf(text)).duringTurn ?? "queued",
+    duringTurn(text) {
+      const { verbs, duringTurn = "queued" } = rowAt(commandLine, argsOf(text));
+      // A group's name alone only shows its help or its list.
+      return verbs && !text ? "now" : duringTurn;
+    },
     async run(call) {
       const args = argsOf(call.text);
       const asks = rowAt(commandLine, args).asks ?? false;
@@ -123,7 +129,7 @@ async function fillIn(commandLine: CommandLine, args: string[], call: SlashCall)
   const [group = "", verb, ...rest] = args;
   const { verbs } = rowAt(commandLine, [group]);
   if (!verbs || args.includes("--help") || args.includes("-h")) return args;
-  if (verb === undefined) return [group, "--help"];
+  if (verb === undefined) return [group, group === "schedule" ? "list" : "--help"];
   const known = Object.hasOwn(verbs, verb);
   if (verb === "approve" || verb === "reject") {
     const namesRun = rest.length > 0 && !rest[0]?.startsWith("-");

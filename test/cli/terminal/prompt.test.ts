@@ -64,6 +64,7 @@ test.each([
     '@"/tmp/my shot.png" what?',
   ],
   ["a folded paste is deleted whole", `a${pasted("x\n".repeat(50))}\u007f`, "a"],
+  ["Tab is text where there is nothing to complete", "a\tb", "a\tb"],
   ["an unknown key types nothing", "a\u001b[15~\u001b[1;5H", "a"],
 ])("%s", (_rule, keys, message) => {
   const { read, sent } = keyboard();
@@ -86,6 +87,7 @@ test("a long paste is a label until it is sent, wherever the reads fall", () => 
 test.each([
   ["in one read", ["one\rtwo\rthree"], "one\ntwo\nthree"],
   ["a line at a time", ["one\r", "\ttwo\r", "three\r"], "one\n\ttwo\nthree\n"],
+  ["with colours", ["\u001b[31mone\u001b[0m\rtwo\r"], "\u001b[31mone\u001b[0m\ntwo\n"],
   ["with CRLF cut in two", ["one\r", "\ntwo"], "one\ntwo"],
   ["with tmux's extended keys", [pasted("one\u001b[106;5utwo\u001b[27;5;106~three")], "one\ntwo\nthree"],
 ])("lines pasted %s are one message, and wait for Enter", (_how, reads, message) => {
@@ -167,6 +169,14 @@ test("/model opens a list to choose from, and a name typed in full is not change
   await menu(["a/one", "a/one-large", "b/two"]);
   read(`${UP}\r/model a/one\r/model a/large\r`);
   expect(sent).toEqual(["/model b/two ", "/model a/one", "/model a/large"]);
+});
+
+test("closing a list takes its command away", async () => {
+  const { read, prompt, menu } = keyboard();
+  read("/model ");
+  await menu(["a/one", "a/one-large", "b/two"]);
+  prompt.dismiss();
+  expect(prompt.composer.text).toBe("");
 });
 
 test("the cursor has a place after a full row", () => {

@@ -80,3 +80,37 @@ test("/run NAME is a workflow during a turn too, whatever the name", async () =>
   terminal.send("/run exit\r/run model");
   await terminal.shows("Queued: /run exit\nQueued: /run model");
 });
+
+test("a detached turn's question is announced, and answered after /resume", async () => {
+  const ask = call("ask", { question: "Which one?", options: ["red", "blue"] });
+  const box = await sandbox({ replies: [ask, "Blue it is."] });
+  const terminal = openTerminal(box, ["chat"]);
+  await terminal.settles();
+  const session = (await box.start(["chat", "--detach", "Paint it"]).done).stdout.trim();
+  await terminal.shows(
+    new RegExp(`“Paint it” asks: Which one\\? · /resume ${session}.*1 waiting for you`, "s"),
+  );
+  terminal.send(`/resume ${session}`);
+  await terminal.shows(/2\. blue.*The agent asks/s);
+  terminal.send("2");
+  await terminal.settles(/answered: blue.*Blue it is\./s);
+  expect(terminal.screen()).not.toContain("waiting for you");
+});
+
+test("a run that was left says what its gate asks, and is not called failed", async () => {
+  const box = await sandbox({ replies: ["Hello."] });
+  const nodes = `  work: { run: "${waitFor(`${box.root}/go`)}" }\n  ship: { kind: approval, needs: work, message: Ship it? }`;
+  box.write(".skein/workflows/gated.yaml", `worktree: new\nnodes:\n${nodes}\n`);
+  const terminal = openTerminal(box, ["chat"]);
+  await terminal.settles();
+  terminal.send("hi\r/run gated");
+  await terminal.shows("› work");
+  terminal.send("/new");
+  await terminal.settles("1 more running");
+  box.write("go", "");
+  await terminal.shows(/“gated” asks: Ship it\? · \/run approve [k-z]{12} ship/);
+  await terminal.hides("1 more running");
+  expect(terminal.all()).not.toContain("failed");
+  terminal.send("/status");
+  await terminal.settles(/Waiting for you\n +run .*asks at ship/s);
+});

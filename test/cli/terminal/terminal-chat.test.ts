@@ -58,7 +58,7 @@ test("a turn streams, folds its steps, shows its edit and moves the meter", asyn
   await terminal.shows("❯ src/login.ts");
   terminal.press("Tab", "C-j");
   terminal.send("now");
-  await terminal.shows(/› bash until[\s\S]*Working… 0:\d\d/);
+  await terminal.shows(/› bash until[\s\S]*Working… · 0:\d\d/);
   box.write("go", "");
   await terminal.settles("Changed 1 file: src/login.ts");
 
@@ -259,13 +259,14 @@ test("a chat forks, shows a diff, runs a workflow through its gate, and goes bac
   await terminal.settles(/❯ \/delete[\s\S]*New session/);
 });
 
-test("a turn that another process runs is pointed out, can be stopped, and then shows", async () => {
+test("a turn that another process runs shows live, and can be stopped", async () => {
   const box = await sandbox({ replies: [{ text: "Elsewhere ", hang: true }] });
   const other = box.start(["chat", "Hello"]);
   await eventually(() => expect(other.stdout).toContain("Elsewhere"));
-  const terminal = await openChat(box, ["chat", "-c"]);
-  expect(terminal.screen()).toContain("Another process is running a turn");
+  const terminal = openTerminal(box, ["chat", "-c"]);
+  await terminal.shows(/Elsewhere\n+Another process is running this turn/);
   terminal.send("/stop");
-  await terminal.settles("Elsewhere\n\nInterrupted");
+  await terminal.settles("Interrupted");
+  expect(terminal.all().match(/Elsewhere/g)).toHaveLength(1);
   expect((await other.done).status).toBe(130);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { EntryView, entryLines } from "../../../src/render/terminal/entry-view.js";
-import { meterItems } from "../../../src/render/terminal/session-view.js";
-import { editDiff } from "../../../src/render/terminal/steps.js";
+import { meterItems, sessionView } from "../../../src/render/terminal/session-view.js";
+import { stepDetails } from "../../../src/render/terminal/steps.js";
 import { toAnsi, toPlain } from "../../../src/render/text/styled.js";
 
 const numbers = new Map([["t", 1]]);
@@ -60,7 +60,39 @@ test("an edit that failed shows no diff, and a long one is cut with a note", () 
   expect(
     text(entryLines(turn([reply({ calls: [write] }), result("1", "error")]), numbers, 80)),
   ).not.toContain("+ x");
-  expect(text(editDiff(write, {}, 80))).toMatch(/^(\s*\+ x\n){10}\s+… 15 more lines; see \/diff$/);
+  expect(text(stepDetails(write, result("1"), { width: 80 }))).toMatch(
+    /^(\s*\+ x\n){10}\s+… 15 more lines; see \/diff$/,
+  );
+});
+
+test("a narrow fold still says how to unfold it", () => {
+  const calls = ["read", "bash", "delegate"].map((name) => call(name, name, {}));
+  expect(text(entryLines(turn([reply({ calls })]), numbers, 50))).toMatch(
+    /\n▸ Worked through .*… · \/steps 1$/,
+  );
+});
+
+test("a recorded question shows above its answer", () => {
+  const calls = [call("1", "ask", { question: "Which one?" })];
+  expect(text(entryLines(turn([reply({ calls }), result("1")]), numbers, 80))).toContain(
+    "? Which one?\n\nno",
+  );
+});
+
+test("a transcript shows what an overwrite removed, and each subagent", () => {
+  const calls = [call("1", "write", { file_path: "a" }), call("2", "delegate", {})];
+  const tasks = [{ task: "Look", state: "failed", session: "kkkkkkkkkkkk" }];
+  const steps = [reply({ calls }), { ...result("1"), diff: "@@\n-old\n+new\n" }, { ...result("2"), tasks }];
+  const details = {
+    header: { id: "s", title: "", worktree: { name: "main" }, tags: [] },
+    row: { status: "active", liveness: "idle" },
+    meter: { context: { tokens: 0 } },
+    agents: [],
+    entries: [turn(steps)],
+  };
+  expect(toPlain(sessionView(details, {}))).toContain(
+    "✓ write a\n  - old\n  + new\n✓ delegate\n  kkkkkkkkkkkk  failed     Look\n",
+  );
 });
 
 test("a private command wears its badge, and a progress bar shows its last state", () => {

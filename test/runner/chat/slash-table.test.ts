@@ -46,6 +46,21 @@ test("stops and answers skip the queue, and a switch is refused during a turn", 
   ]);
 });
 
+test.each([
+  ["/status", "now"],
+  ["/models", "now"],
+  ["/schedule", "now"],
+  ["/schedule disable nightly", "now"],
+  ["/schedule enable nightly", "queued"],
+  ["/worktree list", "now"],
+  ["/worktree prune", "queued"],
+])("during a turn, %s is run: %s", (typed, timing) => {
+  expect(findSlash(typed, { tree: COMMAND_TREE })).toMatchObject({
+    timing,
+    command: { isCommandLine: true },
+  });
+});
+
 test("a verb acts on the chat's session, unless it names another", async () => {
   const box = await sandbox({ replies: () => "Fine." });
   const { session: other } = await box.json("chat", "Other");

@@ -44,6 +44,12 @@ export function liveSessionItem(id: string, title: string, progress: EntryProgre
 
 export function endedSessionItem({ header: { id, title }, entries }: Session): StatusItem {
   const last = entries.findLast((entry) => entry.kind === "turn" || entry.kind === "shell");
+  const commands = [line("session", "show", id)];
+  const run = entries.at(-1);
+  if (run?.kind === "run") {
+    const detail = oneLine(run.text, DETAIL);
+    return { kind: "session", id, title, state: `ran ${run.workflow}`, detail, since: run.started, commands };
+  }
   const planned = last?.status === "completed" && isPlanning(entries);
   const said = last?.kind === "turn" ? answerOf(last) : last && `!${last.command}`;
   return {
@@ -53,7 +59,7 @@ export function endedSessionItem({ header: { id, title }, entries }: Session): S
     state: planned ? "planned" : (last?.status ?? "completed"),
     detail: oneLine(last?.error ?? said ?? "", DETAIL),
     since: last?.ended ?? last?.started,
-    commands: [line("session", "show", id), ...(planned ? [line("session", "accept", id)] : [])],
+    commands: [...commands, ...(planned ? [line("session", "accept", id)] : [])],
   };
 }
 
