@@ -18,9 +18,10 @@ export const commands = {
         state === "ready" ? String(tools.length) : "",
         source,
       ]);
-      const notes = servers.flatMap(({ name, state, problem, unread }) =>
+      const notes = servers.flatMap(({ name, state, problem, prompts, unread }) =>
         [
           problem,
+          ...prompts,
           state === "untrusted" && "run `skein trust` to read it and decide",
           unread.length > 0 && `skein does not read ${unread.join(", ")}`,
         ].flatMap((note) => (note ? `${name}: ${note}\n` : [])),

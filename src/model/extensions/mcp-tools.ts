@@ -19,7 +19,33 @@ export interface ServerOffer {
   instructions?: string;
   /** How many entries of its list had no name. */
   nameless?: number;
+  prompts?: readonly ServedPrompt[];
 }
+
+/** A message that a server writes, which a person asks for as a slash command. */
+export interface ServedPrompt {
+  name: string;
+  argumentNames: string[];
+}
+
+export function promptsOf(listed: readonly unknown[]): ServedPrompt[] {
+  return listed.map(fieldsOf).flatMap(({ name, arguments: taken }) => {
+    const argumentNames = [taken ?? []].flat().map((argument) => String(fieldsOf(argument).name));
+    return typeof name === "string" ? { name, argumentNames } : [];
+  });
+}
+
+/** A server that has resources gets this beside its own tools, so that agents' lists, rules and hooks hold for it. */
+export const RESOURCE_TOOL = {
+  name: "mcp_resources",
+  description: "Read one of this server's resources. Without uri, list them.",
+  inputSchema: { type: "object", properties: { uri: { type: "string" } } },
+  annotations: { readOnlyHint: true },
+};
+
+/** How a server is written in the names of its tools and prompts. */
+export const prefixOf = (server: string, scope: string) =>
+  `mcp__${scope === "plugin" ? server.replace(/[^\w-]/g, "_") : server}__`;
 
 const LONGEST_DESCRIPTION = 4000;
 

@@ -187,6 +187,7 @@ export const LOOKING_TOOLS: readonly string[] = [...READ_ONLY_TOOLS, "bash"];
 export const TOOL_NAMES: readonly string[] = [...new Set([...DEFAULT_TOOLS, ...BUILT_IN_TOOLS])];
 
 export function aliasesOf(tool: string): string[] {
+  if (/^mcp__.+__mcp_resources$/.test(tool)) return [tool, "ReadMcpResourceTool", "ListMcpResourcesTool"];
   return [...(rows.get(tool)?.aliases ?? []), tool];
 }
 

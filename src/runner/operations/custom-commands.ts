@@ -25,26 +25,39 @@ export async function expandCustomCommand(
   { cwd = project.repo.root, signal, session }: { cwd?: string; signal?: AbortSignal; session?: string } = {},
 ): Promise<string | undefined> {
   const command = pickNamed(listCustomCommands(project), name);
-  if (command) {
-    const args = typed.trim();
-    const occasion = { id: session ?? "", cwd, signal, names: [command.name, name] };
-    const fields = {
-      expansion_type: "slash_command",
-      command_name: command.name,
-      command_args: args,
-      prompt: `/${name} ${args}`.trim(),
-    };
+  const args = typed.trim();
+  const command_name = command?.name ?? name;
+  const occasion = { id: session ?? "", cwd, signal, names: [command_name, name] };
+  async function expanded(expansion_type: string, expand: () => Promise<string | undefined>) {
+    const fields = { expansion_type, command_name, command_args: args, prompt: `/${name} ${args}`.trim() };
     const verdicts = await passHooks(project, "UserPromptExpansion", `/${name}`, fields, occasion);
+    const text = await expand();
+    return text === undefined
+      ? text
+      : [text, ...verdicts.flatMap(({ context }) => context ?? [])].join("\n\n");
+  }
+  if (command) {
     const passGates = skillCommandGate(project, "user", occasion);
     async function gate(skill: string, line: string): Promise<void> {
       await passGates(skill, line);
       await assertNoRuleObjects(project, cwd, skill, line);
     }
     const shell = { gate, run: runCommand };
-    const text = command.fork
-      ? forkRequest(command.name, args)
-      : await skillText(project, command, args, { cwd, signal, session, shell, byPerson: true });
-    return [text, ...verdicts.flatMap(({ context }) => context ?? [])].join("\n\n");
+    return expanded("slash_command", async () =>
+      command.fork
+        ? forkRequest(command.name, args)
+        : skillText(project, command, args, { cwd, signal, session, shell, byPerson: true }),
+    );
+  }
+  if (name.startsWith("mcp__")) {
+    const { promptText } = await import("../turn/mcp/open-server.js");
+    const user = {
+      project,
+      cwd,
+      redactor: await project.redactor(),
+      signal: signal ?? new AbortController().signal,
+    };
+    return expanded("mcp_prompt", () => promptText(user, name, args));
   }
   const inert = [...skillFiles(project), ...commandFiles(project)].find(
     (file) => file.inert && file.name === name,

@@ -5,6 +5,7 @@ import type { Project } from "../../gitstore/record/project.js";
 import { didYouMean } from "../../model/base/did-you-mean.js";
 import { codeOf, messageOf, messageWithHint, usageError } from "../../model/base/errors.js";
 import { untrusted } from "../../model/extensions/agent.js";
+import { prefixOf } from "../../model/extensions/mcp-tools.js";
 import { within } from "../turn/mcp/connection.js";
 import { expandEntry, openServer, START_MS } from "../turn/mcp/open-server.js";
 
@@ -17,6 +18,8 @@ export interface McpServerListing {
   /** The version of the protocol that it speaks with skein. */
   protocol?: string;
   tools: string[];
+  /** As they are typed, with their arguments. */
+  prompts: string[];
   /** The keys of its entry that have no effect here. */
   unread: string[];
   problem?: string;
@@ -132,7 +135,7 @@ async function examine(
   signal = new AbortController().signal,
 ): Promise<McpServerListing> {
   const { server, source, unread, disabled, ban, inert } = entry;
-  const listing = { name: server.name, source, type: server.type, tools: [], unread };
+  const listing = { name: server.name, source, type: server.type, tools: [], prompts: [], unread };
   if (disabled || inert) return { ...listing, state: disabled ? "disabled" : "untrusted", problem: ban };
   const redactor = await project.redactor();
   let opened: ReturnType<typeof openServer> | undefined;
@@ -142,7 +145,13 @@ async function examine(
     if (!link)
       throw new Error(signal.aborted ? "it was not waited for" : `it did not answer in ${START_MS / 1000} s`);
     const tools = opened.connection.offer?.tools.map(({ name }) => name) ?? [];
-    return { ...listing, state: "ready", protocol: link.protocol, tools };
+    const prompts = (opened.connection.offer?.prompts ?? []).map(({ name, argumentNames }) =>
+      [
+        `/${prefixOf(server.name, entry.scope)}${name}`,
+        ...argumentNames.map((word) => word.toUpperCase()),
+      ].join(" "),
+    );
+    return { ...listing, state: "ready", protocol: link.protocol, tools, prompts };
   } catch (error) {
     redactor.learn(opened?.connection.secrets ?? []);
     const state = codeOf(error) === "mcp-sign-in" ? "needs sign-in" : "failed";

@@ -18,7 +18,13 @@ import { expandHome } from "../../../gitstore/system/files.js";
 import { codeOf, messageOf } from "../../../model/base/errors.js";
 import { fieldsOf, parseJsonObject } from "../../../model/base/json.js";
 import { type McpServer, secretsOf } from "../../../model/extensions/mcp-servers.js";
-import { offerOf, type ServedTool, type ServerOffer } from "../../../model/extensions/mcp-tools.js";
+import {
+  offerOf,
+  promptsOf,
+  RESOURCE_TOOL,
+  type ServedTool,
+  type ServerOffer,
+} from "../../../model/extensions/mcp-tools.js";
 import { runCommand } from "../../shell/run-command.js";
 import { mcpFetch, signInNeeded, storedLogin } from "./sign-in.js";
 import { StdioTransport } from "./stdio-transport.js";
@@ -32,6 +38,7 @@ export interface ServerLink {
   /** The version of the protocol that was agreed on. */
   protocol: string | undefined;
   call(tool: ServedTool, input: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult>;
+  prompt(name: string, given: Record<string, string>, signal: AbortSignal): Promise<CallToolResult>;
 }
 
 export interface LinkOptions {
@@ -50,8 +57,16 @@ export interface LinkOptions {
 export async function connect(written: McpServer, options: LinkOptions): Promise<ServerLink> {
   const { onOffer, onClose } = options;
   const server = { ...written, headers: { ...written.headers, ...(await helperHeaders(written, options)) } };
-  const list = async (client: Client) =>
-    onOffer(offerOf(await listTools(client), client.getInstructions(), isJsonSchema));
+  const list = async (client: Client) => {
+    const { resources } = client.getServerCapabilities() ?? {};
+    const [tools, prompts] = await Promise.all([
+      listAll(client, "tools", "tools/list"),
+      // A server's tools must not wait for, or fail with, its prompts.
+      listAll(client, "prompts", "prompts/list", { timeout: PROBE_MS }).catch(() => []),
+    ]);
+    const all = resources ? [...tools, RESOURCE_TOOL] : tools;
+    onOffer({ ...offerOf(all, client.getInstructions(), isJsonSchema), prompts: promptsOf(prompts) });
+  };
   const open = (negotiation: VersionNegotiationOptions) => openClient(server, options, negotiation, list);
   const isStdio = server.type === "stdio";
   const { client, explain } = await open(
@@ -70,27 +85,34 @@ export async function connect(written: McpServer, options: LinkOptions): Promise
   const timeout = server.timeout ?? (Number(process.env.MCP_TOOL_TIMEOUT) || 120_000);
   return {
     protocol: client.getNegotiatedProtocolVersion(),
+    async prompt(name, given, signal) {
+      const { messages } = await client
+        .getPrompt({ name, arguments: given }, { signal, timeout })
+        .catch(explain);
+      return { content: messages.map(({ content }) => content) };
+    },
     call: ({ name, inputSchema }, input, stop) =>
-      client
-        .callTool(
-          { name, arguments: input },
-          {
-            // Without its output schema: a result that does not fit that is still of use to the model.
-            toolDefinition: { name, inputSchema } as Tool,
-            // A signal of its own, so that no listener that the SDK leaves can cancel a call that has ended.
-            signal: AbortSignal.any([stop]),
-            timeout,
-            resetTimeoutOnProgress: !server.timeout,
-            onprogress() {},
-          },
-        )
-        .catch((error) => {
-          // Not the server's answer but a broken connection or a session it forgot; the next call starts anew.
-          const isAnswer =
-            error instanceof ProtocolError || /^(REQUEST_TIMEOUT|INVALID_RESULT)$/.test(codeOf(error) ?? "");
-          if (!isAnswer && !stop.aborted) onClose();
-          return explain(error);
-        }),
+      (name === RESOURCE_TOOL.name
+        ? useResources(client, input.uri, { signal: AbortSignal.any([stop]), timeout })
+        : client.callTool(
+            { name, arguments: input },
+            {
+              // Without its output schema: a result that does not fit that is still of use to the model.
+              toolDefinition: { name, inputSchema } as Tool,
+              // A signal of its own, so that no listener that the SDK leaves can cancel a call that has ended.
+              signal: AbortSignal.any([stop]),
+              timeout,
+              resetTimeoutOnProgress: !server.timeout,
+              onprogress() {},
+            },
+          )
+      ).catch((error) => {
+        // Not the server's answer but a broken connection or a session it forgot; the next call starts anew.
+        const isAnswer =
+          error instanceof ProtocolError || /^(REQUEST_TIMEOUT|INVALID_RESULT)$/.test(codeOf(error) ?? "");
+        if (!isAnswer && !stop.aborted) onClose();
+        return explain(error);
+      }),
   };
 }
 
@@ -151,16 +173,40 @@ const UNCHECKED = {
   "~standard": { version: 1, vendor: "skein", validate: (value: unknown) => ({ value: fieldsOf(value) }) },
 } as const;
 
-async function listTools(client: Client): Promise<unknown[]> {
-  const tools: unknown[] = [];
+type Patience = { signal?: AbortSignal; timeout: number };
+
+async function listAll(
+  client: Client,
+  kind: "tools" | "prompts" | "resources",
+  method: string,
+  patience?: Patience,
+): Promise<unknown[]> {
+  const items: unknown[] = [];
   let cursor: string | undefined;
-  for (let pages = 0; client.getServerCapabilities()?.tools && pages < MOST_PAGES; pages++) {
-    const page = fieldsOf(await client.request({ method: "tools/list", params: { cursor } }, UNCHECKED));
-    tools.push(...[page.tools ?? []].flat());
+  for (let pages = 0; client.getServerCapabilities()?.[kind] && pages < MOST_PAGES; pages++) {
+    const page = fieldsOf(await client.request({ method, params: { cursor } }, UNCHECKED, patience));
+    items.push(...[page[kind] ?? page.resourceTemplates ?? []].flat());
     cursor = typeof page.nextCursor === "string" ? page.nextCursor : undefined;
     if (!cursor) break;
   }
-  return tools;
+  return items;
+}
+
+async function useResources(client: Client, uri: unknown, patience: Patience): Promise<CallToolResult> {
+  if (typeof uri === "string" && uri) {
+    const { contents } = await client.readResource({ uri }, patience);
+    return { content: contents.map((resource) => ({ type: "resource", resource })) };
+  }
+  const listed = await Promise.all([
+    listAll(client, "resources", "resources/list", patience),
+    // Many servers with resources do not answer this.
+    listAll(client, "resources", "resources/templates/list", patience).catch(() => []),
+  ]);
+  const lines = listed
+    .flat()
+    .map(fieldsOf)
+    .map(({ uri, uriTemplate, name, description }) => `${uri ?? uriTemplate}: ${description ?? name}`);
+  return { content: [{ type: "text", text: lines.join("\n") || "It lists no resources." }] };
 }
 
 let checker: Ajv2020 | undefined;

@@ -5,8 +5,9 @@ import { type ConfiguredServer, readMcpServers } from "../../../gitstore/config/
 import { digestOf } from "../../../gitstore/config/trust-store.js";
 import { ObjectCache } from "../../../gitstore/record/cache.js";
 import type { Project } from "../../../gitstore/record/project.js";
+import { messageWithHint, UserError } from "../../../model/base/errors.js";
 import { expandServer, type McpServer, secretsOf } from "../../../model/extensions/mcp-servers.js";
-import { type ServedTool, withStructured } from "../../../model/extensions/mcp-tools.js";
+import { prefixOf, type ServedTool, withStructured } from "../../../model/extensions/mcp-tools.js";
 import type { Redactor } from "../../../model/secrets/redactor.js";
 import type { Image } from "../../../model/session/entry.js";
 import { IMAGE_BYTES, imageOf } from "../../../model/session/message.js";
@@ -77,7 +78,46 @@ export async function callServerTool(
   return text;
 }
 
-function outputOf({ content = [], structuredContent, isError }: CallToolResult): ToolOutput {
+/** The message that `/mcp__SERVER__PROMPT typed` stands for. Undefined if no server that may be started has it. */
+export async function promptText(
+  user: ServerUser,
+  command: string,
+  typed: string,
+): Promise<string | undefined> {
+  const prefix = ({ server, scope }: ConfiguredServer) => prefixOf(server.name, scope);
+  const entry = readMcpServers(user.project).servers.find(
+    (one) => !one.disabled && !one.inert && command.startsWith(prefix(one)),
+  );
+  if (!entry) return undefined;
+  let opened: ReturnType<typeof openServer> | undefined;
+  try {
+    opened = openServer(user, entry);
+    const link = await within(opened.connection.link(), user.signal, START_MS);
+    if (!link) throw new Error("it is not ready");
+    const prompt = opened.connection.offer?.prompts?.find(({ name }) => prefix(entry) + name === command);
+    if (!prompt) return undefined;
+    const { name, argumentNames } = prompt;
+    const words = [...typed.matchAll(/"([^"]*)"|\S+/g)].map(([word, quoted]) => quoted ?? word);
+    // The last argument takes all that is left, so that nothing typed is lost.
+    const valueAt = (at: number) =>
+      words.slice(at, at + 1 < argumentNames.length ? at + 1 : undefined).join(" ");
+    const given = argumentNames.slice(0, words.length).map((argument, at) => [argument, valueAt(at)]);
+    const { text } = outputOf(await link.prompt(name, Object.fromEntries(given), user.signal), 0);
+    return argumentNames.length === 0 && typed ? `${text}\n\n${typed}` : text;
+  } catch (error) {
+    user.signal.throwIfAborted();
+    user.redactor.learn(opened?.connection.secrets ?? []);
+    const message = user.redactor.redact(`/${command} failed: ${messageWithHint(error)}`);
+    throw new UserError("skill-refused", message, "`skein mcp list` shows each server's state and prompts");
+  } finally {
+    opened?.release();
+  }
+}
+
+function outputOf(
+  { content = [], structuredContent, isError }: CallToolResult,
+  mostImages = MOST_IMAGES,
+): ToolOutput {
   const images: Image[] = [];
   const lines = content.map((block) => {
     if (block.type === "text") return block.text;
@@ -85,7 +125,7 @@ function outputOf({ content = [], structuredContent, isError }: CallToolResult):
     if (block.type === "resource")
       return "text" in block.resource ? block.resource.text : `[${block.resource.uri} is binary.]`;
     const bytes = Buffer.from(block.data, "base64");
-    const image = bytes.length <= IMAGE_BYTES && images.length < MOST_IMAGES && imageOf(bytes);
+    const image = bytes.length <= IMAGE_BYTES && images.length < mostImages && imageOf(bytes);
     if (image) images.push(image);
     return image ? "[An image.]" : `[${bytes.length} bytes of ${block.mimeType} are left out.]`;
   });

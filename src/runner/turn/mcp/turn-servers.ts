@@ -3,7 +3,7 @@ import { digestOf } from "../../../gitstore/config/trust-store.js";
 import { warnOnce } from "../../../gitstore/record/project.js";
 import { messageWithHint } from "../../../model/base/errors.js";
 import { mayUse, type TrustItem } from "../../../model/extensions/agent.js";
-import { type ServedTool, serversThatFit, sizeOf } from "../../../model/extensions/mcp-tools.js";
+import { prefixOf, type ServedTool, serversThatFit, sizeOf } from "../../../model/extensions/mcp-tools.js";
 import type { ParameterSchema } from "../../providers/model.js";
 import { outlineValidator } from "../../tools/check-arguments.js";
 import { refuseMarkers, type Tool } from "../../tools/tool.js";
@@ -144,7 +144,7 @@ const LONGEST_NAME = 64;
 function mcpTool(turn: ActiveTurn, { entry, connection }: Opened, served: ServedTool): Tool {
   const { name: server, askedTools } = entry.server;
   const { name, description, inputSchema, readOnly, odd } = served;
-  const listedAs = `mcp__${entry.scope === "plugin" ? server.replace(/[^\w-]/g, "_") : server}__${name}`;
+  const listedAs = prefixOf(server, entry.scope) + name;
   const fits = listedAs.length <= LONGEST_NAME && /^[\w-]+$/.test(listedAs);
   const definition = {
     name: fits

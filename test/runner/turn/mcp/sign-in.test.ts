@@ -49,6 +49,7 @@ async function guardedServer() {
     }
     if (pathname === "/register")
       return Response.json({ ...JSON.parse(body), client_id: `client-${++state.clients}` }, { status: 201 });
+    if (pathname === "/token") state.tokenAuth = headers.authorization;
     if (pathname === "/token") return token(new URLSearchParams(body));
     if (pathname === "/authorize") {
       state.challenge = query.get("code_challenge");
@@ -101,4 +102,39 @@ test("a sign-in is kept for the user alone, renewed, masked, and forgotten on re
 
   expect(await box.json("mcp", "logout", "web")).toEqual({ name: "web", loggedOut: true });
   expect(modes()).toEqual([0o700]);
+});
+
+test("a client on file signs in without registering, and renews with its secret", async () => {
+  const { state, url } = await guardedServer();
+  const box = await sandbox({ env: { WEB_SECRET: "on-file-secret" } });
+  const oauth = { clientId: "on-file", clientSecret: "${WEB_SECRET}", scopes: "read write" };
+  box.write(
+    `${box.home}/.claude.json`,
+    JSON.stringify({ mcpServers: { web: { type: "http", url, oauth } } }),
+  );
+  const login = box.start(["mcp", "login", "web", "--no-browser"]);
+  const page = new URL(await eventually(() => /^http\S+(?=\n)/m.exec(login.stderr)[0]));
+  expect(Object.fromEntries(page.searchParams)).toMatchObject({ client_id: "on-file", scope: "read write" });
+  await fetch(page);
+  expect((await login.done).status).toBe(0);
+  Object.assign(state, { access: "expired", tokenAuth: undefined });
+  expect(await box.json("mcp", "list")).toMatchObject([{ state: "ready" }]);
+  expect(state).toMatchObject({
+    clients: 0,
+    issued: 2,
+    tokenAuth: `Basic ${btoa("on-file:on-file-secret")}`,
+  });
+});
+
+test("a headersHelper's token is sent and masked, and a helper that fails is named", async () => {
+  const { state, url } = await guardedServer();
+  state.access = "web-pass-of-a-helper";
+  const box = await sandbox({ env: { MCP_TIMEOUT: "60000" } });
+  const headersHelper = `printf '{"Authorization": "Bearer %s-pass-of-a-helper"}' "$CLAUDE_CODE_MCP_SERVER_NAME"`;
+  const mcpServers = { web: { url, headersHelper }, shut: { url, headersHelper: "exit 1" } };
+  box.write(`${box.home}/.claude.json`, JSON.stringify({ mcpServers }));
+  const { results, stderr } = await runCalls(box, [["mcp__web__whoami", {}]]);
+  expect(results).toEqual([expect.stringMatching(/^You are \[secret:/)]);
+  expect(stderr).toContain('shut did not start: its "headersHelper" failed');
+  expect(box.allObjects()).not.toContain("pass-of-a-helper");
 });
