@@ -15,6 +15,8 @@ interface CommandSpec<Args extends unknown[]> {
   detaches?: true;
   /** It takes `--events`, which implies `--json`. */
   streams?: true;
+  /** It finds out that no model is set up before it does anything, so it can offer one and start again. */
+  offersModel?: true;
   /** Adds the arguments and options. */
   declare?(command: Command): unknown;
   /** Gets each argument, then the options. Heavy code that its neighbours do not need is imported here. */
@@ -38,7 +40,12 @@ export function defineCommand<Args extends unknown[]>(spec: CommandSpec<Args>): 
         const { isDetached, startDetached } = await import("../io/detach.js");
         if (!isDetached()) return startDetached(io, programOf(command).args);
       }
-      const result = await spec.run(io, ...(args as Args));
+      const run = async () => spec.run(io, ...(args as Args));
+      const result = await run().catch(async (error) => {
+        const mayOffer = spec.offersModel && io.interactive && !command.opts().json;
+        if (mayOffer && (await (await import("../io/offer-model.js")).offerAfter(io, error))) return run();
+        throw error;
+      });
       if (result) await printResult(io, command.opts(), result);
     });
   };

@@ -34,6 +34,7 @@ skein run ./ci.yaml --worktree current`,
     json: "print the run as JSON",
     detaches: true,
     streams: true,
+    offersModel: true,
     declare: (command) =>
       command
         .argument("<workflow>", "a workflow's name, or a YAML file")

@@ -54,6 +54,7 @@ skein session annotate kqzx --turn 2 --draft`,
   }),
 
   "session ask": defineCommand({
+    offersModel: true,
     example: `skein session ask kxqz "Why is the limit 3?"
 skein session ask kxqz --turn 2 "What else did you try?"`,
     declare: (command) =>

@@ -8,14 +8,17 @@ import { errorText, type Io } from "./io.js";
 /** A server can have dozens, and the rest of the offer must stay on the screen. */
 const MODELS_SHOWN = 12;
 
-/** Where no model is set up, offers what this machine has and saves the choice. Declining changes nothing. */
+/** Where no model is set up for this chat, offers one. */
 export async function offerModel(io: Io, settings: ChatSettings): Promise<void> {
   // Any other failure comes up again when the message is sent.
-  const failure = await nextSpeaker(await io.project(), settings).catch((error: unknown) => error);
-  if (!(failure instanceof UserError && failure.code === "no-model")) return;
-  const { defaultModel, findModels, keyProviders, saveDefaultModel, saveProviderKey } = await import(
-    "../../runner/operations/models.js"
-  );
+  await offerAfter(io, await nextSpeaker(await io.project(), settings).catch((error: unknown) => error));
+}
+
+/** If the failure is that no model is set up, offers what this machine has. True once a choice is saved. */
+export async function offerAfter(io: Io, failure: unknown): Promise<boolean> {
+  if (!(failure instanceof UserError && failure.code === "no-model")) return false;
+  const { agentsLackingAdapters, defaultModel, findModels, keyProviders, saveDefaultModel, saveProviderKey } =
+    await import("../../runner/operations/models.js");
   const { signal } = io;
   const found = (await findModels({ signal })).map(({ ref }) => ref);
   const isAgent = (ref: string) => ref.endsWith("/default");
@@ -27,6 +30,7 @@ export async function offerModel(io: Io, settings: ChatSettings): Promise<void> 
   io.err("No model is set up yet. You can use:\n\n");
   for (const [index, name] of names.entries())
     io.err(styled`  ${bold(String(index + 1).padStart(2))}  ${name.padEnd(width)}  ${dim(noteOn(name))}\n`);
+  for (const way of agentsLackingAdapters()) io.err(`\n${way}.\n`);
 
   for (;;) {
     const typed = (await io.ask("\nWhich one? (its number, or Enter for none) ", signal))?.trim();
@@ -42,7 +46,8 @@ export async function offerModel(io: Io, settings: ChatSettings): Promise<void> 
     if (key === "") continue;
     try {
       const file = key ? await saveProviderKey(name, key, signal) : saveDefaultModel(name);
-      return io.err(dim(`${defaultModel()} is now your default, in ${file}\n\n`));
+      io.err(dim(`${defaultModel()} is now your default, in ${file}\n\n`));
+      return true;
     } catch (error) {
       if (!(error instanceof UserError && error.code === "provider-key")) throw error;
       io.err(
@@ -51,6 +56,7 @@ export async function offerModel(io: Io, settings: ChatSettings): Promise<void> 
     }
   }
   if (signal.aborted) throw new UserError("stopped", "no model was chosen", "run it again to choose one");
+  return false;
 }
 
 /** Empty if the person gives up. */

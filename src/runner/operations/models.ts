@@ -11,6 +11,8 @@ import { modelIdsOf, type Provider, presetOf, providersOf } from "../providers/p
 import { chooseModel, isAvailable, type ListedModel, listModels } from "../providers/resolve-model.js";
 import { withKey } from "../providers/served-model.js";
 
+export { agentsLackingAdapters } from "../providers/resolve-model.js";
+
 /** A server that is only guessed at gets no longer than this to answer. */
 const GUESS_MS = 1500;
 

@@ -72,17 +72,24 @@ function isReady(provider: Provider): boolean {
   return usable && modelIdsOf(provider).length > 0;
 }
 
+/** For each coding agent that is on this machine without the adapter that skein needs, what to do. */
+export function agentsLackingAdapters(): string[] {
+  return Object.entries(AGENT_PRESETS).flatMap(([name, { acp, product, install }]) =>
+    product && findProgram(product) && !findProgram(acp[0] ?? "")
+      ? `${product} is installed: run \`npm install -g ${install}\`, then add \`--model ${name}\` to use it`
+      : [],
+  );
+}
+
 /** Says how to get a model, starting with the outside agents that are on this machine already. */
 function noModelError(): UserError {
-  const installed = Object.entries(AGENT_PRESETS).flatMap(([name, { acp, product, install }]) => {
-    if (findProgram(acp[0] ?? "")) return `${name} is installed: add \`--model ${name}\` to use it`;
-    return product && findProgram(product)
-      ? `${product} is installed: run \`npm install -g ${install}\`, then add \`--model ${name}\` to use it`
-      : [];
-  });
+  const installed = Object.entries(AGENT_PRESETS).flatMap(([name, { acp }]) =>
+    findProgram(acp[0] ?? "") ? `${name} is installed: add \`--model ${name}\` to use it` : [],
+  );
   const keys = Object.values(PRESETS).flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []);
   const ways = [
     ...installed,
+    ...agentsLackingAdapters(),
     "run `skein chat` in a terminal, which offers what it finds",
     `export one of ${keys.join(", ")}`,
     `name a local model, as in \`--model ollama/NAME\`, or set \`model\` in ${configFile()}`,

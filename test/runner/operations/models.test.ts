@@ -1,6 +1,6 @@
-import { lstatSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, lstatSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { PRESETS } from "../../../src/runner/providers/presets.js";
 import { call, sandbox } from "../../support/sandbox.js";
@@ -96,4 +96,45 @@ test.each([
     { status, message: expect.stringContaining(message) },
   ]);
   expect([box.exists("ran"), box.git("for-each-ref", "refs/skein")]).toEqual([false, ""]);
+});
+
+const AGENT = resolve("fixtures/scripted-server/acp-agent.mjs");
+
+terminalTest(
+  "a workflow's first run offers an installed agent too, and names one that lacks its adapter",
+  async () => {
+    const box = await withLocalServers({ replies: ["From outside."] });
+    for (const name of ["opencode", "claude"]) {
+      box.write(
+        `${box.base}/bin/${name}`,
+        `#!/bin/sh\nexec "${process.execPath}" "${AGENT}" ${box.server.url}\n`,
+      );
+      chmodSync(`${box.base}/bin/${name}`, 0o755);
+    }
+    box.write("flow.yaml", "worktree: current\nnodes:\n  greet: { prompt: Hi }\n");
+    const env = { PATH: `${box.base}/bin:${box.env.PATH}` };
+    const terminal = openTerminal(box, ["run", "./flow.yaml"], { env, rows: 50 });
+    await terminal.shows(/opencode\/default +installed[\s\S]*Which one/);
+    expect(terminal.all()).toMatch(/claude is installed: run `npm|claude-code\/default/);
+    terminal.send("opencode/default");
+    await terminal.shows("[exit 0]");
+    expect([box.read(box.config), box.server.requests.length]).toEqual([
+      expect.stringContaining("model: opencode/default"),
+      1,
+    ]);
+  },
+);
+
+test.each([
+  [[], "ok", "read a file"],
+  [["logged-out"], "problem", "Authentication required"],
+])("doctor --live gives an outside agent a task: %j", async (flags, status, message) => {
+  const box = await sandbox({
+    replies: [({ env, model }) => model === "large" && readFileSync(`${env.PWD}/word.txt`, "utf8")],
+  });
+  box.configure({ providers: { other: { acp: [process.execPath, AGENT, box.server.url, ...flags] } } });
+  const { findings } = await box.json("doctor", "--live", "--model", "other/large");
+  expect(findings.filter(({ check }) => check === "live")).toMatchObject([
+    { status, message: expect.stringContaining(message) },
+  ]);
 });

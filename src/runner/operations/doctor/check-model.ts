@@ -8,7 +8,6 @@ import { Exchange } from "../../providers/exchange.js";
 import { ProviderError, shownUrl } from "../../providers/failures.js";
 import { isLoopback } from "../../providers/http.js";
 import { listedIds, type ServedFacts, servedFacts, withFacts } from "../../providers/local-servers.js";
-import type { OutsideAgent } from "../../providers/model.js";
 import { outsideCommand, type Provider, providersOf, variable } from "../../providers/provider.js";
 import { chooseModel } from "../../providers/resolve-model.js";
 import { servedModel, withKey } from "../../providers/served-model.js";
@@ -36,16 +35,8 @@ export function checkModel(
       const named = ok("model", `${provider.name}/${modelId}`);
       if (provider.acp) {
         const outside = { provider, modelId, command: outsideCommand(provider) };
-        const untried = warning(
-          "live",
-          "an outside agent runs its own tools, so it is not tried",
-          "send it a message",
-        );
-        return [
-          named,
-          ...(await attempt("endpoint", () => greet(outside, cwd, signal))),
-          ...(live ? [untried] : []),
-        ];
+        const { checkOutside } = await import("./check-outside.js");
+        return [named, ...(await checkOutside(outside, cwd, live, signal))];
       }
       const findings = await checkEndpoint(
         provider,
@@ -152,20 +143,4 @@ async function probe(provider: Provider, endpoint: Endpoint, signal: AbortSignal
     return [ok("endpoint", `${place} answers`)];
   const hint = didYouMean(modelId, ids) ?? `it lists ${nameSome(ids, 8)}`;
   return [warning("endpoint", `${place} answers, but does not list ${modelId}`, hint)];
-}
-
-async function greet(outside: OutsideAgent, cwd: string, signal: AbortSignal): Promise<Finding[]> {
-  const [{ client }, { withAgent }] = await Promise.all([
-    import("@agentclientprotocol/sdk"),
-    import("../../turn/outside/connection.js"),
-  ]);
-  return withAgent(
-    outside,
-    client({ name: "skein" }),
-    { cwd, env: {}, signal },
-    async ({ about: { agentInfo } }) => {
-      const agent = agentInfo ? `${agentInfo.name} ${agentInfo.version}` : outside.provider.name;
-      return [ok("endpoint", `${agent} starts and answers; only a turn shows whether it is logged in`)];
-    },
-  );
 }
