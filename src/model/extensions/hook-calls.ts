@@ -90,3 +90,22 @@ function contentOf(message: Message): unknown {
     }
   }
 }
+
+const FAILURE_KINDS: Record<string, string> = {
+  "provider-key": "authentication_failed",
+  "provider-quota": "billing_error",
+  "provider-rate-limit": "rate_limit",
+  "provider-transient": "server_error",
+  "provider-unreachable": "server_error",
+  "provider-overflow": "invalid_request",
+  "provider-request": "invalid_request",
+  "provider-model": "model_not_found",
+};
+
+/** The event for a turn that failed with this error, its fields, and what its matchers are compared with. */
+export function stopFailure(code: string | undefined, message: string): ["StopFailure", object, string[]] {
+  let error = FAILURE_KINDS[code ?? ""] ?? "unknown";
+  if (error === "server_error" && /overloaded/i.test(message)) error = "overloaded";
+  if (code === "cut-off" && message.includes("output limit")) error = "max_output_tokens";
+  return ["StopFailure", { error, error_details: message, last_assistant_message: message }, [error]];
+}

@@ -10,6 +10,7 @@ import { builtInTools } from "../tools/registry.js";
 import type { Tool, TurnContext } from "../tools/tool.js";
 import type { ActiveTurn } from "./active-turn.js";
 import { askPerson } from "./ask-person.js";
+import { watchedSettings } from "./hooks/occasions.js";
 import type { HookedCall, TurnHooks } from "./hooks/turn-hooks.js";
 import { standingInstructions } from "./instructions.js";
 import type { TurnServers } from "./mcp/turn-servers.js";
@@ -125,7 +126,13 @@ async function hooksOf(
   subagents: Subagents | undefined,
 ): Promise<{ hooks?: TurnHooks; inert: TrustItem[] }> {
   const gated = skills?.gated ?? [];
-  if (placesOf(turn.project, "hooks").length + gated.length === 0 && turn.agent.hooks === undefined)
+  // The file that held a ConfigChange hook may be gone, which is a change too.
+  const isWatched = watchedSettings.has(turn.session.header.id);
+  if (
+    placesOf(turn.project, "hooks").length + gated.length === 0 &&
+    turn.agent.hooks === undefined &&
+    !isWatched
+  )
     return { inert: [] };
   const { loadHooks } = await import("./hooks/turn-hooks.js");
   return loadHooks(turn, gated, subagents);

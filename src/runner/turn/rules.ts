@@ -14,7 +14,9 @@ export function parseRule(source: string, text: string): { paths: string[]; body
 
 export function fitsAny(path: string, patterns: readonly string[]): boolean {
   const given = patterns
-    .map((pattern) => pattern.replace(/^\.?\//, "").replace(/\/$/, "/**"))
+    // Against a path in the project, a leading slash stands for its top.
+    .map((pattern) => (path.startsWith("/") ? pattern : pattern.replace(/^\.?\//, "")))
+    .map((pattern) => pattern.replace(/\/$/, "/**"))
     .filter(Boolean);
   return given.length > 0 && picomatch(given, { dot: true })(path);
 }

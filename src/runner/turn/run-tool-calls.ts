@@ -108,9 +108,11 @@ async function runToolCall(
     return failure(turn, error);
   }
   const { refusal, updatedInput, remarks = [] } = (await hooks?.beforeTool(hooked)) ?? {};
-  if (refusal) return { text: refusal, blocked: true, remarks };
-  const denial = await refusalOf({ ...hooked, input: updatedInput ?? hooked.input });
-  if (denial) return { text: denial, blocked: true, remarks };
+  const denial = refusal || (await refusalOf({ ...hooked, input: updatedInput ?? hooked.input }));
+  if (denial) {
+    hooks?.addToBatch(hooked, denial);
+    return { text: denial, blocked: true, remarks };
+  }
   // A hook, such as a formatter, may go on to change any file.
   if (tool.mayChangeFiles === true || (tool.mayChangeFiles && hooks))
     await Promise.all([turn.beforeChange(), tool.prepare?.(toolContext)]);

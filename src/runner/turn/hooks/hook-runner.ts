@@ -24,6 +24,7 @@ import type { Entry } from "../../../model/session/entry.js";
 import { noticeOnce } from "../notice-once.js";
 import type { Occasion } from "./occasions.js";
 import { type HookSite, runAction } from "./run-action.js";
+import { keepUnbilled } from "./unbilled.js";
 
 /** Throws rather than go on without a gate that a typing error took away. */
 export function loadHookSettings(
@@ -53,7 +54,8 @@ export async function fireOnce(
   fields: object,
   { id, names, entries = [], cwd = project.repo.root, signal = new AbortController().signal }: Occasion,
 ): Promise<HookVerdict[]> {
-  const site = { project, id, cwd, signal, env: {}, redactor: await project.redactor() };
+  const onAsked: HookSite["onAsked"] = (whom, usage) => keepUnbilled(project, id, { whom, usage });
+  const site = { project, id, cwd, signal, onAsked, env: {}, redactor: await project.redactor() };
   const { hooks } = loadHookSettings(site);
   // Another process may be running a turn of this session, with a transcript of its own.
   const folder = keptById(project.repo, "hook-transcripts", newId());

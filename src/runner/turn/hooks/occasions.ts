@@ -1,6 +1,7 @@
 // Hooks for what happens outside the agent's loop. Without a settings file, nothing more than this is loaded.
 import { EventEmitter } from "node:events";
 import { placesOf } from "../../../gitstore/config/extension-files.js";
+import type { HookSettings } from "../../../gitstore/config/hook-files.js";
 import type { Project } from "../../../gitstore/record/project.js";
 import { messageOf, UserError } from "../../../model/base/errors.js";
 import { newId } from "../../../model/base/ids.js";
@@ -29,6 +30,9 @@ export const runningHooks = new Map<
     }): Promise<{ refusal?: string } | undefined>;
   }
 >();
+
+/** What each session's latest turn in this process ran with, if that held a ConfigChange hook. */
+export const watchedSettings = new Map<string, HookSettings>();
 
 /** The sessions for which this process has run SessionStart. */
 export const startedSessions = new Set<string>();

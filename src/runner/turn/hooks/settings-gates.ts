@@ -6,6 +6,7 @@ import { UserError } from "../../../model/base/errors.js";
 import { describeHook, type Hook } from "../../../model/extensions/hook-settings.js";
 import type { ActiveTurn } from "../active-turn.js";
 import type { HookRunner } from "./hook-runner.js";
+import { watchedSettings } from "./occasions.js";
 
 /** Throws if the turn would pass over a hook that skein cannot run and that might have hidden or refused something. */
 export function assertNoneUnheeded({ worktree }: ActiveTurn, hooks: readonly Hook[]): void {
@@ -22,32 +23,29 @@ export function assertNoneUnheeded({ worktree }: ActiveTurn, hooks: readonly Hoo
     );
 }
 
-/** What each session's latest turn in this process ran with, if that held a ConfigChange hook. */
-const earlier = new Map<string, HookSettings>();
-
-export const changedSettings = {
-  mayBeDue: ({ session }: ActiveTurn) => earlier.has(session.header.id),
-
-  /** Puts each settings file that has changed since the last turn to the ConfigChange hooks of that turn. */
-  async check({ project, session }: ActiveTurn, now: HookSettings, runner: HookRunner): Promise<void> {
-    const before = earlier.get(session.header.id);
-    for (const path of new Set(before ? [...before.texts.keys(), ...now.texts.keys()] : [])) {
-      if (!before || before.texts.get(path) === now.texts.get(path)) continue;
-      const file = shortPath(project.repo.root, path);
-      const source = isManaged(path) ? "policy_settings" : (SOURCES.get(file) ?? "user_settings");
-      const verdicts = await runner.fire(before.hooks, "ConfigChange", { source, file_path: path }, [source]);
-      const refusal = verdicts.find(({ decision, halt }) => decision === "block" || halt);
-      if (refusal && !isManaged(path))
-        throw new UserError(
-          "hook-blocked",
-          `a ConfigChange hook refused the change to ${file}: ${refusal.reason || "it gave no reason"}`,
-          "put the file back, or start skein again to accept it",
-        );
-    }
-    if (now.hooks.some(({ event }) => event === "ConfigChange")) earlier.set(session.header.id, now);
-    else earlier.delete(session.header.id);
-  },
-};
+/** Puts each settings file that has changed since the last turn to the ConfigChange hooks of that turn. */
+export async function checkChangedSettings(
+  { project, session }: ActiveTurn,
+  now: HookSettings,
+  runner: HookRunner,
+): Promise<void> {
+  const before = watchedSettings.get(session.header.id);
+  for (const path of new Set(before ? [...before.texts.keys(), ...now.texts.keys()] : [])) {
+    if (!before || before.texts.get(path) === now.texts.get(path)) continue;
+    const file = shortPath(project.repo.root, path);
+    const source = isManaged(path) ? "policy_settings" : (SOURCES.get(file) ?? "user_settings");
+    const verdicts = await runner.fire(before.hooks, "ConfigChange", { source, file_path: path }, [source]);
+    const refusal = verdicts.find(({ decision, halt }) => decision === "block" || halt);
+    if (refusal && !isManaged(path))
+      throw new UserError(
+        "hook-blocked",
+        `a ConfigChange hook refused the change to ${file}: ${refusal.reason || "it gave no reason"}`,
+        "put the file back, or start skein again to accept it",
+      );
+  }
+  if (now.hooks.some(({ event }) => event === "ConfigChange")) watchedSettings.set(session.header.id, now);
+  else watchedSettings.delete(session.header.id);
+}
 
 const SOURCES = new Map([
   [".claude/settings.json", "project_settings"],

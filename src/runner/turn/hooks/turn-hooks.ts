@@ -3,18 +3,19 @@ import { resolve } from "node:path";
 import type { DeclaredHooks, HookSettings } from "../../../gitstore/config/hook-files.js";
 import { keptById } from "../../../gitstore/live/local-state.js";
 import { expandHome } from "../../../gitstore/system/files.js";
-import { messageOf, UserError } from "../../../model/base/errors.js";
+import { codeOf, messageOf, UserError } from "../../../model/base/errors.js";
 import type { TrustItem } from "../../../model/extensions/agent.js";
 import {
   claudeInputs,
   claudeResponse,
   ownInput,
+  stopFailure,
   textOfResponse,
 } from "../../../model/extensions/hook-calls.js";
 import type { HookVerdict } from "../../../model/extensions/hook-protocol.js";
 import { describeHook, type Hook, type HookEvent } from "../../../model/extensions/hook-settings.js";
 import { aliasesOf } from "../../../model/extensions/tools.js";
-import { answerOf } from "../../../model/session/entry.js";
+import { answerOf, type Usage } from "../../../model/session/entry.js";
 import type { Subagents } from "../../tools/delegate.js";
 import type { LoadedSkill } from "../../tools/skills.js";
 import type { ToolOutput } from "../../tools/tool.js";
@@ -22,11 +23,12 @@ import { type ActiveTurn, addNote, addNoteOnce, type TurnEnding, topTurnOf } fro
 import { refusalOnAsking } from "../ask-permission.js";
 import { backgroundVerdicts, pendingRewakes } from "./background.js";
 import { HookRunner, identityOf, loadHookSettings, removeTranscripts } from "./hook-runner.js";
-import { rewakes, runningHooks } from "./occasions.js";
+import { rewakes, runningHooks, watchedSettings } from "./occasions.js";
 import { envFileOf, type HookSite, inspecting } from "./run-action.js";
 import { startSource, takeTitle } from "./session-start.js";
-import { assertNoneUnheeded, changedSettings } from "./settings-gates.js";
+import { assertNoneUnheeded, checkChangedSettings } from "./settings-gates.js";
 import { callTest, SkillGates } from "./skill-gates.js";
+import { takeUnbilled } from "./unbilled.js";
 
 /** Read once a turn, and again when a skill brings more. `gated` are the skills that can. */
 export function loadHooks(
@@ -35,14 +37,22 @@ export function loadHooks(
   subagents: Subagents | undefined,
 ): { hooks?: TurnHooks; inert: TrustItem[] } {
   const settings = loadHookSettings(turn, declaredBy(turn));
+  if (!turn.parent)
+    for (const { whom, usage } of takeUnbilled(turn.project, turn.session.header.id))
+      noteAsking(turn, whom, usage);
   const isNeeded =
     settings.hooks.some(({ event }) => event !== "Notification") ||
     gated.length > 0 ||
-    changedSettings.mayBeDue(turn);
+    watchedSettings.has(turn.session.header.id);
   return {
     hooks: isNeeded ? new TurnHooks(turn, settings, gated, subagents) : undefined,
     inert: settings.inert,
   };
+}
+
+function noteAsking(turn: ActiveTurn, whom: string, usage: Usage | undefined): void {
+  const text = turn.redactor.redact(`A hook asked ${whom}.`);
+  turn.emit({ kind: "step", step: { kind: "note", source: "hook", text, usage } });
 }
 
 const declaredBy = ({ agent: { origin, hooks } }: ActiveTurn): DeclaredHooks[] =>
@@ -104,10 +114,7 @@ export class TurnHooks {
       model,
       inspect,
       fits,
-      onAsked(whom, usage) {
-        const text = redactor.redact(`A hook asked ${whom}.`);
-        turn.emit({ kind: "step", step: { kind: "note", source: "hook", text, usage } });
-      },
+      onAsked: (whom, usage) => noteAsking(turn, whom, usage),
     };
     const folder = keptById(project.repo, "hook-transcripts", session.header.id);
     this.#runner = new HookRunner(this.#site, folder, () => [...session.entries, turn.entry]);
@@ -124,7 +131,7 @@ export class TurnHooks {
       return;
     }
     assertNoneUnheeded(turn, this.#hooks());
-    await changedSettings.check(turn, this.#settings, this.#runner);
+    await checkChangedSettings(turn, this.#settings, this.#runner);
     const source = startSource(turn);
     const started = source ? await this.fire("SessionStart", { source }, [source]) : [];
     for (const { decision, reason, failure } of started)
@@ -225,9 +232,14 @@ export class TurnHooks {
       .findLast((updated) => updated !== text);
     const isWithheld = verdicts.some(({ failure, decision }) => failure && decision === "block");
     const shown = isWithheld ? WITHHELD : rewritten;
-    const [tool_name] = aliasesOf(call.name);
-    this.#batch.push({ tool_name, tool_input: input, tool_use_id: call.id, tool_response: shown ?? text });
+    this.addToBatch(call, shown ?? text);
     return { remarks: [...new Set(remarks)], text: shown };
+  }
+
+  /** `result` is what the model gets, be that a refusal. */
+  addToBatch(call: HookedCall, result: string): void {
+    const [[tool_name], [tool_input]] = [aliasesOf(call.name), this.#inputsOf(call)];
+    this.#batch.push({ tool_name, tool_input, tool_use_id: call.id, tool_response: result });
   }
 
   /** After all the calls of one reply. */
@@ -273,20 +285,16 @@ export class TurnHooks {
 
   /** Tells hooks of a turn that was stopped or has failed. They cannot change that. */
   async afterFailure(error: unknown): Promise<void> {
-    const { parent, signal, entry } = this.#turn;
+    const { parent, signal, redactor } = this.#turn;
     if (parent) return;
-    const failure = {
-      error: "unknown",
-      error_details: messageOf(error),
-      last_assistant_message: answerOf(entry),
-    };
-    const fields = signal.aborted ? { source: "user", reason: "stop" } : failure;
-    const event = signal.aborted ? "Interrupt" : "StopFailure";
+    const [event, fields, names] = signal.aborted
+      ? (["Interrupt", { source: "user", reason: "stop" }] as const)
+      : stopFailure(codeOf(error), redactor.redact(messageOf(error)));
     await this.#runner.fire(
       this.#settings.hooks,
       event,
       fields,
-      undefined,
+      names,
       undefined,
       new AbortController().signal,
     );

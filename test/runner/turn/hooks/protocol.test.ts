@@ -1,9 +1,10 @@
 import { once } from "node:events";
+import { rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { call, sandbox } from "../../../support/sandbox.js";
+import { call, eventually, sandbox } from "../../../support/sandbox.js";
 import { openTerminal, terminalTest } from "../../../support/tmux.js";
 import { resultsIn, runCalls } from "../../../support/tool-calls.js";
 
@@ -239,3 +240,99 @@ test.each(["prompt", "agent"])("what a %s hook spends is in the session's cost",
   expect(JSON.stringify(box.server.requests.at(-1).messages)).not.toContain("A hook asked");
   expect((await box.skein("session", "show", session)).stdout).toContain("$3.00");
 });
+
+test("what a hook spends between turns is counted with the next one", async () => {
+  const costing = (text) => ({ text, usage: { input: 1e6, output: 0 } });
+  const judge = [on("", { type: "prompt", prompt: "Is it safe?" })];
+  const box = await withHooks(
+    { UserPromptExpansion: judge },
+    {
+      replies: ['{"ok": true}', "Done.", '{"ok": false}', "Done."].map(costing),
+      provider: { models: { scripted: { price: { input: 1, output: 1 } } } },
+    },
+  );
+  box.write(`${box.home}/.claude/commands/ship.md`, "Ship it.");
+  const { session } = await box.json("chat", "/ship");
+  expect((await box.skein("chat", "-c", "/ship")).stderr).toContain("hook refused /ship");
+  await box.skein("chat", "-c", "go");
+  expect((await box.skein("session", "show", session)).stdout).toContain("$4.00");
+});
+
+test("PostToolBatch sees all the calls of a reply, refused ones too, and can end the turn", async () => {
+  const box = await withHooks({
+    PreToolUse: [on("Read", "echo no reading >&2; exit 2")],
+    PostToolBatch: [on("", `${LOG}; echo enough >&2; exit 2`)],
+  });
+  const { status, stderr } = await runCalls(box, [
+    ["bash", { command: "echo one" }],
+    ["read", { file_path: "README.md" }],
+  ]);
+  expect([status, stderr, box.server.requests.length]).toEqual([3, expect.stringContaining("enough"), 1]);
+  expect(logged(box)[0].tool_calls).toMatchObject([
+    { tool_name: "Bash", tool_input: { command: "echo one" }, tool_response: "one\n" },
+    { tool_name: "Read", tool_response: expect.stringContaining("no reading") },
+  ]);
+});
+
+test("StopFailure is told the kind of failure, which its matcher is compared with", async () => {
+  const box = await withHooks(
+    {
+      StopFailure: [on("billing_error", LOG), on("rate_limit", "touch wrong")],
+      Stop: [on("", "touch wrong")],
+    },
+    { replies: [{ status: 402, error: "Pay" }] },
+  );
+  expect((await box.skein("chat", "go")).status).toBe(1);
+  expect(logged(box)).toMatchObject([
+    { error: "billing_error", error_details: expect.stringContaining("Pay") },
+  ]);
+  expect(box.exists("wrong")).toBe(false);
+});
+
+test("Interrupt, and not StopFailure, hears of a stop", async () => {
+  const patient = [on("", { command: LOG, timeout: 30 })];
+  const box = await withHooks({ Interrupt: patient, StopFailure: patient }, { replies: [{ hang: true }] });
+  const chat = box.start(["chat", "go"]);
+  await eventually(() => expect(box.server.requests).toHaveLength(1));
+  chat.kill("SIGINT");
+  await chat.done;
+  expect(logged(box)).toMatchObject([{ hook_event_name: "Interrupt" }]);
+});
+
+test("a once hook runs until it has passed, in each session and whatever the process", async () => {
+  const gate = { command: `${LOG}; [ -e .git/open ] || { touch .git/open; exit 2; }`, once: true };
+  const box = await withHooks({ PreToolUse: [on("Bash", gate)] });
+  const echo = ["bash", { command: "echo ran" }];
+  expect((await runCalls(box, [echo, echo, echo])).results.map((text) => text === "ran\n")).toEqual([
+    false,
+    true,
+    true,
+  ]);
+  await runCalls(box, [echo], "-c");
+  expect(logged(box)).toHaveLength(2);
+  await runCalls(box, [echo]);
+  expect(logged(box)).toHaveLength(3);
+});
+
+terminalTest(
+  "a ConfigChange hook refuses a change that would remove it, until the file is put back",
+  async () => {
+    const box = await withHooks(
+      { ConfigChange: [on("user_settings", `${LOG}; echo FROZEN >&2; exit 2`)] },
+      { replies: ["First.", "Second."] },
+    );
+    const file = `${box.home}/.claude/settings.json`;
+    const before = box.read(file);
+    const terminal = openTerminal(box, ["chat"]);
+    await terminal.settles();
+    terminal.send("one");
+    await terminal.settles("First.");
+    rmSync(file);
+    terminal.send("two");
+    await terminal.settles("FROZEN");
+    box.write(file, before);
+    terminal.send("three");
+    await terminal.shows("Second.");
+    expect(logged(box)).toMatchObject([{ source: "user_settings", file_path: file }]);
+  },
+);
