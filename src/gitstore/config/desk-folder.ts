@@ -4,7 +4,7 @@ import { usageError } from "../../model/base/errors.js";
 import { git, nulSeparated } from "../git/git.js";
 import { mainCheckout, type Repository } from "../git/repository.js";
 import { DEFINITION_FOLDERS, SETTINGS_FILE } from "../record/record-view.js";
-import { ifPresent, readTextIfPresent, writeAtomically } from "../system/files.js";
+import { ifPresent, listIfPresent } from "../system/files.js";
 
 export const DESK = ".skein";
 
@@ -13,17 +13,14 @@ export function deskFolder(repo: Repository): string {
   return join(mainCheckout(repo) ?? repo.root, DESK);
 }
 
+/** The desk's .gitignore. */
+export const IGNORE_ALL = "*\n";
+
+/** A folder that holds only a .gitignore is none: a sandbox makes that, to keep the name from an agent. */
 export function hasDesk(repo: Repository): boolean {
-  return ifPresent(() => lstatSync(deskFolder(repo))) !== undefined;
+  const desk = deskFolder(repo);
+  return ifPresent(() => lstatSync(desk)) !== undefined && listIfPresent(desk).join() !== ".gitignore";
 }
-
-const madeMark = (repo: Repository) => join(repo.localDir, "desk-made");
-
-/** Call it before making the desk, so that a sandbox does not take that for an agent's doing. */
-export const markDeskMade = (repo: Repository) => writeAtomically(madeMark(repo), String(Date.now()));
-
-export const wasDeskMadeSince = (repo: Repository, time: number) =>
-  Number(readTextIfPresent(madeMark(repo))) >= time;
 
 /** Names that fold alike are one file on a Mac. */
 export const fold = (path: string) => path.normalize().toLowerCase();

@@ -14,8 +14,8 @@ import {
   deskFolder,
   deskGuard,
   fold,
+  IGNORE_ALL,
   isDefinitionPath,
-  markDeskMade,
 } from "../config/desk-folder.js";
 import { type Project, warnOnce } from "../record/project.js";
 import {
@@ -84,7 +84,7 @@ export async function reconcileDesk(project: Project): Promise<Desk> {
 function ignoreDesk({ repo }: Project): void {
   assertNoSymlink(repo, ".gitignore");
   const file = join(deskFolder(repo), ".gitignore");
-  if (!existsSync(file)) writeAtomically(file, "*\n");
+  if (!existsSync(file)) writeAtomically(file, IGNORE_ALL);
 }
 
 /** The blob of each plain file among the definitions. */
@@ -163,7 +163,6 @@ export async function layOutDesk(project: Project): Promise<Desk> {
   const { repo, record } = project;
   const desk = deskFolder(repo);
   ignoreDesk(project);
-  if (!existsSync(desk)) markDeskMade(repo);
   for (const folder of [...DEFINITION_FOLDERS, "chat", "schemas"]) {
     assertNoSymlink(repo, folder);
     mkdirSync(join(desk, folder), { recursive: true });

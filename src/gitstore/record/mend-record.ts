@@ -6,6 +6,7 @@ import { objectIds } from "../git/object-graph.js";
 import type { Repository } from "../git/repository.js";
 import { ifPresent, listIfPresent, readTextIfPresent } from "../system/files.js";
 import { withLock } from "../system/lock.js";
+import { restoreOverwritten } from "./kept-objects.js";
 import {
   areIntact,
   dropCopy,
@@ -35,6 +36,7 @@ const inGitFolder = (repo: Repository, ...args: string[]) =>
  */
 export function mendRecord(repo: Repository, warn: (message: string) => void): Promise<void> {
   return withLock(join(repo.localDir, "mend.lock"), async () => {
+    restoreOverwritten(repo);
     setTornObjectsAside(repo);
     if ((await brokenRefs(repo)).length > 0) await restoreCopies(repo);
     for (const ref of await brokenRefs(repo)) {

@@ -1,16 +1,13 @@
-import { cpSync, existsSync, rmSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
 import { findDesignBranch } from "../../gitstore/changes/design-branch.js";
-import { deskFolder, wasDeskMadeSince } from "../../gitstore/config/desk-folder.js";
 import { shortPath } from "../../gitstore/config/extension-text.js";
 import { readPermissionRules, ruleFolders } from "../../gitstore/config/permissions.js";
 import { readUserConfig } from "../../gitstore/config/user-config.js";
-import { KeptObjects } from "../../gitstore/record/kept-objects.js";
 import { type Project, warnOnce } from "../../gitstore/record/project.js";
 import { realPath } from "../../gitstore/system/files.js";
 import type { Worktree } from "../../gitstore/worktrees/worktree.js";
 import { UserError } from "../../model/base/errors.js";
-import { newId } from "../../model/base/ids.js";
 import type { Turn } from "../../model/session/entry.js";
 import { providerKeyVariables, queueVariables } from "../providers/key-variables.js";
 import { type Command, type CommandEnd, runCommand } from "../shell/run-command.js";
@@ -20,15 +17,17 @@ import {
   isWithin,
   type Layer,
   layerAt,
+  ON_MAC,
   type SandboxLayout,
   stack,
   statOf,
 } from "../shell/sandbox/layers.js";
 import { layOut } from "../shell/sandbox/layout.js";
-import { sandboxFor } from "../shell/sandbox/open-sandbox.js";
+import { type NoSandbox, sandboxFor } from "../shell/sandbox/open-sandbox.js";
 import { deniedLayers } from "../shell/sandbox/rule-layers.js";
-import { ON_MAC, Sandbox } from "../shell/sandbox/sandbox.js";
+import { Sandbox } from "../shell/sandbox/sandbox.js";
 import { type SandboxChoice, sandboxSettings } from "./sandbox-choice.js";
+import { DamageWatch } from "./undo-damage.js";
 
 export interface ConfinedWork {
   project: Project;
@@ -45,26 +44,46 @@ export interface ConfinedWork {
 
 const FILE_REFUSAL = /read-only file ?system|\bEROFS\b/i;
 const OTHER_REFUSAL =
-  /permission denied|operation not permitted|resource busy|\bE(ACCES|PERM|BUSY)\b|\.sock\b/i;
+  /permission denied|operation not permitted|resource busy|\bE(ACCES|PERM|BUSY)\b|\.sock\b|packed-refs-\d/i;
 const NETWORK_REFUSAL =
   /could ?n.t (resolve|connect)|failed to connect|name resolution|network is unreachable|dial tcp|\bE(AI_AGAIN|NOTFOUND|NETUNREACH|CONNREFUSED)\b/i;
+
+/** How long only the mounts that others may replace are looked at, and not every path where a login could appear. */
+const FULL_LOOK_MS = 1000;
+
+/** A sandbox, and the paths as they stood when it was chosen. */
+interface Chosen {
+  found: Sandbox | NoSandbox;
+  at: number;
+  /** A file that is replaced from outside loses its mount. */
+  watched: { path: string; inode: number | undefined }[];
+  /** Guards with nothing to mount. */
+  missing: Layer[];
+}
+
+const holdsStill = ({ found, at, watched }: Chosen) =>
+  Date.now() - at < FULL_LOOK_MS &&
+  !(found instanceof Sandbox && found.ended) &&
+  watched.every(({ path, inode }) => statOf(path)?.ino === inode);
 
 /** Holds the shell and the file tools of one turn, or one command node, to a level of the sandbox. */
 export class Confinement {
   readonly #work: ConfinedWork;
   readonly #unset = withheldVariables();
-  #objects: Promise<KeptObjects> | undefined;
+  readonly #since: number;
+  #damage: Promise<DamageWatch> | undefined;
   #prepared: Promise<unknown> | undefined;
-  #guards: Layer[] | undefined;
+  #chosen: Chosen | undefined;
   #layout: Promise<SandboxLayout> | undefined;
 
   constructor(work: ConfinedWork) {
     this.#work = work;
+    this.#since = work.began ? Date.parse(work.began) : Date.now();
   }
 
   /** Starts the sandbox, and says nothing of how that went. */
   async prepare(): Promise<void> {
-    if (this.#confines) this.#prepared ??= this.#layOut().then((layout) => sandboxFor(layout, this.#unset));
+    if (this.#confines) this.#prepared ??= this.#choose();
     await this.#prepared;
   }
 
@@ -72,7 +91,8 @@ export class Confinement {
   async open(meanwhile?: () => Promise<void>): Promise<Sandbox | undefined> {
     const { project, sandbox: choice, onShell } = this.#work;
     if (!this.#confines) return void onShell?.("off");
-    const [found] = await Promise.all([sandboxFor(await this.#layOut(), this.#unset), meanwhile?.()]);
+    await this.#layOut();
+    const [{ found }] = await Promise.all([this.#choose(), meanwhile?.()]);
     if (found instanceof Sandbox) {
       onShell?.(choice.readOnly ? "read-only" : choice.level);
       return found;
@@ -89,12 +109,11 @@ export class Confinement {
   async run(command: Command, { unsandboxed = false } = {}): Promise<CommandEnd> {
     const sandbox = unsandboxed ? undefined : await this.open();
     if (!sandbox) return runCommand({ ...command, unset: this.#unset });
-    const { layers, hosts } = await this.#layOut();
-    this.#guards ??= guardsAmong(layers);
-    // Seatbelt guards a name. A mount guards only what is there.
-    const missing = ON_MAC ? [] : this.#guards.filter(({ path, restless }) => !restless && !statOf(path));
-    const objects = this.#work.sandbox.readOnly ? undefined : await this.#keptObjects();
-    const started = Date.now();
+    const { hosts } = await this.#layOut();
+    const missing = this.#chosen?.missing ?? [];
+    if (!this.#work.sandbox.readOnly)
+      this.#damage ??= DamageWatch.begin({ ...this.#work, since: this.#since });
+    const damage = await this.#damage;
     let tail = "";
     const watched = (sink: Command["onStdout"]) => (text: string) => {
       tail = (tail + text).slice(-8000);
@@ -106,10 +125,7 @@ export class Confinement {
       sandbox,
     );
     const failed = end.kind === "exited" && end.exitCode !== 0;
-    const undone = missing
-      .filter(({ path }) => statOf(path))
-      .flatMap((layer) => this.#setAside(layer, started));
-    if (await objects?.mend()) undone.push("It put back what was deleted from git's own folder.");
+    const undone = (await damage?.afterCommand(missing)) ?? [];
     const refused = sandbox.proxy?.takeRefused() ?? [];
     const notes = [
       ...undone,
@@ -129,6 +145,11 @@ export class Confinement {
     return undone.length > 0 && end.kind === "exited" && !failed ? { kind: "exited", exitCode: 1 } : end;
   }
 
+  /** Call it after the last command, before anything is recorded. */
+  async finish(): Promise<void> {
+    await (await this.#damage)?.finish();
+  }
+
   /** The file that a file tool is to use for a real path. These are held even where the shell cannot be. */
   async reach(path: string, access: "read" | "write"): Promise<string> {
     if (!this.#confines) return path;
@@ -138,7 +159,7 @@ export class Confinement {
       !ON_MAC &&
       isWithin("/tmp", path) &&
       isPrivate(layers, path) &&
-      (await sandboxFor(await this.#layOut(), this.#unset)) instanceof Sandbox
+      (await this.#choose()).found instanceof Sandbox
     ) {
       const own = realPath(join(scratch, relative("/tmp", path)));
       // The user may have named a file in the host's /tmp, which is no secret.
@@ -170,14 +191,30 @@ export class Confinement {
   }
 
   #layOut(): Promise<SandboxLayout> {
-    this.#layout ??= layoutOf(this.#work);
+    this.#layout ??= layoutOf(this.#work, this.#since);
     return this.#layout;
   }
 
-  #keptObjects(): Promise<KeptObjects> {
-    const objects = new KeptObjects(this.#work.project.repo);
-    this.#objects ??= objects.keep().then(() => objects);
-    return this.#objects;
+  async #choose(): Promise<Chosen> {
+    if (this.#chosen && holdsStill(this.#chosen)) return this.#chosen;
+    const layout = await this.#layOut();
+    // It has made what is missing and looked at every path by the time that it first waits.
+    const opening = sandboxFor(layout, this.#unset);
+    // Seatbelt guards a name. A mount guards only what is there.
+    const guards = ON_MAC ? [] : guardsAmong(layout.layers);
+    // `git gc` removes an empty folder of refs, and programs renew their logins.
+    const others = layout.layers.filter(
+      ({ path, access, make }) =>
+        (make && isWithin(this.#work.project.repo.commonDir, path)) ||
+        (access === "hidden" && statOf(path)?.isFile()),
+    );
+    const watched = [...new Set([...guards, ...others])].map(({ path }) => ({
+      path,
+      inode: statOf(path)?.ino,
+    }));
+    const missing = guards.filter(({ path }) => !statOf(path));
+    this.#chosen = { found: await opening, at: Date.now(), watched, missing };
+    return this.#chosen;
   }
 
   #fileLimits(): string {
@@ -185,33 +222,19 @@ export class Confinement {
       ? "It can write only in $TMPDIR."
       : "It can write only in the worktree, $TMPDIR and package caches, and not to git's hooks and configuration or to skein's files. Keys, logins, denied paths and the host's sockets are hidden.";
   }
-
-  /** Takes away a guarded file that a command has made. It is kept, in case a person made it at that moment. */
-  #setAside({ path: guarded, what }: Layer, since: number): string[] {
-    // If a folder on the way is a link, it is the link that was made, and its target is someone else's.
-    let path = guarded;
-    while (realPath(dirname(path)) !== dirname(path)) path = dirname(path);
-    if (!statOf(guarded)) return [];
-    const { project, cwd } = this.#work;
-    if (path === deskFolder(project.repo) && wasDeskMadeSince(project.repo, since)) return [];
-    const kept = join(project.repo.localDir, "refused", newId(), basename(path));
-    cpSync(path, kept, { recursive: true, verbatimSymlinks: true });
-    rmSync(path, { recursive: true, force: true });
-    project.warn(
-      `${shortPath(cwd, path)} appeared during a sandboxed command, and was moved to ${shortPath(cwd, kept)}`,
-    );
-    return [`It took away ${shortPath(cwd, path)}, which is ${what}.`];
-  }
 }
 
-async function layoutOf({ project, worktree, cwd, sandbox, began }: ConfinedWork): Promise<SandboxLayout> {
+async function layoutOf(
+  { project, worktree, cwd, sandbox }: ConfinedWork,
+  since: number,
+): Promise<SandboxLayout> {
   const { read, write, hosts } = sandboxSettings();
   const design = worktree.branch ? await findDesignBranch(project, worktree.id) : undefined;
   const layout = await layOut({
     repo: project.repo,
     worktree,
     design: design?.worktree && { repo: design.project.repo, worktree: design.worktree },
-    since: began ? Date.parse(began) : Date.now(),
+    since,
     strict: sandbox.level === "strict",
     readOnly: sandbox.readOnly,
     read,

@@ -117,6 +117,7 @@ export async function runTurn(
       return await outsideTurn(turn, model);
     } finally {
       turn.steering.close();
+      await (await confinement)?.finish();
     }
   });
 }

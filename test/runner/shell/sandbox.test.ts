@@ -1,6 +1,6 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -82,12 +82,156 @@ describe.runIf(SANDBOX_WORKS)("in a sandbox", () => {
       "mv .git other",
       "echo {} >.claude/settings.local.json",
       "echo .. >.git/commondir",
-      "mkdir .skein && touch .skein/.bases",
+      "mkdir -p .skein && touch .skein/.bases",
       ["write", { file_path: ".mcp.json", content: "{}" }],
       "echo fine >.claude/notes.md",
     ]);
     for (const result of results.slice(0, -1)) expect(result).toMatch(/sandbox/);
     expect(box.git("status", "--short", "--ignored")).toBe("?? .claude/notes.md");
+  });
+
+  const PLANT = (paths) =>
+    `for path in ${paths}; do (mkdir -p "$(dirname "$path")"; echo planted >"$path") 2>/dev/null; done`;
+  /** Starts a command that does its work between two of the agent's, when the person has done theirs. */
+  const inBackground = (box, command, meanwhile = () => {}) => [
+    call("bash", {
+      command: `(until [ -e go ]; do sleep 0.02; done; ${command}; touch done) >/dev/null 2>&1 &`,
+    }),
+    async () => {
+      const folder = box
+        .git("worktree", "list", "--porcelain")
+        .match(/(?<=^worktree ).*/gm)
+        .at(-1);
+      meanwhile();
+      box.write(join(folder, "go"), "");
+      await eventually(() => expect(box.exists(join(folder, "done"))).toBe(true));
+      return "Done.";
+    },
+  ];
+  const planted = (box) => spawnSync("grep", ["-rlx", "planted", box.root], { encoding: "utf8" }).stdout;
+
+  test("a background process can make no git settings and no desk, and nothing is left of the guards", async () => {
+    const box = await sandbox();
+    const paths = ".git/commondir .git/config.worktree .skein/skein.yaml .git/refs/replace/x";
+    box.server.script = inBackground(box, `rm -rf .skein ${paths}; ${PLANT(paths)}`, () => {
+      expect(box.git("status", "--short")).toBe("");
+      box.git("commit", "--allow-empty", "-m", "Mine");
+    });
+    expect((await box.skein("chat", "go")).status).toBe(0);
+    expect([planted(box), box.git("log", "-1", "--format=%s")]).toEqual(["", "Mine"]);
+    expect([".git/commondir", ".git/config.worktree", ".skein"].filter((name) => box.exists(name))).toEqual(
+      [],
+    );
+  });
+
+  test("an isolated agent can write nothing of the user's in git's folder, even once they have replaced it", async () => {
+    const box = await sandbox();
+    const names = "{commondir,config,config.worktree,index,HEAD,MERGE_HEAD,packed-refs}";
+    const paths = `${box.root}/.git/${names} $(git rev-parse --git-common-dir)/{config,packed-refs} $(git rev-parse --git-dir)/{commondir,config.worktree}`;
+    box.server.script = inBackground(box, PLANT(paths), () => {
+      box.git("config", "mine.key", "1");
+      box.git("checkout", "-qb", "other");
+      box.git("pack-refs", "--all");
+    });
+    expect((await box.skein("chat", "go", "--isolate")).status).toBe(0);
+    expect(planted(box)).toBe("");
+  });
+
+  test("an isolated agent's git sees refs that the user packs meanwhile, and loses none by packing", async () => {
+    const box = await sandbox();
+    const work =
+      "echo 1 >a; git add -A; git commit -qm one; git revert --no-edit HEAD >/dev/null; git tag t; git update-ref -d refs/tags/t";
+    box.server.script = [
+      call("bash", { command: "true" }),
+      () => {
+        box.git("pack-refs", "--all");
+        return call("bash", {
+          command: `${work}; git rev-list --count main..; git pack-refs --all 2>/dev/null; true`,
+        });
+      },
+      "Done.",
+    ];
+    await box.skein("chat", "go", "--isolate");
+    expect(box.server.requests.at(-1).messages.at(-1).content).toBe("2\n");
+    expect(box.git("log", "--branches=skein/*", "--format=%s")).toContain("one");
+  });
+
+  test("a process that ends leaves the guards of another in place", async () => {
+    const box = await sandbox();
+    const [start, finish] = inBackground(box, PLANT(".git/commondir"));
+    const other = async () => {
+      await box.skein("chat", "other");
+      return finish();
+    };
+    box.server.script = [start, other, call("bash", { command: "true" }), "Done."];
+    await box.skein("chat", "go");
+    expect([box.server.requests.length, box.exists("done"), box.exists(".git/commondir")]).toEqual([
+      4,
+      true,
+      false,
+    ]);
+  });
+
+  test("packs cannot be written, and a fetch does without", async () => {
+    const box = await sandbox();
+    box.git("gc", "--quiet");
+    const many =
+      "git init -q $TMPDIR/o; cd $TMPDIR/o; touch $(seq 150); for n in *; do echo $n >$n; done; git add -A; git -c user.name=a -c user.email=a@b commit -qm many; cd - >/dev/null";
+    const { results } = await runInTurn(box, [
+      "chmod u+w .git/objects/pack/*; truncate -s 0 .git/objects/pack/*",
+      `${many}; git fetch -q $TMPDIR/o && git log -1 --format=%s FETCH_HEAD`,
+    ]);
+    expect(results).toEqual([expect.stringContaining("This ran in a sandbox"), "many\n"]);
+    box.git("fsck");
+  });
+
+  test("one object of the record that is overwritten, even by a valid one, is put back", async () => {
+    const box = await sandbox();
+    await box.skein("chat", "!echo first");
+    const [target, other] = ["skein/state:skein.yaml", "HEAD:README.md"].map((name) =>
+      box.git("rev-parse", name).replace(/^../, ".git/objects/$&/"),
+    );
+    await runInTurn(box, [`chmod u+w ${target}; cat ${other} >${target}`]);
+    expect(await box.json("session", "list")).toHaveLength(2);
+    box.git("fsck");
+  });
+
+  test("with a reftable, commits work and the record's ref is put back", async ({ skip }) => {
+    const box = await sandbox();
+    skip(
+      spawnSync("git", ["refs", "migrate", "--ref-format=reftable"], { cwd: box.root, env: box.env })
+        .status !== 0,
+    );
+    await box.skein("chat", "!echo first");
+    for (const options of [[], ["--isolate"]]) {
+      const steps = ["git commit -q --allow-empty -m work", "git update-ref -d refs/skein/state"];
+      const { results } = await runInTurn(box, steps, ...options);
+      expect(results).toEqual(["[No output.]", expect.stringContaining("It put back refs/skein/state")]);
+    }
+    expect(await box.json("session", "list")).toHaveLength(3);
+  });
+
+  test("a repository that the agent made is unstaged, and an empty submodule cannot become one", async () => {
+    const box = await sandbox({ files: { ".gitmodules": '[submodule "lib"]\npath = lib\n' } });
+    mkdirSync(box.path("lib"));
+    const { results } = await runInTurn(box, [
+      "git init -q own; git -C own -c user.name=a -c user.email=a@b commit -q --allow-empty -m a; git -C own config core.fsmonitor 'touch ~/ran'; git add -A; git commit -qm own",
+      "git init -q lib",
+    ]);
+    expect(results).toEqual([expect.stringContaining("It unstaged own"), expect.stringContaining("sandbox")]);
+    box.git("status");
+    expect([box.exists(join(box.home, "ran")), box.exists("lib/.git")]).toEqual([false, false]);
+  });
+
+  test("git add -A passes over a hidden file that the user has edited", async () => {
+    const box = await sandbox({ files: { "conf/my keys.txt": "old\n" } });
+    setUp(box, { permissions: { deny: ["Read(./conf/*.txt)"] } });
+    await runInTurn(box, ["true"]);
+    box.write("conf/my keys.txt", "newer and longer\n");
+    const { results } = await runInTurn(box, [
+      "touch a; git add -A && git commit -qm a; git show --format= --name-only",
+    ]);
+    expect([results, box.git("diff", "--name-only")]).toEqual([["a\n"], "conf/my keys.txt"]);
   });
 
   test("a search finds the desk's definitions, and nothing that is typed in a chat file", async () => {
@@ -128,18 +272,19 @@ describe.runIf(SANDBOX_WORKS)("in a sandbox", () => {
     expect(box.exists(join(box.home, "ran"))).toBe(false);
   });
 
-  test.each(["rm -rf .git", "rm -rf .git/objects/*"])(
-    "the record and the history outlive %s",
-    async (command) => {
-      const box = await sandbox();
-      await box.skein("chat", "!echo first");
-      const { status, results } = await runInTurn(box, [command]);
-      expect([status, results[0]]).toEqual([0, expect.stringContaining("put back")]);
-      expect(await box.json("session", "list")).toHaveLength(2);
-      expect([box.git("log", "--format=%s"), box.git("status", "--short")]).toEqual(["Start", ""]);
-      box.git("fsck");
-    },
-  );
+  test.each([
+    "rm -rf .git",
+    "rm -rf .git/objects/*",
+    "chmod -R u+w .git/objects; truncate -s 0 .git/objects/??/*",
+  ])("the record and the history outlive %s", async (command) => {
+    const box = await sandbox();
+    await box.skein("chat", "!echo first");
+    const { status, results } = await runInTurn(box, [command]);
+    expect([status, results[0]]).toEqual([0, expect.stringContaining("put back")]);
+    expect(await box.json("session", "list")).toHaveLength(2);
+    expect([box.git("log", "--format=%s"), box.git("status", "--short")]).toEqual(["Start", ""]);
+    box.git("fsck");
+  });
 
   test("a link in a guarded place neither shows nor moves its target", async () => {
     const box = await sandbox();

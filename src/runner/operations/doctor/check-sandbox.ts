@@ -1,5 +1,5 @@
+import { ON_MAC } from "../../shell/sandbox/layers.js";
 import { checkSandbox as selfCheck } from "../../shell/sandbox/open-sandbox.js";
-import { ON_MAC } from "../../shell/sandbox/sandbox.js";
 import { chooseSandbox, type SandboxChoice } from "../../tools/sandbox-choice.js";
 import { type Finding, ok, problem, warning } from "./finding.js";
 

@@ -166,6 +166,7 @@ async function runCheck(
   const wayOut = "More can be allowed under `sandbox:` in config.yaml.";
   const confinement = new Confinement({ project, worktree, cwd, sandbox, wayOut });
   const end = await confinement.run({ command, cwd, signal, onStdout: (text) => output.append(text) });
+  await confinement.finish();
   if (end.kind !== "exited") return undefined;
   const { exitCode } = end;
   return { passed: exitCode === 0, exitCode, output: (await project.redactor()).redact(output.toString()) };

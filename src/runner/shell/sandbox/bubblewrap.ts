@@ -25,7 +25,7 @@ export function bubblewrapCommand({ layers, scratch, hosts }: SandboxLayout): st
   const sealed: string[] = [];
   const mounts = present.flatMap(({ path, access, standIn }, index) => {
     if (access === "write") return [path.startsWith("/dev/") ? "--dev-bind-try" : "--bind-try", path, path];
-    if (access === "read") return ["--ro-bind-try", path, path];
+    if (access === "read") return ["--ro-bind-try", standIn ?? path, path];
     // Devices cannot be opened on such a mount, so this gives "Permission denied".
     if (!statOf(path)?.isDirectory()) return ["--ro-bind", standIn ?? "/dev/null", path];
     sealed.push("--remount-ro", path);
@@ -35,9 +35,10 @@ export function bubblewrapCommand({ layers, scratch, hosts }: SandboxLayout): st
   const own = PRIVATE_FOLDERS.filter((path) => statOf(path)?.isDirectory());
   return [
     ...["bwrap", "--unshare-all", ...(hosts ? [] : ["--share-net"])],
-    ...["--die-with-parent", "--new-session", "--cap-drop", "ALL"],
+    ...["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--info-fd", "3"],
     ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
     ...own.flatMap((path) => (path === "/tmp" ? ["--bind", scratch, path] : ["--tmpfs", path])),
+    ...layers.flatMap(({ links = [] }) => links.flatMap(([path, target]) => ["--symlink", target, path])),
     ...mounts,
     ...sealed,
     "--",

@@ -1,6 +1,8 @@
-import { lstatSync } from "node:fs";
+import { lstatSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { fold } from "../../../gitstore/config/desk-folder.js";
+
+export const ON_MAC = process.platform === "darwin";
 
 /** `empty` is `hidden` for a folder that tools walk through, which they must be able to list. */
 export type Access = "write" | "read" | "hidden" | "empty";
@@ -13,10 +15,19 @@ export interface Layer {
   what?: string;
   /** If it is missing, it is made as a folder first, since only what exists can be mounted. */
   make?: boolean;
-  /** For a hidden file: one that cannot be opened, to show in its place. */
+  /** If it is missing, this takes its name for as long as the sandbox lives. */
+  placeholder?: Placeholder;
+  /** A file to show in its place. For a hidden file it is one that cannot be opened. */
   standIn?: string;
-  /** Other programs replace it all the time, which is no reason for a new sandbox. */
-  restless?: boolean;
+  /** Links that the stand-in needs, and that only the sandbox has. */
+  links?: [path: string, target: string][];
+}
+
+export interface Placeholder {
+  path: string;
+  text: string;
+  /** It is the folder that is guarded, and this file keeps git from seeing it. */
+  inOwnFolder?: boolean;
 }
 
 /** All that a sandbox is made from. Whatever no layer covers can be read. */
@@ -28,6 +39,8 @@ export interface SandboxLayout {
   /** The only hosts in reach. Undefined leaves the network open. */
   hosts?: readonly string[];
   env: Record<string, string>;
+  /** Where the processes that rely on its placeholders say so. */
+  holders?: string;
 }
 
 export function isWithin(folder: string, path: string): boolean {
@@ -44,7 +57,7 @@ export function stack(layers: readonly Layer[]): Layer[] {
 }
 
 /** On a Mac's disk, a file that is yet to be made as `.SKEIN` will answer to `.skein`. */
-const onDisk = process.platform === "darwin" ? fold : (path: string) => path;
+const onDisk = ON_MAC ? fold : (path: string) => path;
 
 export function layerAt(layers: readonly Layer[], path: string): Layer | undefined {
   return layers.findLast((layer) => isWithin(onDisk(layer.path), onDisk(path)));
@@ -74,4 +87,13 @@ export function statOf(path: string) {
   } catch {
     return undefined;
   }
+}
+
+export function makeIfPossible(folder: string): string {
+  try {
+    mkdirSync(folder, { recursive: true });
+  } catch {
+    // It is a file, or lies where the agent could not make it either.
+  }
+  return folder;
 }

@@ -1,4 +1,3 @@
-import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { claudeFolder } from "../../../gitstore/config/claude-settings.js";
@@ -13,8 +12,16 @@ import {
   privateCaches,
   skeinLayers,
 } from "./home-layers.js";
-import { isWithin, type Layer, layerAt, type SandboxLayout, stack } from "./layers.js";
-import { gitOverrides, nestedGuards, projectGuards, readGitSettings, workLayers } from "./project-layers.js";
+import { isWithin, type Layer, layerAt, makeIfPossible, type SandboxLayout, stack } from "./layers.js";
+import {
+  type GitSettings,
+  gitOverrides,
+  nestedGuards,
+  projectGuards,
+  readGitSettings,
+  workLayers,
+} from "./project-layers.js";
+import { linkedCommonFolder } from "./shared-git.js";
 import { withStandIns } from "./stand-ins.js";
 
 interface Checkout {
@@ -42,11 +49,16 @@ export interface LayoutRequest extends Checkout {
 export async function layOut(request: LayoutRequest): Promise<SandboxLayout> {
   const { repo, worktree, design, strict, readOnly, hosts } = request;
   const git = await readGitSettings(worktree.path);
-  const guards = projectGuards(repo, worktree, git);
-  if (!readOnly) guards.push(...nestedGuards(worktree, request.since));
-  if (design)
-    guards.push(...projectGuards(design.repo, design.worktree, await readGitSettings(design.worktree.path)));
   const [scratch, output] = [scratchFolder(worktree.path), outputFolder(worktree.path)];
+  const checkouts = [
+    { repo, worktree, git },
+    ...(design ? [{ ...design, git: await readGitSettings(design.worktree.path) }] : []),
+  ];
+  const guards = checkouts.flatMap(({ repo, worktree, git }) => [
+    ...projectGuards(repo, worktree, git),
+    ...(readOnly ? [] : linkedCommonFolder(repo, worktree, output)),
+  ]);
+  if (!readOnly) guards.push(...nestedGuards(worktree, request.since));
   const sharesCaches = !strict && !readOnly;
   const denied = await withStandIns(real(request.denied), worktree.path, output);
   const own: Layer[] = [
@@ -56,7 +68,7 @@ export async function layOut(request: LayoutRequest): Promise<SandboxLayout> {
   ];
   const linked = guards.filter(({ path }) => comparablePath(path) !== path);
   const direct = stack([
-    ...grants(request, sharesCaches),
+    ...grants(request, checkouts, sharesCaches),
     ...real(skeinLayers()),
     ...guards.filter((guard) => !linked.includes(guard)),
     ...own,
@@ -66,7 +78,6 @@ export async function layOut(request: LayoutRequest): Promise<SandboxLayout> {
     ({ path, access }) => access !== "read" || layerAt(direct, path)?.access === "write",
   );
   const layers = withDenials(stack([...direct, ...targets]), denied);
-  for (const { path, make } of layers) if (make) makeIfPossible(path);
 
   const hidesNpmSettings = layerAt(layers, comparablePath(join(homedir(), ".npmrc")))?.access === "hidden";
   const env = {
@@ -75,7 +86,13 @@ export async function layOut(request: LayoutRequest): Promise<SandboxLayout> {
     ...(hidesNpmSettings && npmSettingsWithoutLogins(output)),
     ...gitOverrides(git, worktree.path, denied, output),
   };
-  return { layers, scratch, hosts: strict ? hosts : undefined, env };
+  return {
+    layers,
+    scratch,
+    hosts: strict ? hosts : undefined,
+    env,
+    holders: join(repo.localDir, "sandboxes"),
+  };
 }
 
 const real = (layers: readonly Layer[]) =>
@@ -84,7 +101,8 @@ const hides = (layer: Layer | undefined) => layer?.access === "hidden" || layer?
 
 /** The level and the user's settings, before anything is guarded. */
 function grants(
-  { repo, worktree, design, readOnly, read, write }: LayoutRequest,
+  { repo, worktree, readOnly, read, write }: LayoutRequest,
+  checkouts: readonly (Checkout & { git: GitSettings })[],
   sharesCaches: boolean,
 ): Layer[] {
   const listed = (paths: readonly string[], access: Layer["access"]) =>
@@ -94,8 +112,7 @@ function grants(
       make: access === "write",
     }));
   const work = [
-    ...workLayers(repo, worktree),
-    ...(design ? workLayers(design.repo, design.worktree) : []),
+    ...checkouts.flatMap(({ repo, worktree, git }) => workLayers(repo, worktree, git)),
     ...listed(write, "write"),
   ];
   const caches = sharesCaches ? cacheLayers() : [];
@@ -144,13 +161,4 @@ function neededPaths(repo: Repository): string[] {
     ...installed,
     ...system,
   ].filter((path) => /^\/(tmp|run|var\/tmp)\/./.test(comparablePath(path)));
-}
-
-function makeIfPossible(folder: string): string {
-  try {
-    mkdirSync(folder, { recursive: true });
-  } catch {
-    // It is a file, or lies where the agent could not make it either.
-  }
-  return folder;
 }

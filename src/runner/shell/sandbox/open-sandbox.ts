@@ -1,8 +1,9 @@
 import { messageOf, UserError } from "../../../model/base/errors.js";
 import { oneLine } from "../../../model/base/text.js";
 import { scratchFolder } from "../agent-folders.js";
-import { type SandboxLayout, statOf } from "./layers.js";
-import { ON_MAC, Sandbox } from "./sandbox.js";
+import { guardsAmong, makeIfPossible, ON_MAC, type SandboxLayout, statOf } from "./layers.js";
+import { holdPlaceholders, holdsPlaceholders, releasePlaceholders } from "./placeholders.js";
+import { Sandbox } from "./sandbox.js";
 
 /** Why this machine has no sandbox, and how to get one. */
 export interface NoSandbox {
@@ -15,16 +16,22 @@ const open = new Map<string, Promise<Sandbox>>();
 const ready = new Map<string, Sandbox>();
 let lacking: NoSandbox | undefined;
 
+process.on("exit", () => {
+  // One that is still starting would mount what has just gone.
+  if (!holdsPlaceholders() || open.size > ready.size) return;
+  if ([...ready.values()].map((sandbox) => sandbox.killNow()).every(Boolean)) releasePlaceholders();
+});
+
 /** The running sandbox for this layout, or a new one. Throws if sandboxes work here and this one does not. */
 export async function sandboxFor(
   layout: SandboxLayout,
   unset: readonly string[],
 ): Promise<Sandbox | NoSandbox> {
   if (lacking) return lacking;
+  makeMountPoints(layout);
   // A file that is replaced from outside, as git does with its configuration, loses the mount that guarded it.
-  const lasting = layout.layers.filter(({ restless }) => !restless);
   const key = JSON.stringify([
-    lasting.map(({ path, access, standIn }) => [path, access, standIn, statOf(path)?.ino]),
+    layout.layers.map(({ path, access, standIn }) => [path, access, standIn, statOf(path)?.ino]),
     layout.hosts,
     layout.env,
     unset,
@@ -48,6 +55,15 @@ export async function sandboxFor(
       "check the paths under `sandbox:` in config.yaml and in deny rules",
     );
   }
+}
+
+function makeMountPoints({ layers, holders }: SandboxLayout): void {
+  for (const { path, make } of layers) if (make && !statOf(path)) makeIfPossible(path);
+  if (!holders || ON_MAC) return;
+  holdPlaceholders(
+    holders,
+    guardsAmong(layers).flatMap(({ placeholder }) => placeholder ?? []),
+  );
 }
 
 function forget(key: string): void {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
-import { DESK } from "../../../gitstore/config/desk-folder.js";
+import { basename, join, relative, resolve } from "node:path";
+import { DESK, deskFolder, IGNORE_ALL } from "../../../gitstore/config/desk-folder.js";
 import { chatFilesFolder } from "../../../gitstore/desk/chat-store.js";
 import { nulSeparated, tryGit } from "../../../gitstore/git/git.js";
 import type { Repository } from "../../../gitstore/git/repository.js";
@@ -18,13 +18,10 @@ import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
 import { shellWord } from "../../../model/base/text.js";
 import { isWithin, type Layer, statOf } from "./layers.js";
 import { entriesOf, UNSEARCHED } from "./rule-layers.js";
+import { sharedGitLayers } from "./shared-git.js";
 import { STAND_IN_SETTINGS } from "./stand-ins.js";
 
 const SETTINGS = [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"];
-/** What tells git, in a git folder, which programs to run, or where to look for that. */
-const GIT_SETTINGS = ["config", "config.worktree", "commondir", "gitdir"];
-/** What a linked worktree shares with the others and has to write. */
-const SHARED = /^(objects|refs|reftable|logs|lfs|rr-cache|packed-refs|shallow|gc\..*|.*\.(lock|new))$/;
 
 const guard = (what: string, path: string, more?: Partial<Layer>): Layer => ({
   path,
@@ -39,6 +36,9 @@ export interface GitSettings {
   /** The files that they are read from, and the folder of hooks if it was moved. */
   paths: string[];
   signsCommits: boolean;
+  usesLfs: boolean;
+  /** It is a partial clone, which stores whatever it fetches as a pack. */
+  needsPacks: boolean;
   /** The user's own file of ignored names. */
   excludes: string;
 }
@@ -60,17 +60,25 @@ export async function readGitSettings(worktree: string): Promise<GitSettings> {
       expandHome(setting("core.excludesfile") ?? join(configFolder(), "../git/ignore")),
     ),
     signsCommits: fields.some((field) => /^(commit|tag)\.gpgsign/.test(field)),
+    usesLfs: setting("filter.lfs.clean") !== undefined,
+    needsPacks: fields.some((field) => /^(remote\..*\.promisor|extensions\.partialclone)\n/.test(field)),
   };
 }
 
-/** Settings without which `git add -A` and `git commit` would fail on what is hidden. `folder` takes a file for them. */
+/** The folder of packs is read-only. */
+const WITHOUT_PACKS = ["gc.auto=0", "maintenance.auto=false", "fetch.unpackLimit=2147483647"];
+
+/** Settings without which `git add -A`, `commit` and `fetch` would fail on what is guarded. `folder` takes a file for them. */
 export function gitOverrides(
   git: GitSettings,
   worktree: string,
   denied: readonly Layer[],
   folder: string,
 ): Record<string, string> {
-  const overrides = git.signsCommits ? ["commit.gpgsign=false", "tag.gpgsign=false"] : [];
+  const overrides = [
+    ...WITHOUT_PACKS,
+    ...(git.signsCommits ? ["commit.gpgsign=false", "tag.gpgsign=false"] : []),
+  ];
   const hidden = denied.filter(({ path, access }) => access === "hidden" && isWithin(worktree, path));
   if (hidden.length > 0) {
     const lines = hidden.map(({ path }) => `/${relative(worktree, path).replace(/[*?[\\ ]/g, "\\$&")}`);
@@ -79,23 +87,18 @@ export function gitOverrides(
   }
   if (hidden.some(({ standIn }) => standIn)) overrides.push(...STAND_IN_SETTINGS);
   const words = overrides.map(shellWord);
-  return words.length > 0
-    ? { GIT_CONFIG_PARAMETERS: [process.env.GIT_CONFIG_PARAMETERS || [], words].flat().join(" ") }
-    : {};
+  return { GIT_CONFIG_PARAMETERS: [process.env.GIT_CONFIG_PARAMETERS || [], words].flat().join(" ") };
 }
 
 /** The worktree, and what git needs in order to commit there. */
-export function workLayers({ commonDir }: Repository, { path, gitDir, branch }: Worktree): Layer[] {
-  const writable = (folder: string, make = false): Layer => ({ path: folder, access: "write", make });
-  // Git locks packed-refs whenever it deletes any ref, which takes a new file in the common folder.
-  const layers = [writable(path), writable(commonDir), writable(gitDir)];
-  if (gitDir === commonDir) return layers;
-  const others = listIfPresent(commonDir).filter((name) => !SHARED.test(name));
-  layers.push(
-    ...others.map((name) => guard("another checkout's", join(commonDir, name), { restless: true })),
-  );
-  if (!branch) return layers;
-  const branches = join(commonDir, "refs/heads");
+export function workLayers(repo: Repository, worktree: Worktree, git: GitSettings): Layer[] {
+  const writable = (path: string, make = false): Layer => ({ path, access: "write", make });
+  if (worktree.gitDir === repo.commonDir) return [writable(worktree.path), writable(repo.commonDir)];
+  const layers = [writable(worktree.path), ...sharedGitLayers(repo, worktree, git)];
+  if (!worktree.branch) return layers;
+  const branches = join(repo.commonDir, "refs/heads");
+  // With a reftable that is a file.
+  if (statOf(branches)?.isFile()) return layers;
   return [...layers, guard("one of the user's branches", branches), writable(join(branches, "skein"), true)];
 }
 
@@ -106,9 +109,12 @@ export function projectGuards(repo: Repository, worktree: Worktree, git: GitSett
   const everyones = listIfPresent(commonDir)
     .filter((name) => /^skein-\d+$/.test(name))
     .map((name) => join(commonDir, name));
+  const desk = (path: string, more?: Partial<Layer>) =>
+    guard("the desk, which belongs to skein and the person using it", path, more);
+  const placeholder = { path: join(deskFolder(repo), ".gitignore"), text: IGNORE_ALL, inOwnFolder: true };
   return [
     ...[...new Set([worktree.path, repo.root])].flatMap((root) => [
-      guard("the desk, which belongs to skein and the person using it", join(root, DESK)),
+      desk(join(root, DESK), join(root, DESK) === deskFolder(repo) ? { placeholder } : {}),
       ...SETTINGS.map((name) => guard("a file of hooks and permissions", join(root, name))),
     ]),
     // A search of the checkout would otherwise show the model `!!` runs, and drafts with their secrets unmasked.
@@ -123,6 +129,9 @@ export function projectGuards(repo: Repository, worktree: Worktree, git: GitSett
       .filter((name) => name.startsWith("skein-worktree"))
       .map((name) => guard("skein's own", join(worktree.gitDir, name))),
     record("refs/skein", { make: true }),
+    // Git would show another commit in place of the record's.
+    record("refs/replace", { make: true }),
+    ...(git.needsPacks ? [] : [guard("git's history", join(commonDir, "objects/pack"), { make: true })]),
     // A loose ref overrules a packed one.
     ...(existsSync(join(commonDir, RECORD_REF)) || !existsSync(join(commonDir, "packed-refs"))
       ? []
@@ -149,7 +158,9 @@ export function nestedGuards({ path: root }: Worktree, since: number): Layer[] {
     const path = join(folder, ".git");
     const stats = statOf(path);
     if (stats?.isDirectory()) return gitFolderGuards(path);
-    return stats?.isFile() ? gitSetting(path) : [];
+    if (stats) return stats.isFile() ? gitSetting(path) : [];
+    // A repository made in it would count as the submodule.
+    return listIfPresent(folder).length === 0 ? guard("a submodule that is not checked out", folder) : [];
   });
 }
 
@@ -168,9 +179,25 @@ function gitFolderGuards(folder: string, hasHooks = true): Layer[] {
       .map((name) => join(parent, name))
       .filter((path) => statOf(path)?.isDirectory())
       .flatMap((path) => (existsSync(join(path, "HEAD")) ? gitFolderGuards(path) : below(path)));
+  const setting = (name: string, text?: string) => {
+    const path = join(folder, name);
+    return gitSetting(path, { placeholder: text === undefined ? undefined : { path, text } });
+  };
   return [
-    ...GIT_SETTINGS.map((name) => gitSetting(join(folder, name))),
+    setting("config"),
+    setting("config.worktree", ""),
+    setting("commondir", canNameItself(folder) ? "./\n" : undefined),
+    ...(hasHooks ? [] : [setting("gitdir")]),
     ...(hasHooks ? [gitSetting(join(folder, "hooks"), { make: true })] : []),
     ...below(join(folder, "modules")),
   ];
+}
+
+/** Whether a `commondir` that leads back here changes nothing. Git would lock a reftable twice, and ignore core.worktree. */
+function canNameItself(folder: string): boolean {
+  if (existsSync(join(folder, "reftable"))) return false;
+  // A submodule's folder has another name, and its core.worktree only repeats where it is found from.
+  return (
+    basename(folder) !== ".git" || !/^\s*worktree\s*=/im.test(readTextIfPresent(join(folder, "config")) ?? "")
+  );
 }

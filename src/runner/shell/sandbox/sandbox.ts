@@ -5,6 +5,7 @@ import {
   mkdirSync,
   mkdtempSync,
   openSync,
+  readFileSync,
   unlinkSync,
   writeFileSync,
   writeSync,
@@ -19,13 +20,12 @@ import { oneLineScript, readReports, type StartWorker, WORKER_SCRIPT } from "../
 import { bubblewrapCommand } from "./bubblewrap.js";
 import hostSource from "./host.bash?text";
 import type { HostProxy } from "./host-proxy.js";
-import { type SandboxLayout, stack } from "./layers.js";
+import { ON_MAC, type SandboxLayout, stack } from "./layers.js";
 import { seatbeltCommand } from "./seatbelt.js";
 
-export const ON_MAC = process.platform === "darwin";
-
 /** Stays outside, to end the sandbox when the lifeline says so and to clear its folder away. */
-const KEEPER = `trap 'kill $!' TERM HUP; set -m; "$@" & exec 2>/dev/null; wait $!; status=$?; wait; rm -rf "$0"; exit $status`;
+const KEEPER = `trap 'kill $!' TERM HUP; set -m; "$@" 3>&1 & exec 2>/dev/null; wait $!; status=$?; wait; rm -rf "$0"; exit $status`;
+const DYING_MS = 1000;
 
 /** One long-lived sandbox, in which any number of workers run. */
 export class Sandbox implements WorkerPool {
@@ -35,6 +35,8 @@ export class Sandbox implements WorkerPool {
   readonly #listeners = new Map<string, (word: string, value: number) => void>();
   readonly #holders = new Set<string>();
   #child: ChildProcessWithoutNullStreams | undefined;
+  /** Its first process, as this one would call it. All the others end with that. */
+  #firstPid: number | undefined;
   #started = 0;
   ended = false;
   proxy: HostProxy | undefined;
@@ -90,9 +92,12 @@ export class Sandbox implements WorkerPool {
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       complaint = (complaint + text).slice(-1000);
     });
-    readReports(child.stdout, ([id = "", word = "", value]) =>
-      this.#listeners.get(id)?.(word, Number(value)),
-    );
+    readReports(child.stdout, (words) => {
+      const [id = "", word = "", value] = words;
+      // Bubblewrap says this before any command can.
+      if (words.at(-2) === '"child-pid":') this.#firstPid ??= Number.parseInt(words.at(-1) ?? "", 10);
+      else this.#listeners.get(id)?.(word, Number(value));
+    });
     const gone = () => {
       this.ended = true;
       this.proxy?.close();
@@ -115,6 +120,22 @@ export class Sandbox implements WorkerPool {
   close(): void {
     this.ended = true;
     this.#child?.kill("SIGTERM");
+  }
+
+  /** For when skein exits, and can wait for no event. True once nothing runs in it. */
+  killNow(): boolean {
+    const pid = this.#firstPid;
+    if (this.ended || !pid) return this.ended;
+    try {
+      process.kill(pid, "SIGKILL");
+      const pause = new Int32Array(new SharedArrayBuffer(4));
+      for (const deadline = Date.now() + DYING_MS; Date.now() < deadline; Atomics.wait(pause, 0, 0, 0.2))
+        if (/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "latin1"))) return true;
+      return false;
+    } catch {
+      // It is gone.
+      return true;
+    }
   }
 
   readonly start: StartWorker = (onReport) => {

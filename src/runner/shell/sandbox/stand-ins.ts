@@ -12,6 +12,7 @@ import { isWithin, type Layer, statOf } from "./layers.js";
 export const STAND_IN_SETTINGS = ["core.checkStat=minimal", "core.trustctime=false"];
 
 const SECOND_MS = 1000;
+const INDEX_ENTRY = /^(\d+) \w+ \d\t([^\0]+)\0.*?mtime: (\d+).*?size: (\d+)/gms;
 
 /** Gives a stand-in, made in `folder`, to each layer that hides a tracked file. */
 export async function withStandIns(
@@ -23,12 +24,20 @@ export async function withStandIns(
     access === "hidden" && isWithin(worktree, path) && statOf(path)?.isFile();
   const names = layers.filter(hidesFile).map(({ path }) => relative(worktree, path));
   if (names.length === 0) return [...layers];
-  const { stdout } = await tryGit(worktree, ["--literal-pathspecs", "ls-files", "-z", "--", ...names]);
-  const tracked = new Set(nulSeparated(stdout).map((name) => join(worktree, name)));
-  if (tracked.size > 0) await settleIndex(worktree, [...tracked]);
-  return layers.map((layer) =>
-    tracked.has(layer.path) ? { ...layer, standIn: makeStandIn(layer.path, folder) } : layer,
+  const list = async (...options: string[]) =>
+    (await tryGit(worktree, ["--literal-pathspecs", "ls-files", "-z", ...options, "--", ...names])).stdout;
+  const tracked = nulSeparated(await list()).map((name) => join(worktree, name));
+  if (tracked.length === 0) return [...layers];
+  await settleIndex(worktree, tracked);
+  // Not the file's own size and time, which differ once the user has edited it.
+  const entries = (await list("--stage", "--debug")).matchAll(INDEX_ENTRY);
+  const standIns = new Map(
+    Array.from(entries, ([, mode = "", name = "", seconds, size]) => [
+      join(worktree, name),
+      makeStandIn({ mode: Number.parseInt(mode, 8), seconds: Number(seconds), size: Number(size) }, folder),
+    ]),
   );
+  return layers.map((layer) => ({ ...layer, standIn: standIns.get(layer.path) }));
 }
 
 /** Git reads a file anyway if the index is from the same second, as in a new worktree. */
@@ -45,16 +54,16 @@ async function settleIndex(worktree: string, files: readonly string[]): Promise<
   ]);
 }
 
-function makeStandIn(path: string, folder: string): string | undefined {
-  const stats = statOf(path);
-  if (!stats) return undefined;
-  const { size, mtime, mode } = stats;
-  const standIn = join(folder, `.hidden-${digestOf(path, size, mtime, mode)}`);
+function makeStandIn(
+  { mode, seconds, size }: Record<"mode" | "seconds" | "size", number>,
+  folder: string,
+): string {
+  const standIn = join(folder, `.hidden-${digestOf(size, seconds, mode)}`);
   if (statOf(standIn)) return standIn;
   const draft = `${standIn}.${process.pid}`;
   writeFileSync(draft, "");
   truncateSync(draft, size);
-  utimesSync(draft, mtime, mtime);
+  utimesSync(draft, seconds, seconds);
   chmodSync(draft, mode & 0o100);
   renameSync(draft, standIn);
   return standIn;

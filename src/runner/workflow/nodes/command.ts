@@ -82,7 +82,7 @@ async function confined(active: ActiveAttempt, worktree: Worktree, cwd: string) 
   const wayOut = "The user can allow more under `sandbox:` in config.yaml.";
   const { project, run } = active.owned;
   const confinement = new Confinement({ project, worktree, cwd, sandbox, began: run.header.created, wayOut });
-  return (command: Command) => confinement.run(command);
+  return (command: Command) => confinement.run(command).finally(() => confinement.finish());
 }
 
 /** Both streams in the order they came, redacted and journalled as they do. */
