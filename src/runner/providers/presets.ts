@@ -259,6 +259,8 @@ export interface AgentPreset {
   apiKeyEnv?: string;
   /** The other variables that it may sign in with. */
   otherKeys?: string[];
+  /** Its models are named VENDOR/MODEL. These are the vendors that it names otherwise than the presets do. */
+  vendors?: Record<string, PresetName>;
 }
 
 export const AGENT_PRESETS: Partial<Record<PresetName, AgentPreset>> = {
@@ -277,5 +279,9 @@ export const AGENT_PRESETS: Partial<Record<PresetName, AgentPreset>> = {
     otherKeys: ["AZURE_OPENAI_API_KEY"],
   },
   "gemini-cli": { acp: ["gemini", "--acp"], install: "@google/gemini-cli", apiKeyEnv: "GEMINI_API_KEY" },
-  opencode: { acp: ["opencode", "acp"], install: "opencode-ai" },
+  opencode: {
+    acp: ["opencode", "acp"],
+    install: "opencode-ai",
+    vendors: { google: "gemini", togetherai: "together", "amazon-bedrock": "bedrock" },
+  },
 };

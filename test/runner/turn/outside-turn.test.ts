@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { expect, test } from "vitest";
+import { agentKeyVariables } from "../../../src/runner/providers/key-variables.js";
 import { eventually, isRunning, sandbox } from "../../support/sandbox.js";
 
 const AGENT = resolve(import.meta.dirname, "../../../fixtures/scripted-server/acp-agent.mjs");
@@ -194,7 +195,8 @@ test.each([
     { AZURE_OPENAI_API_KEY: "key-0001" },
     { ANTHROPIC_API_KEY: "key-0002", ANTHROPIC_AUTH_TOKEN: "t-0003" },
   ],
-  ["opencode", { MISTRAL_API_KEY: "key-0001" }, {}],
+  ["opencode", {}, { MISTRAL_API_KEY: "key-0001" }],
+  [undefined, { GROQ_API_KEY: "named-0001" }, { MISTRAL_API_KEY: "key-0001" }],
 ])("%s keeps the keys that it can sign in with, and never the queue's", async (preset, kept, foreign) => {
   const withheld = { ...foreign, QUEUE_PASSWORD: "made-up-0004" };
   const box = await sandbox({ replies: ["hi"], env: { ...kept, ...withheld } });
@@ -202,11 +204,20 @@ test.each([
     model: "outside",
     providers: { outside: { preset, acp: [process.execPath, AGENT, box.server.url] } },
     queue: "redis://:${QUEUE_PASSWORD}@127.0.0.1:1",
+    sandbox: { env: "GROQ_API_KEY" },
   });
   await box.json("chat", "go");
   const { env } = box.server.requests[0];
   expect(env).toMatchObject(kept);
   expect(Object.keys(withheld).filter((name) => name in env)).toEqual([]);
+});
+
+test.each([
+  ["mistral/large", ["MISTRAL_API_KEY"]],
+  ["google/flash", ["GEMINI_API_KEY"]],
+  ["own/model", []],
+])("opencode with %s gets the key of that model's vendor", (modelId, keys) => {
+  expect(agentKeyVariables({ provider: { preset: "opencode" }, modelId })).toEqual(keys);
 });
 
 test("a session's running cost is split into its turns", async () => {

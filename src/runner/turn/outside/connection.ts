@@ -16,11 +16,11 @@ import { environmentWithoutGitLocation } from "../../../gitstore/git/git.js";
 import { spawnGuarded } from "../../../gitstore/system/lifeline.js";
 import { messageOf, UserError } from "../../../model/base/errors.js";
 import { CappedText } from "../../../model/base/limits.js";
-import { providerKeyVariables, queueVariables } from "../../providers/key-variables.js";
+import { agentKeyVariables, providerKeyVariables, queueVariables } from "../../providers/key-variables.js";
 import type { OutsideAgent } from "../../providers/model.js";
-import { AGENT_PRESETS } from "../../providers/presets.js";
-import { expandVariables, type Provider } from "../../providers/provider.js";
+import { expandVariables } from "../../providers/provider.js";
 import { asParent } from "../../shell/parents.js";
+import { sandboxSettings } from "../../tools/sandbox-choice.js";
 
 const AUTH_REQUIRED = -32000;
 const START_SECONDS = 120;
@@ -40,13 +40,14 @@ interface AgentSurroundings {
 
 /** Starts the agent, runs `action` against it and ends it. Whatever goes wrong is thrown as a UserError. */
 export async function withAgent<T>(
-  { provider, command }: OutsideAgent,
+  outside: OutsideAgent,
   app: ClientApp,
   { cwd, env, signal }: AgentSurroundings,
   action: (connection: AgentConnection) => Promise<T>,
 ): Promise<T> {
+  const { provider } = outside;
   const { name } = provider;
-  const process = startAgentProcess(provider, command, cwd, env);
+  const process = startAgentProcess(outside, cwd, env);
   const connection = app.connect(process.stream);
   const seconds = provider.idleSeconds || START_SECONDS;
   const checkHint = `check that its command speaks the Agent Client Protocol: \`skein doctor --model ${name}\``;
@@ -88,7 +89,9 @@ export async function withAgent<T>(
     const message = `${name} answered: ${error.message}${error.data ? ` ${JSON.stringify(error.data).slice(0, 600)}` : ""}`;
     if (error.code !== AUTH_REQUIRED)
       throw new UserError("outside-agent", message, "fix what it reports, then send the message again");
-    const key = provider.apiKeyEnv ? `, or export ${provider.apiKeyEnv}` : "";
+    const key = provider.apiKeyEnv
+      ? `, or export ${provider.apiKeyEnv}`
+      : ", or name its key with `apiKeyEnv` in config.yaml";
     throw new UserError("provider-key", message, `run the agent by itself once and log in${key}`);
   } finally {
     connection.close();
@@ -107,12 +110,12 @@ export interface AgentProcess {
 }
 
 function startAgentProcess(
-  provider: Provider,
-  [program = "", ...args]: readonly string[],
+  outside: OutsideAgent,
   cwd: string,
   extraEnv: Readonly<Record<string, string>>,
 ): AgentProcess {
-  const env = { ...environmentFor(provider), ...extraEnv, PWD: cwd };
+  const [program = "", ...args] = outside.command;
+  const env = { ...environmentFor(outside), ...extraEnv, PWD: cwd };
   const { child, stop } = spawnGuarded(program, args, { cwd, env });
   const stderr = new CappedText(1500);
   child.stderr.setEncoding("utf8").on("data", (text: string) => stderr.append(text));
@@ -143,15 +146,12 @@ function startAgentProcess(
   };
 }
 
-/** An agent that belongs to one vendor gets that vendor's keys and no other provider's. */
-function environmentFor(provider: Provider): NodeJS.ProcessEnv {
+/** Of the provider keys, an agent gets those that it signs in with and those that the user's settings name. */
+function environmentFor(outside: OutsideAgent): NodeJS.ProcessEnv {
   const env = Object.assign(environmentWithoutGitLocation(), asParent());
   const config = readUserConfig();
-  const preset = provider.preset && AGENT_PRESETS[provider.preset];
-  const own = [provider.apiKeyEnv, ...(preset?.otherKeys ?? [])];
-  const foreign = provider.apiKeyEnv
-    ? providerKeyVariables(config).filter((name) => !own.includes(name))
-    : [];
+  const granted = [...agentKeyVariables(outside), ...sandboxSettings().env];
+  const foreign = providerKeyVariables(config).filter((name) => !granted.includes(name));
   for (const name of [...foreign, ...queueVariables(config)]) delete env[name];
-  return { ...env, ...expandVariables(provider, provider.env) };
+  return { ...env, ...expandVariables(outside.provider, outside.provider.env) };
 }
