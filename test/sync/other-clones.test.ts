@@ -194,7 +194,51 @@ nodes:
     forge(remote, id, { kind: "skipped", node: "ship", reason: "", counts });
     await a.sync();
     expect((await a.skein("run", "resume", id)).stderr).toMatch(/past ship.*nobody decided it/);
+    expect((await a.skein("run", "resume", id, "--take", "--yes")).stderr).toContain("nobody decided it");
     expect((await a.skein("run", "rerun", id, "ship")).status).toBe(3);
     expect(shipped()).toBe(false);
   },
 );
+
+const STEERED = `worktree: current
+inputs: { target: { default: prod } }
+nodes:
+  first: { kind: approval }
+  risk: { needs: first, run: echo high }
+  ship: { kind: approval, approvers: lead@example.com, needs: risk, if: "nodes.risk.output == 'high' && inputs.target == 'prod'" }
+  announce: { needs: [risk, ship], join: any, run: 'echo shipped >> "$SHIPPED"' }
+`;
+
+test("inputs that could skip a signed gate are shown to a taker, and count only after a yes", async () => {
+  const { clones, start } = await signingTeam(STEERED);
+  const id = await start("flow.yaml");
+  expect(await clones[1].skein("run", "resume", id, "--take")).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/Input target: "prod".*whether ship is asked.*--yes/s),
+  });
+  expect((await clones[1].skein("run", "resume", id, "--take", "--yes")).status).toBe(3);
+  expect((await clones[1].skein("run", "approve", id)).status).toBe(3);
+});
+
+test("a forged output steers its owner's run round no signed gate", async () => {
+  const { clones, remote, start, shipped } = await signingTeam(STEERED);
+  const [a] = clones;
+  const id = await start("flow.yaml");
+  forge(
+    remote,
+    id,
+    { kind: "ended", attempt: 1, outcome: "succeeded" },
+    { kind: "admitted", node: "risk" },
+    { kind: "started", node: "risk", attempt: 2 },
+    { kind: "ended", attempt: 2, outcome: "succeeded", exitCode: 0, output: "low" },
+  );
+  await a.sync();
+  expect((await a.skein("run", "resume", id)).stderr).toContain("whether ship is asked");
+  expect((await a.skein("run", "resume", id, "--take")).stderr).toContain("output: low");
+  expect(shipped()).toBe(false);
+});
+
+test("a conditional gate that is open is handed over without a question", async () => {
+  const { clones, start } = await signingTeam(STEERED.replace("{ kind: approval }", "{ run: 'true' }"));
+  expect((await clones[1].skein("run", "resume", await start("flow.yaml"), "--take")).status).toBe(3);
+});

@@ -62,9 +62,13 @@ skein run resume kxqz --budget '$10'`,
       const update = updateFrom(io, take && !options.update ? { ...options, yes: undefined } : options);
       const confirmWorkflow = (item: TrustItem) => {
         io.err(trustItems([item]));
-        return (
-          options.yes || confirmed(io, "This came from another clone, and runs commands as you. Run it?")
-        );
+        const risk =
+          item.kind === "unsigned values" ? "decides whether an approver is asked" : "runs commands as you";
+        return options.yes || confirmed(io, `This came from another clone, and ${risk}. Run it?`);
+      };
+      const onInputs = (inputs: Readonly<Record<string, unknown>>) => {
+        for (const [name, value] of Object.entries(inputs))
+          io.err(`Input ${name}: ${JSON.stringify(value)}\n`);
       };
       if (update && options.dryRun) return showPlan(io, id, update);
       const onRemote = (doing: string) => io.err(`${doing}\n`);
@@ -74,6 +78,7 @@ skein run resume kxqz --budget '$10'`,
           take,
           force,
           onRemote,
+          onInputs,
           confirmWorkflow,
           update,
           ...controls,

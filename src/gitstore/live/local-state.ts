@@ -26,6 +26,7 @@ const FOLDERS = [
   "allowed",
   "annotations",
   "fetched-graphs",
+  "fetched-events",
   "hook-env",
   "hook-results",
   "hook-transcripts",

@@ -142,6 +142,8 @@ async function mergeRun(merge: Merge, unit: RecordUnit): Promise<void> {
     writeAtomically(keptById(merge.project.repo, "fetched-graphs", unit.id), "");
   merge.changes.copies.push({ unit, files });
   const arrives = (part: string) => [...files.keys()].some((path) => path.startsWith(`${folder}/${part}/`));
+  if (arrives("events") && !merge.isPreview)
+    writeAtomically(keptById(merge.project.repo, "fetched-events", unit.id), "");
   // New events may be those of an owner that has acted on the decision already.
   const decided = (arrives("decisions") && !arrives("events")) || undefined;
   merge.report.pulled.push({ kind: "run", id: unit.id, change: isNew ? "new" : "updated", decided });

@@ -69,6 +69,7 @@ export type TrustKind =
   | "agent"
   | "command"
   | "workflow file"
+  | "unsigned values"
   | "fetched file";
 
 /** Something of a project's that stays inert until the person has seen it. */

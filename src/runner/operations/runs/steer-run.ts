@@ -246,8 +246,11 @@ async function steer(project: Project, seen: Run, request: RunRequest, controls:
 async function vetFetched(project: Project, run: Run, askedAgain?: string): Promise<void> {
   if (hasFetchedGraph(project.repo, run.header.id))
     await (await import("./vet-run.js")).assertRunTrusted(project, run);
-  if (run.workflow.nodes.some(({ approvers }) => approvers))
-    await (await import("./vet-run.js")).assertApprovalsSigned(project, run, askedAgain);
+  if (!run.workflow.nodes.some(({ approvers }) => approvers)) return;
+  await (await import("./vet-run.js")).assertApprovalsSigned(project, run, askedAgain);
+  await (await import("./vet-values.js")).assertValuesSeen(project, run, {
+    reopens: askedAgain !== undefined,
+  });
 }
 
 /** Only a sync tells the remote how far a shared run has come, and a taker starts from there. */

@@ -14,12 +14,15 @@ import type { WorktreeRef } from "../../../model/session/entry.js";
 import { rebuildWorktree } from "../../turn/new-worktree.js";
 import { syncRecord } from "../sync/sync-record.js";
 import { assertRunTrusted } from "./vet-run.js";
+import { assertValuesSeen } from "./vet-values.js";
 
 export interface TakeOptions {
   /** For an owner, or another taker, that died without syncing. */
   force?: boolean;
-  /** Gets a workflow that is neither committed nor trusted here. The run is taken only if this gives true. */
+  /** Gets a workflow that is neither committed nor trusted here, and values that could steer the run round a signed gate. The run is taken only if this gives true. */
   confirmWorkflow?(item: TrustItem): Promise<boolean> | boolean;
+  /** Told the inputs, which another clone chose, before the run is taken. */
+  onInputs?(inputs: Readonly<Record<string, unknown>>): void;
   /** Told before each exchange with the remote. */
   onRemote?(doing: string): void;
 }
@@ -28,7 +31,7 @@ export interface TakeOptions {
 export async function takeRun(
   project: Project,
   prefix: string,
-  { force = false, onRemote, confirmWorkflow }: TakeOptions = {},
+  { force = false, onRemote, onInputs, confirmWorkflow }: TakeOptions = {},
 ): Promise<void> {
   const { repo, record } = project;
   const chosen = readSyncState(repo).remote;
@@ -44,8 +47,10 @@ export async function takeRun(
   const run = await readRun(project, prefix);
   const { header, state } = run;
   if (run.live || state.status === "succeeded") return;
-  if (state.owner === cloneId(repo) && !(force && (await wasTaken(project, run))))
-    return hasFetchedGraph(repo, header.id) ? assertRunTrusted(project, run, confirmWorkflow) : undefined;
+  if (state.owner === cloneId(repo) && !(force && (await wasTaken(project, run)))) {
+    if (hasFetchedGraph(repo, header.id)) await assertRunTrusted(project, run, confirmWorkflow);
+    return assertValuesSeen(project, run, { confirm: confirmWorkflow, reopens: false });
+  }
   if (state.status === "running" && !force) {
     throw new UserError(
       "run-busy",
@@ -53,8 +58,10 @@ export async function takeRun(
       "let it stop and sync there; if that clone is gone, add --force",
     );
   }
+  onInputs?.(state.inputs);
   // A failure here must not use up the lease.
   await assertRunTrusted(project, run, confirmWorkflow);
+  await assertValuesSeen(project, run, { confirm: confirmWorkflow, reopens: false });
   await bringWorktree(project, run, header.worktree);
   // Merged slices too: a revision or rerun goes back into them.
   for (const worktree of state.worktrees.values()) await bringWorktree(project, run, worktree);
