@@ -13,7 +13,7 @@ const PNG = Buffer.from("89504e470d0a1a0a0000000d4948445200000001000000010806000
 );
 
 /** An editor on the official SDK, with one thread open. `choose` answers a request for permission. */
-async function editor(box, { choose = () => undefined, load = "", mcpServers = [] } = {}) {
+async function editor(box, { choose = () => undefined, load = "", mcpServers = [], name = "test" } = {}) {
   const child = spawn(process.execPath, [BIN, "acp"], { cwd: box.home, env: box.env });
   onTestFinished(() => void child.kill("SIGKILL"));
   const [updates, questions] = [[], []];
@@ -25,7 +25,7 @@ async function editor(box, { choose = () => undefined, load = "", mcpServers = [
       return { outcome: optionId ? { outcome: "selected", optionId } : { outcome: "cancelled" } };
     })
     .connect(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));
-  await agent.request("initialize", { protocolVersion: 1 });
+  await agent.request("initialize", { protocolVersion: 1, clientInfo: { name, version: "1" } });
   const place = { cwd: box.root, mcpServers };
   const opened = await (load
     ? agent.request("session/load", { ...place, sessionId: load })
@@ -187,4 +187,77 @@ test("the editor's MCP servers are the turn's too", async () => {
   await zed.prompt("Echo");
 
   expect(box.server.requests.at(-1).messages.at(-1).content).toContain("Echo: through");
+});
+
+test("the context that CodeCompanion sends first is no title, no command, and in the way of none", async () => {
+  const box = await sandbox({ replies: () => "Fine." });
+  const thread = await editor(box, { name: "CodeCompanion.nvim" });
+  await thread.prompt("!touch from-rules", "Why?");
+  expect(box.server.requests[0].messages.at(-1).content).toBe("Why?\n\n!touch from-rules");
+  await thread.prompt("Sharing `AGENTS.md`", "!touch typed");
+  expect([box.exists("from-rules"), box.exists("typed")]).toEqual([false, true]);
+
+  await (await editor(box)).prompt("One", "Two");
+  expect(box.server.requests[1].messages.at(-1).content).toBe("One\n\nTwo");
+});
+
+test("CodeCompanion's repeat of a cancelled prompt is not sent, and it is offered no choices that it cannot name", async () => {
+  const box = await sandbox({
+    replies: [
+      { text: "Hm", hang: true },
+      call("ask", { question: "Which?", options: ["Red", "Blue"] }),
+      "Red or blue?",
+    ],
+  });
+  const thread = await editor(box, { name: "CodeCompanion.nvim", choose: () => "2" });
+  const cancelled = thread.prompt("Delete it all");
+  await eventually(() => expect(box.server.requests).toHaveLength(1));
+  await thread.agent.notify("session/cancel", { sessionId: thread.sessionId });
+  await cancelled;
+  await thread.prompt("Delete it all", "Paint it");
+
+  expect(JSON.stringify(box.server.requests[1].messages).match(/Delete it all/g)).toHaveLength(1);
+  expect(thread.questions).toEqual([]);
+});
+
+test("a request for permission shows the whole command, or the diff", async () => {
+  const command = `touch ${"long".repeat(30)} last`;
+  const box = await sandbox({
+    replies: [
+      call("bash", { command }),
+      call("write", { file_path: "README.md", content: "new\n" }),
+      "Done.",
+    ],
+  });
+  box.write(
+    `${box.home}/.claude/settings.json`,
+    JSON.stringify({ permissions: { ask: ["Bash", "Edit", "Write"] } }),
+  );
+  const thread = await editor(box);
+  await thread.prompt("Go");
+
+  expect(thread.questions[0].toolCall.title).toBe(`bash ${command}`);
+  expect(thread.questions[1].toolCall.content[0]).toMatchObject({ oldText: "# demo\n", newText: "new\n" });
+});
+
+test("a mode that was chosen outlasts the editor's process, and a stopped turn loads as stopped", async () => {
+  const box = await sandbox({
+    replies: [{ hang: true }, call("write", { file_path: "a", content: "" }), "A plan."],
+  });
+  const first = await editor(box);
+  const { sessionId } = first;
+  const cancelled = first.prompt("One");
+  await eventually(() => expect(box.server.requests).toHaveLength(1));
+  await first.agent.notify("session/cancel", { sessionId });
+  await cancelled;
+  await first.agent.request("session/set_mode", { sessionId, modeId: "plan" });
+  first.child.kill("SIGKILL");
+
+  const second = await editor(box, { load: sessionId });
+  expect([second.opened.modes.currentModeId, second.said().trim()]).toEqual([
+    "plan",
+    "The turn was stopped.",
+  ]);
+  await second.prompt("Two");
+  expect(box.exists("a")).toBe(false);
 });

@@ -14,7 +14,13 @@ import { meterOf } from "../../model/session/spending.js";
 import { toPlain } from "../../render/text/styled.js";
 import { type Chat, openChat } from "../../runner/chat/chat.js";
 import type { ChatEvent, ChatJob, ChatOutcome } from "../../runner/chat/chat-events.js";
-import { type ChatSettings, nextSpeaker, readChatSession } from "../../runner/chat/chat-session.js";
+import {
+  type ChatSettings,
+  keepChoices,
+  keptChoices,
+  nextSpeaker,
+  readChatSession,
+} from "../../runner/chat/chat-session.js";
 import type { CommandLine } from "../../runner/chat/slash-command.js";
 import type { Project } from "../../runner/operations/project.js";
 import { listModels } from "../../runner/providers/resolve-model.js";
@@ -47,6 +53,11 @@ export interface EditorSetup {
   id: string;
   /** Where the session works. */
   cwd: string;
+  /**
+   * That client sends rules and buffers as plain text before the message, repeats a cancelled prompt among them,
+   * and labels every choice "Accept".
+   */
+  isCodeCompanion: boolean;
   settings: ChatSettings;
   commandLine: CommandLine;
 }
@@ -61,6 +72,8 @@ export class EditorChat {
   #session: Session | undefined;
   #questions = 0;
   #cancels = 0;
+  #sent: readonly ContentBlock[] = [];
+  readonly #cancelled = new Set<string>();
 
   constructor(setup: EditorSetup) {
     this.#setup = setup;
@@ -72,6 +85,7 @@ export class EditorChat {
   /** Sends the conversation so far, if `replay`, and says what can be chosen. */
   async open(replay: boolean): Promise<{ modes: SessionModeState; configOptions: SessionConfigOption[] }> {
     this.#session = await readChatSession(this.#setup.project, this.#chat.settings);
+    if (this.#session) Object.assign(this.#chat.settings, keptChoices(this.#setup.project, this.#session));
     const entries = replay ? effectiveEntries(this.#session?.entries ?? []) : [];
     for (const entry of entries) this.#send(EntryUpdates.replay(entry, this.#setup.cwd));
     const availableModes = MODES.map((id) => ({ id, name: id, description: MODE_TEXTS[id] }));
@@ -92,16 +106,26 @@ export class EditorChat {
   /** A prompt that comes during a turn steers it, and ends with it. */
   async prompt(blocks: readonly ContentBlock[]): Promise<StopReason> {
     const [before, cancels] = [this.#busy, this.#cancels];
-    const submitted = this.#chat.submit(...readPrompt(blocks, this.#setup.cwd));
+    const { cwd, isCodeCompanion } = this.#setup;
+    const fresh = blocks.filter(
+      (block, index) => index === blocks.length - 1 || !this.#cancelled.has(JSON.stringify(block)),
+    );
+    const submitted = this.#chat.submit(...readPrompt(fresh, cwd, isCodeCompanion));
+    if (isCodeCompanion) this.#sent = blocks;
     this.#busy = Promise.all([before, submitted]).catch(() => {});
     const outcome = await submitted;
     if (outcome.kind === "steered") await before;
     await this.#tellState();
-    return cancels === this.#cancels ? stopReasonOf(outcome) : "cancelled";
+    if (cancels !== this.#cancels) return "cancelled";
+    const reason = stopReasonOf(outcome);
+    if (reason === "end_turn") this.#cancelled.clear();
+    if (this.#sent === blocks) this.#sent = [];
+    return reason;
   }
 
   cancel(): void {
     this.#cancels++;
+    for (const block of this.#sent) this.#cancelled.add(JSON.stringify(block));
     this.#chat.takeBack();
     this.#chat.stop();
   }
@@ -113,6 +137,7 @@ export class EditorChat {
     else if (option === "model" && typeof value === "string") settings.model = value;
     else
       throw usageError("bad-choice", `${option} cannot be ${JSON.stringify(value)}`, "choose a listed value");
+    if (this.#session) keepChoices(this.#setup.project, this.#session, settings);
   }
 
   async options(): Promise<SessionConfigOption[]> {
@@ -190,7 +215,7 @@ export class EditorChat {
 
   /** Anything but a choice of the person's refuses. */
   async #ask(number: number, question: string, choices: readonly string[] | undefined): Promise<void> {
-    const { client, id: sessionId } = this.#setup;
+    const { client, id: sessionId, isCodeCompanion } = this.#setup;
     const fallback = choices ? ANSWER_LATER : "block";
     const options: PermissionOption[] = choices
       ? [
@@ -198,9 +223,11 @@ export class EditorChat {
           { optionId: fallback, name: "Answer in a message", kind: "reject_once" },
         ]
       : PERMISSIONS;
-    const toolCall = { toolCallId: sessionId, ...this.#updates?.waitingCall, content: verbatim(question) };
+    const waiting = this.#updates?.waitingCall;
+    const content = [...(waiting?.content ?? []), ...verbatim(question)];
+    const toolCall = { toolCallId: sessionId, ...waiting, content };
     const response =
-      options.length > 1
+      options.length > 1 && !(choices && isCodeCompanion)
         ? await client.request("session/request_permission", { sessionId, toolCall, options }).catch(() => {})
         : undefined;
     const chosen = response?.outcome.outcome === "selected" && response.outcome.optionId;
@@ -218,6 +245,7 @@ export class EditorChat {
       { sessionUpdate: "config_option_update", configOptions: await this.options() },
     ]);
     if (!this.#session) return;
+    keepChoices(this.#setup.project, this.#session, this.#chat.settings);
     this.#send([{ sessionUpdate: "session_info_update", title: this.#session.header.title }]);
     const { context, cost } = meterOf(this.#session.entries);
     const spent = cost && { amount: cost.dollars, currency: "USD" };

@@ -5,19 +5,29 @@ import { usageError } from "../../model/base/errors.js";
 import { fence } from "../../model/base/text.js";
 import { safe } from "../../model/secrets/redacted.js";
 import type { Attachment } from "../../model/session/entry.js";
-import { formatMention, IMAGE_BYTES, imageOf } from "../../model/session/message.js";
+import { formatMention, IMAGE_BYTES, imageOf, shellSignOf } from "../../model/session/message.js";
 import type { SubmitOptions } from "../../runner/chat/chat-events.js";
 
-/** An editor's prompt as a chat takes it. What the editor embeds is `input`, so that it can run no command. */
-export function readPrompt(blocks: readonly ContentBlock[], cwd: string): [text: string, SubmitOptions] {
+/**
+ * An editor's prompt as a chat takes it. What the editor embeds is `input`, so that it can run no command.
+ * With `contextFirst`, only the last block of text is the person's.
+ */
+export function readPrompt(
+  blocks: readonly ContentBlock[],
+  cwd: string,
+  contextFirst: boolean,
+): [text: string, SubmitOptions] {
   let text = "";
   const embedded: string[] = [];
   const attachments: Attachment[] = [];
   const addWord = (word: string) => {
     text += `${/\S$/.test(text) ? " " : ""}${word} `;
   };
-  for (const block of blocks) {
-    if (block.type === "text") text += text.endsWith(" ") ? block.text.replace(/^ /, "") : block.text;
+  const lastText = blocks.findLastIndex(({ type }) => type === "text");
+  for (const [index, block] of blocks.entries()) {
+    if (block.type === "text" && contextFirst && index < lastText) embedded.push(block.text);
+    else if (block.type === "text" && text && blocks[index - 1]?.type === "text") text += `\n\n${block.text}`;
+    else if (block.type === "text") text += text.endsWith(" ") ? block.text.replace(/^ /, "") : block.text;
     else if (block.type === "resource_link") addWord(nameOf(block.uri, cwd));
     else if (block.type === "image") attachments.push(imageAttachment(block.data, attachments.length + 1));
     else if (block.type === "resource" && "text" in block.resource) {
@@ -27,6 +37,8 @@ export function readPrompt(blocks: readonly ContentBlock[], cwd: string): [text:
     } else
       throw usageError("unreadable-attachment", "skein takes only text and images", "name the file instead");
   }
+  // The person may not even know of that context, so it must not turn their command into a message.
+  if (contextFirst && shellSignOf(text)) return [text.trimEnd(), {}];
   return [text.trimEnd(), { input: embedded.join("\n\n"), attachments }];
 }
 

@@ -36,6 +36,7 @@ export async function serveEditor(
   defaults: Partial<ChatSettings>,
 ): Promise<void> {
   const chats = new Map<string, EditorChat>();
+  let editorName = "";
 
   function chatOf(id: string): EditorChat {
     const chat = chats.get(id);
@@ -57,6 +58,7 @@ export async function serveEditor(
       project,
       id,
       cwd: sessionId ? (await chatFolder(project, session).catch(() => ({ cwd }))).cwd : cwd,
+      isCodeCompanion: editorName.startsWith("CodeCompanion"),
       settings: { ...(sessionId ? undefined : defaults), session },
       commandLine: { ...runner, run: (args, call) => runner.execute(args, { ...capturedIo(io, call), cwd }) },
     });
@@ -80,17 +82,20 @@ export async function serveEditor(
   }
 
   const connection = agent({ name: "skein" })
-    .onRequest("initialize", () => ({
-      protocolVersion: PROTOCOL_VERSION,
-      agentInfo: { name: "skein", version },
-      authMethods: [],
-      agentCapabilities: {
-        loadSession: true,
-        promptCapabilities: { image: true, embeddedContext: true },
-        mcpCapabilities: { http: true, sse: true },
-        sessionCapabilities: { list: {}, resume: {}, close: {} },
-      },
-    }))
+    .onRequest("initialize", ({ params }) => {
+      editorName = params.clientInfo?.name ?? "";
+      return {
+        protocolVersion: PROTOCOL_VERSION,
+        agentInfo: { name: "skein", version },
+        authMethods: [],
+        agentCapabilities: {
+          loadSession: true,
+          promptCapabilities: { image: true, embeddedContext: true },
+          mcpCapabilities: { http: true, sse: true },
+          sessionCapabilities: { list: {}, resume: {}, close: {} },
+        },
+      };
+    })
     .onRequest("session/new", ({ client, params }) => explained(() => open(client, params)))
     .onRequest("session/load", ({ client, params }) => explained(() => open(client, params, true)))
     .onRequest("session/resume", ({ client, params }) => explained(() => open(client, params)))

@@ -1,3 +1,4 @@
+import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { SessionUpdate, ToolCallContent, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import { fence } from "../../model/base/text.js";
@@ -17,6 +18,8 @@ const KINDS: Record<string, ToolKind> = {
   glob: "search",
   todo: "think",
 };
+
+const LARGEST_PREVIEW = 1_000_000;
 
 type Chunk = "user_message_chunk" | "agent_message_chunk" | "agent_thought_chunk";
 
@@ -41,12 +44,14 @@ export class EntryUpdates {
   readonly #cwd: string;
   readonly #open = new Map<string, OpenCall>();
   #calls = 0;
+  #hasEnded = false;
 
   constructor(entry: LiveEntry, cwd: string) {
     this.#entry = entry;
     this.#cwd = cwd;
   }
 
+  /** Each entry ends in words of the agent's, or an editor would join two messages of the person's. */
   static replay(entry: Entry, cwd: string): SessionUpdate[] {
     if (entry.kind === "run")
       return [...chunk("user_message_chunk", entry.user), ...remark(fence(entry.text))];
@@ -54,19 +59,29 @@ export class EntryUpdates {
     const updates = new EntryUpdates(entry, cwd);
     if (entry.kind === "shell") {
       const typed = `${entry.private ? "!!" : "!"}${entry.command}`;
-      return [...chunk("user_message_chunk", typed), ...updates.#commandBegan(), ...updates.#commandStands()];
+      return [
+        ...chunk("user_message_chunk", typed),
+        ...updates.#commandBegan(),
+        ...updates.#commandStands(),
+        ...remark(entry.exitCode === undefined ? "It was stopped." : `Exited with ${entry.exitCode}.`),
+      ];
     }
     return [
       ...chunk("user_message_chunk", entry.user),
       ...entry.steps.flatMap((step) => [...wordsOf(step), ...updates.#step(step)]),
-      ...(entry.error ? remark(`The turn failed: ${entry.error}`) : []),
+      ...(entry.status === "completed"
+        ? []
+        : remark(entry.error ? `The turn failed: ${entry.error}` : "The turn was stopped.")),
     ];
   }
 
   /** The call that a question is about: calls that can ask run in order. */
   get waitingCall(): ToolCallUpdate {
     const [open] = this.#open.values();
-    return { toolCallId: open?.toolCallId ?? this.#entry.id, title: open && describeCall(open.call) };
+    if (!open) return { toolCallId: this.#entry.id };
+    // Some editors show only the title, and nobody should allow a command of which they saw a part.
+    const title = describeCall(open.call, Infinity);
+    return { toolCallId: open.toolCallId, title, content: open.diff ? [open.diff] : toBeWritten(open) };
   }
 
   follow(event: EntryEvent): SessionUpdate[] {
@@ -149,7 +164,8 @@ export class EntryUpdates {
 
   #commandStands(): SessionUpdate[] {
     const entry = this.#entry;
-    if (entry.kind !== "shell") return [];
+    if (entry.kind !== "shell" || this.#hasEnded) return [];
+    this.#hasEnded = Boolean(entry.ended);
     const ending = entry.exitCode === 0 ? "completed" : "failed";
     const status = entry.ended ? ending : "in_progress";
     return [
@@ -163,6 +179,19 @@ function wordsOf(step: Step): SessionUpdate[] {
   if (step.kind === "steer") return chunk("user_message_chunk", `${step.text} (${steerLabel(step)})`);
   if (step.kind !== "reply" || step.cut === "retried") return [];
   return [...chunk("agent_thought_chunk", step.reasoning), ...chunk("agent_message_chunk", step.text)];
+}
+
+/** What a `write` would do to the file as it is. */
+function toBeWritten({ call, path }: OpenCall): ToolCallContent[] {
+  const newText = parseArguments(call.input)?.content;
+  if (call.name !== "write" || !path || typeof newText !== "string") return [];
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (stats && (!stats.isFile() || stats.size > LARGEST_PREVIEW)) return [];
+    return [{ type: "diff", path, oldText: stats ? readFileSync(path, "utf8") : null, newText }];
+  } catch {
+    return [];
+  }
 }
 
 /** What a `write` did: a diff for each hunk of an overwrite, or the new file. */

@@ -25,6 +25,7 @@ import { rewriteAbandonedLock } from "../system/lock.js";
 const FOLDERS = [
   "allowed",
   "annotations",
+  "choices",
   "fetched-graphs",
   "fetched-events",
   "hook-env",

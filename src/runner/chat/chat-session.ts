@@ -1,13 +1,16 @@
+import { rmSync } from "node:fs";
 import { liveIds } from "../../gitstore/live/claim.js";
 import { findId, idsStartingWith } from "../../gitstore/live/find-id.js";
-import { markRead, markUnread } from "../../gitstore/live/local-state.js";
+import { keptById, markRead, markUnread } from "../../gitstore/live/local-state.js";
 import type { Project } from "../../gitstore/record/project.js";
 import { latestSession } from "../../gitstore/sessions/list-sessions.js";
 import { liveSessionFiles, readLiveSession, readSession } from "../../gitstore/sessions/read-session.js";
+import { readTextIfPresent, writeAtomically } from "../../gitstore/system/files.js";
 import { currentWorktree, findWorktreeByName } from "../../gitstore/worktrees/worktree.js";
 import { usageError } from "../../model/base/errors.js";
+import { parseJsonObject } from "../../model/base/json.js";
 import type { SandboxLevel } from "../../model/extensions/sandbox-level.js";
-import type { Entry, Mode, ReasoningLevel } from "../../model/session/entry.js";
+import { type Entry, type Mode, type ReasoningLevel, turnsOf } from "../../model/session/entry.js";
 import type { Session } from "../../model/session/session.js";
 import { chooseSpeaker, type Speaker } from "../turn/agents/speaker.js";
 import type { NewSession } from "../turn/open-session.js";
@@ -69,6 +72,24 @@ export async function readChatSession(
   const session = await readSession(project, settings.session);
   markRead(project.repo, session.header.id);
   return session;
+}
+
+type Choices = Pick<ChatSettings, "agent" | "model" | "mode">;
+
+const lastTurnOf = ({ entries }: Session) => turnsOf(entries).at(-1)?.id;
+
+/** For a front whose process may end between a choice and the message that it is for. */
+export function keepChoices({ repo }: Project, session: Session, { agent, model, mode }: Choices): void {
+  const file = keptById(repo, "choices", session.header.id);
+  const choices = { agent, model, mode };
+  if (agent ?? model ?? mode) writeAtomically(file, JSON.stringify({ after: lastTurnOf(session), choices }));
+  else rmSync(file, { force: true });
+}
+
+/** They lapse once the session has had another turn. */
+export function keptChoices({ repo }: Project, session: Session): Choices | undefined {
+  const kept = parseJsonObject(readTextIfPresent(keptById(repo, "choices", session.header.id)) ?? "");
+  return kept?.after === lastTurnOf(session) ? (kept?.choices as Choices | undefined) : undefined;
 }
 
 /** Who would answer the chat's next message. Pass the session if it has just been read. */
