@@ -1,4 +1,5 @@
 import { parseJson } from "../base/json.js";
+import { asTerminalShows } from "../base/terminal-text.js";
 import { oneLine } from "../base/text.js";
 import { parseLooseFrontMatter } from "../files/front-matter.js";
 
@@ -24,8 +25,6 @@ export interface Skill {
 
 const LONGEST_DESCRIPTION = 1536;
 
-const withoutColours = (text: string) => text.replace(/[^\P{Cc}\s]\[[\d;]*m/gu, "");
-
 export function parseSkill(source: string, folderName: string, content: string): Skill {
   const { text, flag, value, list, body } = parseLooseFrontMatter(source, content);
   const name = text("name");
@@ -38,8 +37,8 @@ export function parseSkill(source: string, folderName: string, content: string):
   const about = [description, text("when_to_use"), paths && `Only for files that fit ${paths}.`];
   return {
     name: name && /^[\w.:-]{1,64}$/.test(name) ? name : folderName,
-    description: oneLine(withoutColours(about.join(" ")), LONGEST_DESCRIPTION),
-    argumentHint: hint && withoutColours(hint),
+    description: oneLine(asTerminalShows(about.join(" ")), LONGEST_DESCRIPTION),
+    argumentHint: hint && asTerminalShows(hint),
     argumentNames: list("arguments")?.filter((word) => /^[a-z_]\w*$/i.test(word)),
     body: body.trim(),
     forModel: !flag("disable-model-invocation"),
@@ -63,14 +62,14 @@ export const hasGates = ({ hooks, deniedTools, fork }: Pick<Skill, "hooks" | "de
 /** Starts the text of a skill that has gates, so that the record itself says where they are in force. */
 export const gateLine = (name: string) => `The rules of ${name} are now in force.\n`;
 
-export const gatedSkillIn = (text: string) => /^The rules of (.+) are now in force\.\n/.exec(text)?.[1];
+export const gatedSkillIn = (text: string) =>
+  /^The rules of (.+) are now in force\.\n/.exec(text)?.[1] ?? forkRequestIn(text)?.name;
 
 /** The message for a typed skill that a subagent runs. Its text is for that subagent alone. */
 export const forkRequest = (name: string, typed: string) =>
-  `${gateLine(name)}A subagent runs it, given ${JSON.stringify(typed)}.`;
+  `A subagent runs /${name}${typed && ` ${JSON.stringify(typed)}`}`;
 
 export function forkRequestIn(message: string): { name: string; typed: string } | undefined {
-  const name = gatedSkillIn(message);
-  const quoted = /^.*\nA subagent runs it, given ("[^\n]*")\.(\n|$)/.exec(message)?.[1];
-  return name && quoted ? { name, typed: String(parseJson(quoted) ?? quoted) } : undefined;
+  const [, name, quoted = '""'] = /^A subagent runs \/(\S+)(?: ("[^\n]*"))?(?:\n|$)/.exec(message) ?? [];
+  return name ? { name, typed: String(parseJson(quoted) ?? quoted) } : undefined;
 }

@@ -100,3 +100,15 @@ test("settings hide skills and turn their commands off, and a description loses 
   );
   expect(results[0]).toContain("on [Not run");
 });
+
+test.each([
+  ["--mode", "feature"],
+  ["--model", "other"],
+])("a typed skill's gates are not passed over with %s %s", async (...options) => {
+  const box = await withSkills({ freeze: "disallowed-tools: Edit" });
+  box.configure({ model: "other", providers: { other: { acp: ["true"] } } });
+  expect(await box.skein("chat", "/freeze", ...options)).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("would pass over"),
+  });
+});

@@ -31,6 +31,13 @@ export async function sendMessage(
       runTurn(session, text, { ...options, plan, workflowTools }),
     );
   }
+  const { gatedSkillIn } = await import("../../../model/extensions/skill.js");
+  if (gatedSkillIn(message))
+    throw usageError(
+      "skill-refused",
+      `${gatedSkillIn(message)} has hooks, denied tools or a subagent, which ${mode} mode would pass over`,
+      "send it with `--mode chat`",
+    );
   const { loadMode, runMode } = await import("../../workflow/modes/run-mode.js");
   const loaded = await loadMode(project, mode);
   const isolated =

@@ -336,3 +336,26 @@ terminalTest(
     expect(logged(box)).toMatchObject([{ source: "user_settings", file_path: file }]);
   },
 );
+
+test("an http hook reaches only the addresses and variables that the settings allow", async () => {
+  const heard = [];
+  const server = createServer((request, response) => {
+    heard.push([request.url, request.headers["x-who"]]);
+    response.end();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const base = `http://127.0.0.1:${server.address().port}`;
+  const post = (path) => ({
+    type: "http",
+    url: base + path,
+    headers: { "x-who": "$A-$B" },
+    allowedEnvVars: ["A", "B"],
+  });
+  const box = await sandbox({ env: { A: "a", B: "b" } });
+  const limits = { allowedHttpHookUrls: [`${base}/in/*`], httpHookAllowedEnvVars: ["A"] };
+  const hooks = { PreToolUse: [on("Bash", post("/in/gate"), post("/out"))] };
+  box.write(`${box.home}/.claude/settings.json`, JSON.stringify({ ...limits, hooks }));
+  const { results } = await runCalls(box, [["bash", { command: "true" }]]);
+  expect([results, heard]).toEqual([[expect.stringContaining("allowedHttpHookUrls")], [["/in/gate", "a-"]]]);
+});
