@@ -1,5 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { openProject } from "../../src/runner/operations/open.js";
+import { header, turn, writeSession } from "../support/report-records.js";
 import { eventually, isRunning } from "../support/sandbox.js";
 import { sessionFolder, team } from "../support/team.js";
 
@@ -225,4 +227,20 @@ test("code that left is reported though the record is refused, also from a workt
   expect(remote.git("for-each-ref", "--format=%(refname)", "refs/skein")).toBe(
     JSON.parse(stdout).code[0].ref,
   );
+});
+
+test("a team's past is not unread in a new clone, and what comes later is", async () => {
+  const [a, b] = (await team()).clones;
+  const project = await openProject(a.root);
+  for (let count = 0; count <= 100; count++)
+    await writeSession(project, header("Old"), [turn("Hi", "Hello")]);
+  project.close();
+  await a.sync("--all");
+  await b.sync("--pull");
+  expect(await b.ok("session", "list", "--unread")).toEqual([]);
+
+  const id = await a.say("news");
+  await a.sync(id);
+  await b.sync("--pull");
+  expect(await b.ok("session", "list", "--unread")).toMatchObject([{ id }]);
 });

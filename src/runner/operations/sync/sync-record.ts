@@ -60,6 +60,8 @@ export interface SyncOptions extends SharingChoices {
 const MOST_ATTEMPTS = 25;
 /** A push can be refused just because another is being written. One refused this often with no rival is final. */
 const REFUSALS_BELIEVED = 3;
+/** A first pull that brings more is a team's past, which nobody means to read through. */
+const MOST_FIRST_NEWS = 100;
 
 /** Pulls everything, then pushes what is shared. The only operation that pushes the record. */
 export async function syncRecord(project: Project, options: SyncOptions = {}): Promise<SyncReport> {
@@ -237,7 +239,8 @@ async function pull(
   report.warnings = report.warnings.concat(news.warnings);
   report.conflicts.push(...Object.keys(conflicts));
   if (dryRun) return pulled;
-  for (const { id, entries } of news.pulled) if (entries) markUnread(repo, id);
+  if (state.agreed || news.pulled.length <= MOST_FIRST_NEWS)
+    for (const { id, entries } of news.pulled) if (entries) markUnread(repo, id);
   const deleted = news.pulled.filter(({ kind, change }) => kind !== "definition" && change === "deleted");
   await removeTraces(
     project,
