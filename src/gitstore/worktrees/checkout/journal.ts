@@ -69,28 +69,32 @@ export class Journal<Sequel> {
     return join(this.#folder, `index-${position}`);
   }
 
+  /** The intent and its bytes are on the disk before any of the person's files is touched. */
   write(intent: Intent<Sequel>): void {
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    let count = 0;
-    const text = JSON.stringify(intent, (key, content?: FileContent) => {
+    const parts: Uint8Array[] = [];
+    let end = 0;
+    const text = JSON.stringify(intent, (_key, content?: FileContent) => {
       if (!content?.bytes) return content;
-      const stored = `${count++}.${key}`;
-      writeFileSync(join(this.#folder, stored), content.bytes);
-      return { ...content, bytes: undefined, stored };
+      parts.push(content.bytes);
+      end += content.bytes.length;
+      return { ...content, bytes: undefined, stored: [end - content.bytes.length, end] };
     });
-    writeAtomically(join(this.#folder, "intent.json"), text);
+    writeFileSync(join(this.#folder, "bytes"), Buffer.concat(parts), { flush: true });
+    writeAtomically(join(this.#folder, "intent.json"), text, undefined, { flush: true });
   }
 
   read(): Intent<Sequel> | undefined {
     const text = readTextIfPresent(join(this.#folder, "intent.json"));
     if (!text) return undefined;
-    return JSON.parse(text, (_key, value?: { stored?: string }) =>
-      value?.stored ? { ...value, bytes: readFileSync(join(this.#folder, value.stored)) } : value,
+    const bytes = readFileSync(join(this.#folder, "bytes"));
+    return JSON.parse(text, (_key, value?: { stored?: [number, number] }) =>
+      value?.stored ? { ...value, bytes: bytes.subarray(...value.stored) } : value,
     );
   }
 
   reach(stage: Stage): void {
-    writeFileSync(join(this.#folder, stage), "");
+    writeFileSync(join(this.#folder, stage), "", { flush: true });
   }
 
   hasReached(stage: Stage): boolean {
