@@ -90,6 +90,7 @@ export type ErrorCode =
   | "no-message"
   | "no-model"
   | "no-plan"
+  | "no-price"
   | "no-question"
   | "no-queue"
   | "no-remote"

@@ -52,6 +52,8 @@ export function sumUsage(usages: readonly Usage[]): Usage {
     if (usage.cost !== undefined) sum.cost = Math.round(((sum.cost ?? 0) + usage.cost) * 1e9) / 1e9;
     if (usage.estimated) sum.estimated = true;
   }
+  const lacksPrice = ({ cost, total, unpriced }: Usage) => unpriced || (cost === undefined && total > 0);
+  if (sum.cost !== undefined && usages.some(lacksPrice)) sum.unpriced = true;
   return sum;
 }
 

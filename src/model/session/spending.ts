@@ -22,8 +22,6 @@ export interface Spending extends Usage {
   model: string;
   agent: string;
   requests: number;
-  /** Some of these requests had no price, so `cost` is too low. */
-  unpriced: boolean;
 }
 
 /** All that a list needs of a transcript; cached so that listing never reads one. */
@@ -64,7 +62,6 @@ export function totalsOf(entries: readonly Entry[]): Totals {
       ...group,
       ...sumUsage(earlier ? [earlier, ...usages] : usages),
       requests: (earlier?.requests ?? 0) + usages.length,
-      unpriced: earlier?.unpriced === true || usages.some((usage) => usage.cost === undefined),
     });
   }
   return { ...totals, spending: [...spending.values()] };
@@ -88,9 +85,9 @@ export interface Meter {
   unconfined?: "off" | "unavailable";
 }
 
-export function costOf(spending: readonly Spending[]): Cost | undefined {
-  const { cost } = sumUsage(spending);
-  return cost === undefined ? undefined : { dollars: cost, partial: spending.some((item) => item.unpriced) };
+export function costOf(usages: readonly Usage[]): Cost | undefined {
+  const { cost, unpriced = false } = sumUsage(usages);
+  return cost === undefined ? undefined : { dollars: cost, partial: unpriced };
 }
 
 export const meterOf = (entries: readonly Entry[]): Meter => meterAfter(entries)();

@@ -4,10 +4,11 @@ import { attemptStatus, checksAtGate } from "../../model/run/checks.js";
 import type { Attempt, NodeStatus, RunAmended, RunEvent, RunStatus } from "../../model/run/run.js";
 import { attemptLabel, queueWait } from "../../model/run/run-queries.js";
 import type { Run, RunState } from "../../model/run/run-state.js";
+import { costOf } from "../../model/session/spending.js";
 import { traitsOf } from "../../model/workflow/node-kinds.js";
 import { asText } from "../../model/workflow/values.js";
 import { amendmentFacts } from "../text/amendment.js";
-import { formatCost, formatDuration, formatTokens } from "../text/quantities.js";
+import { formatDuration, formatSpent, formatTokens } from "../text/quantities.js";
 import {
   bold,
   cyan,
@@ -66,7 +67,7 @@ export function attemptFacts(attempt: Attempt, now: number): string {
     assigned && `${assigned.agent} on ${assigned.model}`,
     assigned?.thinking && `thinking ${assigned.thinking}`,
     usage && `${formatTokens(usage.total)} tokens`,
-    usage?.cost !== undefined && formatCost(usage.cost),
+    usage && formatSpent(costOf([usage])),
   ];
   return facts.filter(Boolean).join(", ");
 }

@@ -12,9 +12,10 @@ import {
 } from "../../model/run/run-queries.js";
 import type { Run, RunState } from "../../model/run/run-state.js";
 import type { Usage } from "../../model/session/entry.js";
+import { costOf } from "../../model/session/spending.js";
 import { traitsOf } from "../../model/workflow/node-kinds.js";
 import { asText, isSpent } from "../../model/workflow/values.js";
-import { formatAge, formatCost, formatDuration, formatTokens, statusCounts } from "../text/quantities.js";
+import { formatAge, formatDuration, formatSpent, formatTokens, statusCounts } from "../text/quantities.js";
 import { bold, dim, joined, type Printable, type Styled, styled } from "../text/styled.js";
 import {
   amendmentLine,
@@ -32,8 +33,9 @@ const NAMED = 5;
 
 const tally = (counts: RunSummary["counts"], tolerated: number) => statusCounts(counts, tolerated).join(", ");
 
-function spent({ total, cost }: Usage): string {
-  return total > 0 ? `${formatTokens(total)} tokens${cost === undefined ? "" : `, ${formatCost(cost)}`}` : "";
+function spent(usage: Usage): string {
+  const cost = formatSpent(costOf([usage]));
+  return usage.total > 0 ? `${formatTokens(usage.total)} tokens${cost && `, ${cost}`}` : "";
 }
 
 /** What a node waits for, or how it ended. */

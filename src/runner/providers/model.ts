@@ -65,6 +65,8 @@ interface ModelFacts {
 /** A model that answers requests, while skein runs the loop and the tools. */
 export interface ServedModel extends ModelFacts {
   kind: "served";
+  /** It runs on the user's own server, so nobody bills for it. */
+  isLocal: boolean;
   /** The user's limit on further tries. */
   retries?: number;
   /** Gets the key and learns a local server's window. A request does the same, if this was not called. */

@@ -57,6 +57,7 @@ export function servedModel(configured: Endpoint, retries: number | undefined): 
       return endpoint.model.context;
     },
     price: configured.model.price,
+    isLocal: configured.dialect.local === true,
     cacheSeconds: configured.dialect.cacheSeconds,
     retries,
     async prepare(use) {

@@ -261,6 +261,18 @@ test("a spent budget pauses the run in mid-turn, and a larger one carries the se
   expect(resumed.nodes.a.attempts[1].session).toBe(run.nodes.a.attempts[0].session);
 });
 
+test("a budget in money does not let a model with no price run", async () => {
+  const box = await workflowBox(
+    { policy: { budget: "$5" }, nodes: { a: { prompt: "Go" } } },
+    { replies: ["Done."] },
+  );
+  const run = await box.run(box.file);
+
+  expect(run.nodes.a.attempts).toMatchObject([{ reason: expect.stringContaining("has no price") }]);
+  expect(box.server.requests).toHaveLength(0);
+  expect(await box.run("resume", run.id, "--budget", "5k tokens")).toMatchObject({ status: "succeeded" });
+});
+
 test("a subagent is stopped as soon as it spends the run's budget", async () => {
   const usage = { input: 400, output: 0 };
   const step = { ...call("read", { file_path: "README.md" }), usage };

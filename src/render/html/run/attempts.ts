@@ -5,7 +5,8 @@ import { attemptStatus } from "../../../model/run/checks.js";
 import type { Attempt, NodeState } from "../../../model/run/run.js";
 import { attemptLabel, queueWait, ranOtherwise } from "../../../model/run/run-queries.js";
 import type { Run, RunState } from "../../../model/run/run-state.js";
-import { formatCost, formatDuration } from "../../text/quantities.js";
+import { costOf } from "../../../model/session/spending.js";
+import { formatDuration, formatSpent } from "../../text/quantities.js";
 import { definition, panelId } from "../graph/explorer.js";
 import { type Content, type Html, html, type Links, separated } from "../parts/html.js";
 import { commit, lookOf, section, stateSign, verbatim } from "../parts/labels.js";
@@ -92,7 +93,7 @@ function attemptView(
     assigned?.agent,
     assigned?.model,
     assigned?.thinking && `${assigned.thinking} thinking`,
-    end?.usage?.cost !== undefined && formatCost(end.usage.cost),
+    end?.usage && formatSpent(costOf([end.usage])),
     end?.decision
       ? `${end.decision.verdict} by ${end.decision.by}${end.decision.signature ? ", signed" : ""}`
       : end?.reason,

@@ -5,12 +5,23 @@ import type { ShownDiff } from "../../../model/changes/shown-diff.js";
 import { toleratedIn } from "../../../model/run/checks.js";
 import type { Run } from "../../../model/run/run-state.js";
 import type { SessionRow } from "../../../model/session/session.js";
-import { formatCost, formatDuration, formatTokens, statusCounts } from "../../text/quantities.js";
+import { costOf } from "../../../model/session/spending.js";
+import { formatDuration, formatSpent, formatTokens, statusCounts } from "../../text/quantities.js";
 import { explorer } from "../graph/explorer.js";
 import { changesView } from "../parts/diff.js";
 import { type Page, placesIn } from "../parts/document.js";
 import { type Content, type Html, html, type Links, link, separated } from "../parts/html.js";
-import { codeBlock, commit, facts, image, languageOfPath, runBadge, section, time } from "../parts/labels.js";
+import {
+  codeBlock,
+  commit,
+  facts,
+  image,
+  languageOfPath,
+  runBadge,
+  section,
+  time,
+  UNPRICED,
+} from "../parts/labels.js";
 import { markdown } from "../parts/markdown.js";
 import { sessionTable } from "../parts/session-table.js";
 import { type FirstTurns, type Logs, logsView, nodeAttempts, timeline } from "./attempts.js";
@@ -86,8 +97,9 @@ function runHeader(run: RunReport, links: Links): Html {
         Worktree: html`<code>${header.worktree.branch ?? header.worktree.name}</code>`,
         "Start commit": commit(header.start),
         Tokens: input + output > 0 && formatTokens(input + output),
-        Cost: cost !== undefined && `${formatCost(cost)}, subagents included`,
+        Cost: cost !== undefined && `${formatSpent(costOf([state.usage]))}, subagents included`,
       })}
+      ${state.usage.unpriced && html`<p class="footnote">${UNPRICED}</p>`}
       ${(workflow.spec || inputs.length > 0) && facts({ Spec: filled(workflow.spec ?? "", run), ...Object.fromEntries(inputs.map(([name, value]) => [`Input ${name}`, value])) })}
     </div>
     ${nextStep(run, links)}${toleratedNotice(run, links)}

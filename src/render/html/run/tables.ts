@@ -1,9 +1,10 @@
 import { plural } from "../../../model/base/text.js";
 import type { RunSummary } from "../../../model/run/run.js";
+import { costOf } from "../../../model/session/spending.js";
 import type { WorkflowCheck } from "../../../model/workflow/check-workflow.js";
-import { formatCost, statusCounts } from "../../text/quantities.js";
+import { formatSpent, statusCounts } from "../../text/quantities.js";
 import { type Content, type Html, html, type Links, link, separated } from "../parts/html.js";
-import { badge, runBadge, table, time } from "../parts/labels.js";
+import { badge, runBadge, table, time, UNPRICED } from "../parts/labels.js";
 
 export function runTable(runs: readonly RunSummary[], links: Links): Html {
   const rows = runs.map(
@@ -12,11 +13,12 @@ export function runTable(runs: readonly RunSummary[], links: Links): Html {
       <td class="wide meta"><code>${header.id}</code></td>
       <td>${runBadge(status, tolerated)}</td>
       <td class="wide meta counts">${separated(statusCounts(counts, tolerated))}</td>
-      <td class="number wide">${usage.cost !== undefined && formatCost(usage.cost)}</td>
+      <td class="number wide">${formatSpent(costOf([usage]))}</td>
       <td class="number wide meta">${time(updated)}</td>
     </tr>`,
   );
-  return table(["Run", "Id?", "Status", "Nodes?", "Cost#?", "Updated#?"], rows);
+  return html`${table(["Run", "Id?", "Status", "Nodes?", "Cost#?", "Updated#?"], rows)}
+    ${runs.some(({ usage }) => usage.unpriced) && html`<p class="footnote wide">${UNPRICED}</p>`}`;
 }
 
 export interface WorkflowReport extends WorkflowCheck {

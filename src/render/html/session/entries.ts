@@ -14,6 +14,7 @@ import {
 } from "../../../model/session/entry.js";
 import { longResults } from "../../../model/session/passages.js";
 import type { SessionDetails, SessionRow } from "../../../model/session/session.js";
+import { costOf } from "../../../model/session/spending.js";
 import { formatDuration, formatSpent, formatTokens } from "../../text/quantities.js";
 import { diffFiles, diffStat } from "../parts/diff.js";
 import { type Content, type Html, html, type Links, link, separated } from "../parts/html.js";
@@ -101,8 +102,7 @@ function response(turn: Turn, context: EntryContext): Html {
   const figures = [
     elapsed(turn),
     usages.length > 0 && `${estimated ? "~" : ""}${formatTokens(input)} in, ${formatTokens(output)} out`,
-    cost !== undefined &&
-      `${formatSpent({ dollars: cost, partial: usages.some((usage) => usage.cost === undefined) })}${delegated ? " without subagents" : ""}`,
+    cost !== undefined && `${formatSpent(costOf(usages))}${delegated ? " without subagents" : ""}`,
   ];
   return html`<div class="response">
     <div class="byline">

@@ -62,7 +62,7 @@ export function explain({ owned, redactor }: Explainer, error: unknown): Redacte
 
 /** No retry mends these, but another agent of the pool may not have them. */
 const UNAVAILABLE =
-  /^(provider-(key|quota|model)|no-model|unknown-(provider|agent)|agent-disabled|untrusted)$/;
+  /^(provider-(key|quota|model)|no-(model|price)|unknown-(provider|agent)|agent-disabled|untrusted)$/;
 
 export function endingFor(active: Explainer, error: unknown): AttemptEnding {
   const fault = codeOf(error);

@@ -1,4 +1,5 @@
 import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
+import { UserError } from "../../../model/base/errors.js";
 import { newId } from "../../../model/base/ids.js";
 import { capText } from "../../../model/base/limits.js";
 import { nameSome } from "../../../model/base/text.js";
@@ -41,9 +42,11 @@ export async function converse(active: ActiveAttempt, conversation: AgentBrief):
   const folder = values.filler(state, attempt.item, "command")(node.folder ?? run.header.folder);
   workingFolder(worktree, folder);
   const env = values.environment(state, attempt.item, worktree);
-  if (run.state.budget?.dollars && !model.price)
-    project.warn(
-      `${model.ref} has no price in your configuration, so ${node.id} may not count against the budget`,
+  if (run.state.budget?.dollars && model.kind === "served" && !model.price && !model.isLocal)
+    throw new UserError(
+      "no-price",
+      `${model.ref} has no price, so a budget in money could not stop it`,
+      "give it a `price` in config.yaml, which may be 0, or resume with a `--budget` in tokens",
     );
   owned.emit({
     kind: "assigned",
