@@ -15,6 +15,9 @@ export interface TerminalClient {
 }
 
 const FRAME_MS = 25;
+/** A frame that is slow to lay out is followed by a pause this many times as long, which leaves time for the work. */
+const REST = 4;
+const LONGEST_REST_MS = 100;
 const { stdin, stdout } = process;
 
 /** The terminal as the chat uses it: a screen that is drawn at a bounded rate, and keys. */
@@ -24,7 +27,7 @@ export class Terminal {
   /** False before the start, after the end and while it is lent. */
   #held = false;
   #lent: Promise<unknown> = Promise.resolve();
-  #drawnAt = 0;
+  #restsUntil = 0;
   #due: { at: number; timer: NodeJS.Timeout } | undefined;
   readonly #read = keyReader((input) => {
     this.#client?.onInput(input);
@@ -104,7 +107,7 @@ export class Terminal {
 
   /** However often this is called, frames are drawn at a bounded rate. */
   redraw(inMs = 0): void {
-    const at = Math.max(performance.now() + inMs, this.#drawnAt + FRAME_MS);
+    const at = Math.max(performance.now() + inMs, this.#restsUntil);
     if (!this.#held || (this.#due && this.#due.at <= at)) return;
     clearTimeout(this.#due?.timer);
     this.#due = { at, timer: setTimeout(this.#draw, Math.max(0, at - performance.now())) };
@@ -112,11 +115,13 @@ export class Terminal {
 
   readonly #draw = (): void => {
     if (!this.#client || !this.#held) return;
+    const began = performance.now();
     const frame = this.#client.frame();
     clearTimeout(this.#due?.timer);
     this.#due = undefined;
     this.#screen.draw(frame);
-    this.#drawnAt = performance.now();
+    const now = performance.now();
+    this.#restsUntil = now + Math.min(Math.max(FRAME_MS, REST * (now - began)), LONGEST_REST_MS);
     if (frame.staleInMs !== undefined) this.redraw(frame.staleInMs);
   };
 
