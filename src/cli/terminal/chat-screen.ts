@@ -173,7 +173,8 @@ export class ChatScreen {
   }
 
   report(cause: unknown): void {
-    this.#say(errorText(cause));
+    const isMerged = cause instanceof UserError && cause.code === "session-merged";
+    this.#say(errorText(isMerged ? new UserError(cause.code, cause.message, "type /new") : cause));
   }
 
   #follow(event: ChatEvent): void | Promise<void> {

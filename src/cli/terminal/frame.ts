@@ -194,6 +194,7 @@ function statusRows({ screen, outOfSight, notice, width, now }: FrameInput): Sty
     reasoning && `reasoning ${reasoning}`,
     mode && mode !== "chat" && `${mode} mode`,
     worktreeLabel(screen),
+    header?.merged && "merged",
     header?.status === "archived" && "archived",
   ];
   const items = [

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { CappedText } from "../../model/base/limits.js";
+import type { OpenChange } from "../../model/changes/change-status.js";
 import type { StatusSubject } from "../../render/terminal/status-view.js";
 import { answerTo } from "../../runner/chat/typed-text.js";
 
@@ -36,24 +37,28 @@ const confirmed = (question: string, action: StatusAction): StatusAction => ({
 
 const diff = (target: string) => fixed("d", "diff", "patch", "change", "diff", target);
 
-const merge = (target: string, name: string) =>
-  confirmed(`Merge ${name}?`, fixed("m", "merge", "borrows", "change", "merge", target));
+const land = ({ name, branch, base }: OpenChange) =>
+  branch
+    ? confirmed(`Merge ${name} into ${base}?`, fixed("m", "merge", "borrows", "change", "merge", name))
+    : confirmed(`Commit the files of ${name}?`, fixed("c", "commit", "borrows", "change", "commit", name));
 
-export function actionsFor(subject: StatusSubject): StatusAction[] {
+/** `changes` are the open ones of its project. */
+export function actionsFor(subject: StatusSubject, changes: readonly OpenChange[]): StatusAction[] {
   if (subject.kind === "change") {
-    const { name, branch, base, behind } = subject;
+    const { name, behind } = subject;
     return [
       fixed("enter", "open", "page", "change", "status", name),
       diff(name),
-      ...(branch ? [merge(name, `${name} into ${base}`)] : []),
+      land(subject),
       ...(behind > 0 ? [fixed("u", "update", "borrows", "change", "update", name)] : []),
-      ...(branch
-        ? []
-        : [confirmed("Commit its files?", fixed("c", "commit", "borrows", "change", "commit", name))]),
     ];
   }
   const { kind, id, state, node, detail: question, choices } = subject;
   const isLive = state === "asks" || state === "running";
+  const landing = changes
+    .filter(({ sessions, run }) => run === id || sessions.includes(id))
+    .slice(0, 1)
+    .map(land);
   if (kind === "schedule")
     return [
       fixed("enter", "open", "page", "workflow", "show", id),
@@ -76,12 +81,14 @@ export function actionsFor(subject: StatusSubject): StatusAction[] {
       fixed("enter", "open", "page", "run", "show", id),
       ...(node ? [decide("a", "approve"), decide("r", "reject")] : []),
       ...(resumes
-        ? [confirmed("Resume it?", fixed("r", "resume", "note", "run", "resume", id, "--detach"))]
+        ? [confirmed(`Resume run ${id}?`, fixed("r", "resume", "note", "run", "resume", id, "--detach"))]
         : []),
       fixed("l", "logs", "page", "run", "logs", id),
       node ? fixed("d", "diff", "patch", "run", "show", id, node, "--diff") : diff(id),
-      ...(isOver ? [] : [confirmed("Cancel it for good?", fixed("x", "stop", "note", "run", "cancel", id))]),
-      ...(state === "succeeded" ? [merge(id, "its work")] : []),
+      ...(isOver
+        ? []
+        : [confirmed(`Cancel run ${id} for good?`, fixed("x", "stop", "note", "run", "cancel", id))]),
+      ...(state === "succeeded" ? landing : []),
     ];
   }
   const withText = (key: string, label: string, prompt: string, ...args: string[]): StatusAction => ({
@@ -97,7 +104,7 @@ export function actionsFor(subject: StatusSubject): StatusAction[] {
       fixed("v", "view", "page", "session", "show", id),
       withText("s", "reply", "Message:", "chat", "--session", id, "--detach"),
       diff(id),
-      merge(id, "its work"),
+      ...landing,
     ];
   const answer: StatusAction = {
     key: "a",
@@ -113,7 +120,7 @@ export function actionsFor(subject: StatusSubject): StatusAction[] {
     fixed("enter", "open", "takes", "session", "attach", id),
     ...(state === "asks" ? [answer] : []),
     withText("s", "steer", "Steer:", "session", "steer", id),
-    confirmed("Stop its turn?", fixed("x", "stop", "note", "session", "stop", id)),
+    confirmed(`Stop the turn of ${id}?`, fixed("x", "stop", "note", "session", "stop", id)),
     diff(id),
   ];
 }

@@ -59,10 +59,10 @@ const LEAVING = ["q", "escape", "ctrl+c", "ctrl+d"];
 const clamp = (value: number, most: number) => Math.max(0, Math.min(value, most));
 
 /** It stays the same as a session moves from list to list, so that the selection follows. */
-const keyOf = ({ path, subject }: Choice) =>
-  subject.kind === "change"
-    ? `${path} ${subject.name}`
-    : `${path} ${subject.kind} ${subject.id} ${subject.node}`;
+const ownerOf = ({ path, subject }: Choice) =>
+  `${path} ${subject.kind} ${subject.kind === "change" ? subject.name : subject.id}`;
+
+const keyOf = (choice: Choice) => `${ownerOf(choice)} ${"node" in choice.subject && choice.subject.node}`;
 
 class StatusScreen implements TerminalClient {
   readonly #all: boolean | undefined;
@@ -112,10 +112,14 @@ class StatusScreen implements TerminalClient {
   #show(index: number, status: ProjectStatus): void {
     this.#statuses[index] = status;
     const known = this.#statuses.filter((status) => status !== undefined);
-    const fromSelected = this.#choices.slice(this.#selected).map(keyOf);
+    // A run is listed under each open gate, and then under none.
+    const keysOf = (choice: Choice) => [keyOf(choice), ownerOf(choice)];
+    const fromSelected = this.#choices.slice(this.#selected).flatMap(keysOf);
     this.#blocks = statusBlocks(known, { now: Date.now(), all: this.#all });
     // If the selected one has gone, the next that is still there takes its place.
-    const places = new Map(this.#choices.map((choice, place) => [keyOf(choice), place]));
+    const places = new Map(
+      this.#choices.flatMap((choice, place) => keysOf(choice).map((key) => [key, place] as const)).reverse(),
+    );
     this.#select(places.get(fromSelected.find((key) => places.has(key)) ?? "") ?? this.#selected);
     const shown = JSON.stringify(this.#blocks.map(({ rows }) => rows));
     if (shown !== this.#shown) this.#terminal?.redraw();
@@ -135,6 +139,10 @@ class StatusScreen implements TerminalClient {
 
   get #choices(): Choice[] {
     return this.#blocks.filter((block): block is Choice => block.subject !== undefined);
+  }
+
+  #actionsFor({ path, subject }: Choice): StatusAction[] {
+    return actionsFor(subject, this.#statuses.find((status) => status?.path === path)?.changes ?? []);
   }
 
   #select(wanted: number): void {
@@ -159,7 +167,7 @@ class StatusScreen implements TerminalClient {
     if (LEAVING.includes(key)) this.leave();
     this.#select(this.#selected + by(Math.floor(height / 3)));
     const choice = this.#choices[this.#selected];
-    const action = choice && actionsFor(choice.subject).find((action) => action.key === key);
+    const action = choice && this.#actionsFor(choice).find((action) => action.key === key);
     if (!choice || !action) return;
     if (action.prompt) this.#mode = { kind: "prompt", choice, action, composer: new Composer() };
     else this.#act(choice, action, "");
@@ -256,7 +264,7 @@ class StatusScreen implements TerminalClient {
 
   #footer(choice: Choice | undefined, width: number): LiveFrame {
     const keys = [
-      ...(choice ? actionsFor(choice.subject) : []),
+      ...(choice ? this.#actionsFor(choice) : []),
       ...(this.#choices.length > 1 ? [{ key: "↑↓", label: "move" }] : []),
       { key: "q", label: "quit" },
     ].map(({ key, label }) => styled`${bold(key)} ${dim(label)}`);

@@ -63,6 +63,21 @@ test.each([
   expect(scheduleItems({ workflow: "nightly", ...row }).map(({ state }) => state)).toEqual(states);
 });
 
+terminalTest("the selection stays with a run whose gate it has decided", async () => {
+  const box = await busyBox();
+  await box.start(["run", "../gated.yaml"]).done;
+  await box.start(["run", "../gated.yaml"]).done;
+  const terminal = openTerminal(box, ["status", "--watch"]);
+  await terminal.shows(/asks at ship.*asks at ship/s);
+  terminal.type("jr");
+  await terminal.shows("Enter to reject");
+  const [, id] = /▌ run (\w+)/.exec(terminal.screen());
+  terminal.send("no");
+  await terminal.shows("r resume");
+  terminal.type("x");
+  await terminal.shows(`Cancel run ${id} for good?`);
+});
+
 terminalTest("the live screen answers, diffs and merges", async () => {
   const box = await busyBox();
   const terminal = openTerminal(box, ["status", "--watch"]);
