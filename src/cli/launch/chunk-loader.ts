@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { Script } from "node:vm";
 import { BytecodeCache, type CachedChunk } from "./bytecode-cache.js";
 
@@ -22,7 +22,7 @@ export function chunkLoader(dist: string, command: string): (name: string) => un
     if (!chunk) {
       const filename = `${dist}/chunks/${name}`;
       const { source, bytecode }: CachedChunk = cache.get(name) ?? {
-        source: `(function(module,require){${readFileSync(filename, "utf8")}\n})`,
+        source: `(function(module,require){${readChunk(filename)}\n})`,
       };
       const script = new Script(source, { filename, cachedData: bytecode });
       stale ||= script.cachedDataRejected !== false;
@@ -47,4 +47,11 @@ export function chunkLoader(dist: string, command: string): (name: string) => un
     );
   });
   return load;
+}
+
+/** A watcher, a worker or a chat can outlive the files that it started from. */
+function readChunk(path: string): string {
+  if (existsSync(path)) return readFileSync(path, "utf8");
+  const message = `skein was upgraded or removed while process ${process.pid} ran`;
+  throw Object.assign(new Error(message), { code: "MODULE_NOT_FOUND" });
 }

@@ -44,6 +44,7 @@ const SYSTEM_HINTS: Record<string, string> = {
   EACCES: "you lack permission there: check the owner and mode of that path",
   EPERM: "you lack permission there: check the owner and mode of that path",
   ENOENT: "check that the path exists",
+  MODULE_NOT_FOUND: "end that process and start it again",
   EISDIR: "name a file, not a folder",
 };
 
