@@ -74,3 +74,26 @@ test("a misspelt agent is refused before anything is sent or made", async () => 
 
   expect([status, box.server.requests.length, box.git("branch", "--list", "skein/*")]).toEqual([2, sent, ""]);
 });
+
+test("a replay of merged work is not taken for merged, nor blamed for the lines", async () => {
+  const box = await sandbox({ files: { "list.txt": "" }, replies: model });
+  const { session } = await box.json("chat", "--isolate", "Add one");
+  await box.json("change", "merge", session);
+
+  const [{ rows }] = await box.json("session", "replay", session);
+
+  expect(await box.json("chat", "-s", rows[1].session, "Add two")).toMatchObject({ status: "completed" });
+  expect(await box.json("blame", "list.txt")).toMatchObject([{ session }]);
+});
+
+test("a replay keeps its work when a person pops a stash of the same work meanwhile", async () => {
+  const box = await sandbox({ files: { "list.txt": "" }, replies: model });
+  const { session } = await box.json("chat", "Add one");
+  box.git("stash");
+  const pop = () => box.git("stash", "pop") && "Done.";
+  box.server.script = [call("bash", { command: "echo one >> list.txt" }), pop];
+
+  const [{ rows }] = await box.json("session", "replay", session);
+
+  expect(rows[1].files).toMatchObject([{ path: "list.txt", added: 1 }]);
+});

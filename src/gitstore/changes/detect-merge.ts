@@ -32,7 +32,8 @@ export async function detectMerge(
     const from = fork === tip ? await formerFork(repo, branch, tip) : fork;
     const changes = await diffTrees(repo, from, tip);
     if (changes.length === 0) continue;
-    let exact = fork === tip ? tip : await findSquash(repo, history, changes, fork, tip, base);
+    let exact = fork === tip ? tip : undefined;
+    if (!branch.replay) exact ??= await findSquash(repo, history, changes, fork, tip, base);
     let commit = exact ?? (await findEditedSquash(history, fork, tip, base));
     // After a revert, only what the base took in since then counts.
     while (commit) {

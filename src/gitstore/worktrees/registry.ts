@@ -23,6 +23,8 @@ export interface Registration extends StateFields {
   superseded?: boolean;
   /** The branch is known to have had work of its own. */
   worked?: boolean;
+  /** It repeats a session, so the same files in the base are no sign that it was merged. */
+  replay?: boolean;
   /** It was changed as it was merged, so the base may lack some of its work. */
   edited?: boolean;
   /** The branch that it was merged into. Version 0.1 did not note it. */

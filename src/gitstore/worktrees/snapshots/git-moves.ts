@@ -36,7 +36,8 @@ export function gitPosition(repo: Repository, worktree: Worktree): GitPosition {
     reflogBytes: ifPresent(() => statSync(reflogOf(worktree)).size) ?? 0,
     stashes: stashes
       .split("\n")
-      .filter(Boolean)
+      // All worktrees share the list, and what a person stashes in theirs moves no file in a skein worktree.
+      .filter((line) => line && (!worktree.branch || line.includes(`n ${worktree.branch}: `)))
       .map((line) => line.slice(41, 81)),
     merging: readTextIfPresent(join(worktree.gitDir, "MERGE_HEAD"))?.slice(0, 40),
   };

@@ -249,6 +249,7 @@ const URL = /https?:\/\/\S+/g;
 async function openPullRequest(request: PullRequest): Promise<{ url: string; created: boolean } | undefined> {
   const { branch, base, title, draft, defaults } = request;
   const view = await gh(request, ["pr", "view", branch, "--json", "url,state,isDraft,body"]);
+  assertGoing(request);
   if (view.exitCode === 127 || /none of the git remotes/i.test(view.stderr)) return undefined;
   const fields = parseJsonObject(view.stdout) ?? {};
   const field = (name: string) => (name in fields ? String(fields[name]) : undefined);
@@ -290,7 +291,17 @@ async function openPullRequest(request: PullRequest): Promise<{ url: string; cre
 async function mustSucceed(request: PullRequest, args: readonly string[], stdin?: string): Promise<string> {
   const { exitCode, stdout, stderr } = await gh(request, args, stdin);
   if (exitCode === 0) return stdout;
+  assertGoing(request);
   throw failure(request.branch, stderr.trim() || "it gave no reason");
+}
+
+function assertGoing({ branch, signal }: PullRequest): void {
+  if (signal?.aborted)
+    throw new UserError(
+      "stopped",
+      `stopped; ${branch} is pushed, but its pull request may not be up to date`,
+      "publish again",
+    );
 }
 
 function failure(branch: string, why: string): UserError {

@@ -3,9 +3,9 @@ import type { Project } from "../../../gitstore/record/project.js";
 import { withSession } from "../../../gitstore/sessions/owned-session.js";
 import { readSession } from "../../../gitstore/sessions/read-session.js";
 import { discardWorktree } from "../../../gitstore/worktrees/create-worktree.js";
-import { forget } from "../../../gitstore/worktrees/registry.js";
+import { forget, register } from "../../../gitstore/worktrees/registry.js";
 import type { Snapshot } from "../../../gitstore/worktrees/snapshots/take-snapshot.js";
-import { headOf, type Worktree } from "../../../gitstore/worktrees/worktree.js";
+import { headOf, refOf, type Worktree } from "../../../gitstore/worktrees/worktree.js";
 import { messageOf, usageError } from "../../../model/base/errors.js";
 import { CappedText } from "../../../model/base/limits.js";
 import { plural } from "../../../model/base/text.js";
@@ -106,6 +106,7 @@ async function replay(
     snapshot: start,
     signal,
   });
+  register(project.repo, refOf(worktree), { replay: true });
   const origin = { kind: "replay" as const, session: replayed };
   const header = await newSessionHeader(project, title, { title, worktree: worktree.id, folder, origin });
   const { id } = header;

@@ -2,7 +2,7 @@ import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call } from "../../../../fixtures/scripted-server/server.mjs";
-import { BIN, sandbox } from "../../../support/sandbox.js";
+import { BIN, eventually, sandbox } from "../../../support/sandbox.js";
 import { ISOLATED, projectBox } from "../../../support/worktrees.js";
 
 const URL = "https://forge.example/demo/pull/7";
@@ -99,4 +99,18 @@ test("a pull request and blame quote the request behind an accepted plan, whose 
   expect(stdout).toContain("> Add a FAQ\n\n> Keep it as short as you can\n");
   await box.skein("change", "merge", session);
   expect((await box.skein("blame", "faq.md:1")).stdout).toMatch(/Asked\n +Add a FAQ\n/);
+});
+
+test("Ctrl-C while gh works says what was sent", async () => {
+  const box = await withGh();
+  const session = await box.chat({ ...ISOLATED, title: "Add a" }, "$ echo a > a");
+  box.git("init", "--quiet", "--bare", "../remote");
+  box.git("remote", "add", "origin", box.path("../remote"));
+  box.write("../bin/gh", '#!/bin/sh\necho "$2" >> "$0.calls"\nsleep 60\n');
+  const publishing = box.start(["change", "publish", session.id]);
+  await eventually(() => expect(box.exists("../bin/gh.calls")).toBe(true));
+  publishing.kill("SIGINT");
+
+  expect((await publishing.done).stderr).toContain("stopped; skein/add-a is pushed");
+  expect(box.read("../bin/gh.calls")).toBe("view\n");
 });
