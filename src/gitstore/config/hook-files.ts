@@ -80,24 +80,24 @@ export function readHookSettings(project: Project, declared: readonly DeclaredHo
   // A project's file cannot turn off the user's own hooks, nor the user's the administrator's.
   const offByUser = own.some(({ settings }) => settings.disableAllHooks);
   const offInProject = files.some(({ settings, ofProject }) => ofProject && settings.disableAllHooks);
-  const isOff = ({ ofProject, managed }: HookOrigin) =>
-    managed ? policy.disableAllHooks === true : offByUser || (ofProject && offInProject);
-  const add = (parsed: ParsedHooks, { ofProject, managed, env }: HookOrigin) => {
+  const isOff = ({ managed }: HookOrigin) => (managed ? policy.disableAllHooks === true : offByUser);
+  const add = (parsed: ParsedHooks, { ofProject, managed, env, gatesOnly }: HookOrigin) => {
+    const turnedOff = ofProject && (offInProject || gatesOnly);
     if (!managed && (policy.allowManagedHooksOnly || (pluginOnly && !env))) {
       const [hook] = parsed.hooks;
       if (hook) all.notices.push(`your organisation's settings turn off the hooks of ${hook.source}`);
       return;
     }
-    all.notices.push(...parsed.notices);
+    if (!turnedOff) all.notices.push(...parsed.notices);
     for (const hook of parsed.hooks.filter(({ event }) => managed || !ignored.includes(event))) {
       const placed = { ...hook, env: { ...hook.env, ...env } };
-      if (ofProject) addProjectHook(project, placed, all);
+      if (turnedOff) keepGateUntilTrusted(project, placed, all);
+      else if (ofProject) addProjectHook(project, placed, all);
       else all.hooks.push(placed);
     }
   };
   for (const file of files)
-    if (!policy.disableAllHooks && !(file.ofProject ? offInProject : file.settings.disableAllHooks))
-      add(file, file);
+    if (!policy.disableAllHooks && (file.ofProject || !file.settings.disableAllHooks)) add(file, file);
   for (const plugin of plugins.filter((plugin) => !isOff(plugin))) {
     const { ofProject, gatesOnly } = plugin;
     const { paths, inline } = partsOf(plugin, "hooks");
@@ -116,13 +116,25 @@ export function readHookSettings(project: Project, declared: readonly DeclaredHo
 }
 
 /** `env` is set for a plugin's hooks. */
-type HookOrigin = Pick<DeclaredHooks, "ofProject" | "env"> & { managed?: boolean };
+type HookOrigin = Pick<DeclaredHooks, "ofProject" | "env"> & { managed?: boolean; gatesOnly?: boolean };
+
+const isGate = (hook: Hook) => hook.event === "PreToolUse" || hook.failsShut;
+
+/** An agent's background process can make a settings file that was missing, and turn hooks off in it. */
+function keepGateUntilTrusted(project: Project, hook: Hook, { hooks, inert }: HookSettings): void {
+  if (!isGate(hook) || !isProjectTrusted(project)) return;
+  const detail = `turning off ${hook.event}: ${describeAction(hook.action)}`;
+  const digest = digestOf(detail);
+  if (isTrusted(project, digest)) return;
+  inert.push({ kind: "hook", source: hook.source, detail, digest });
+  hooks.push({ ...hook, ofProject: true });
+}
 
 function addProjectHook(project: Project, hook: Hook, { hooks, inert }: HookSettings): void {
   const checked = checkProjectHook(project, hook);
   if ("waiting" in checked) inert.push(checked.waiting);
   // A gate that changed is kept, to fail: otherwise an edit of its script would let every call through.
-  const staysShut = (hook.event === "PreToolUse" || hook.failsShut) && isProjectTrusted(project);
+  const staysShut = isGate(hook) && isProjectTrusted(project);
   if ("hook" in checked || staysShut) hooks.push({ ...hook, ofProject: true });
 }
 

@@ -20,7 +20,7 @@ export interface Plugin {
   ofProject: boolean;
   /** The administrator turns it on. */
   managed: boolean;
-  /** The project turns it off, which must not take the user's own gates away. */
+  /** The project turns it off, which must not by itself take any gates away. */
   gatesOnly: boolean;
 }
 
@@ -39,7 +39,11 @@ export function enabledPlugins(project: Project): Plugins {
   const forced = listedIn([managed]);
   const byUser = listedIn([user, managed]);
   const byProject = listedIn([...inProject, managed]);
-  const ids = Object.keys({ ...byUser, ...byProject }).filter((id) => byUser[id] || byProject[id]);
+  const isOnSomewhere = (id: string) =>
+    byUser[id] ||
+    byProject[id] ||
+    (!(id in forced) && inProject.some((file) => listedIn([file])[id]) && isProjectTrusted(project));
+  const ids = Object.keys({ ...byUser, ...byProject }).filter(isOnSomewhere);
   const found: Plugins = { plugins: [], notices: [], broken: [] };
   if (ids.length === 0) return found;
   const trusted = isProjectTrusted(project);
@@ -51,6 +55,7 @@ export function enabledPlugins(project: Project): Plugins {
     project.repo.root,
     byUser,
     byProject,
+    ids,
     forced,
     user.pluginConfigs,
     trusted,

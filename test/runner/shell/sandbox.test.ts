@@ -509,3 +509,14 @@ describe.runIf(SANDBOX_WORKS)("in a sandbox", () => {
     ]);
   });
 });
+
+test("a settings file that appears turns off no gate until that is trusted", async () => {
+  const hooks = { PreToolUse: [{ hooks: [{ type: "command", command: "echo shut >&2; exit 2" }] }] };
+  const box = await sandbox({ files: { ".claude/settings.json": JSON.stringify({ hooks }) } });
+  await box.skein("trust", "--yes");
+  box.write(".claude/settings.local.json", '{"disableAllHooks": true}');
+  expect((await runInTurn(box, ["echo ran"])).results).toEqual([expect.stringContaining("shut")]);
+  const { stdout, stderr } = await box.skein("trust", "--yes");
+  expect(stdout + stderr).toContain("turning off PreToolUse");
+  expect((await runInTurn(box, ["echo ran"])).results).toEqual(["ran\n"]);
+});
