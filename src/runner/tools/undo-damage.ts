@@ -40,8 +40,8 @@ export class DamageWatch {
   readonly #place: Place;
   readonly #objects: KeptObjects;
   readonly #indexChanged: () => boolean;
-  /** A reftable holds all refs in the same files, so no mount can single out the record's. */
-  #reftableChanged: (() => boolean) | undefined;
+  /** Packed refs and a reftable hold many refs in one file, so no mount can single out the record's. */
+  #refsChanged: (() => boolean) | undefined;
 
   private constructor(place: Place) {
     this.#place = place;
@@ -52,9 +52,14 @@ export class DamageWatch {
   static async begin(place: Place): Promise<DamageWatch> {
     const watch = new DamageWatch(place);
     await watch.#objects.keep();
-    const tables = join(place.project.repo.commonDir, "reftable/tables.list");
-    if (existsSync(tables) && !(await watch.#ifRecordStrayed(async () => true)))
-      watch.#reftableChanged = noticeChanges(tables);
+    const { repo } = place.project;
+    const inGitFolder = (name: string) => join(repo.commonDir, name);
+    const tables = inGitFolder("reftable/tables.list");
+    const changed = noticeChanges(existsSync(tables) ? tables : inGitFolder("packed-refs"));
+    const known = readTextIfPresent(changeSignalFile(repo));
+    const isLoose = known === readTextIfPresent(inGitFolder(RECORD_REF))?.trim();
+    // What the user did to it beforehand stands.
+    if (isLoose || !(await watch.#ifRecordStrayed(async () => true))) watch.#refsChanged = changed;
     return watch;
   }
 
@@ -62,7 +67,7 @@ export class DamageWatch {
   async afterCommand(missing: readonly Layer[]): Promise<string[]> {
     const made = missing.filter(({ path }) => statOf(path)).map((layer) => this.#setAside(layer));
     const mended = (await this.#objects.mend()) && "It put back what was damaged in git's own folder.";
-    const restored = this.#reftableChanged?.() && (await this.#restoreRecord());
+    const restored = this.#refsChanged?.() && (await this.#restoreRecord());
     const unstaged = this.#indexChanged() && (await this.#unstageOwnRepositories());
     return [...made, mended, restored, unstaged].filter((note) => typeof note === "string");
   }

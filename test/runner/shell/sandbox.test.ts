@@ -196,6 +196,18 @@ describe.runIf(SANDBOX_WORKS)("in a sandbox", () => {
     box.git("fsck");
   });
 
+  test("once refs are packed, a tag can be deleted and the record cannot", async () => {
+    const box = await sandbox();
+    await box.skein("chat", "!git tag old");
+    box.git("pack-refs", "--all");
+    const { results } = await runInTurn(box, [
+      "git tag -d old >/dev/null",
+      "grep -v skein/state .git/packed-refs >.git/packed-refs.x; mv .git/packed-refs.x .git/packed-refs",
+    ]);
+    expect(results).toEqual(["[No output.]", expect.stringContaining("It put back refs/skein/state")]);
+    expect(await box.json("session", "list")).toHaveLength(2);
+  });
+
   test("with a reftable, commits work and the record's ref is put back", async ({ skip }) => {
     const box = await sandbox();
     skip(

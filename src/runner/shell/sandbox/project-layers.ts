@@ -5,7 +5,6 @@ import { chatFilesFolder } from "../../../gitstore/desk/chat-store.js";
 import { nulSeparated, tryGit } from "../../../gitstore/git/git.js";
 import type { Repository } from "../../../gitstore/git/repository.js";
 import { keptById } from "../../../gitstore/live/local-state.js";
-import { RECORD_REF } from "../../../gitstore/record/record-store.js";
 import {
   comparablePath,
   configFolder,
@@ -132,10 +131,6 @@ export function projectGuards(repo: Repository, worktree: Worktree, git: GitSett
     // Git would show another commit in place of the record's.
     record("refs/replace", { make: true }),
     ...(git.needsPacks ? [] : [guard("git's history", join(commonDir, "objects/pack"), { make: true })]),
-    // A loose ref overrules a packed one.
-    ...(existsSync(join(commonDir, RECORD_REF)) || !existsSync(join(commonDir, "packed-refs"))
-      ? []
-      : [record("packed-refs")]),
     ...[localDir, ...everyones].map((path) => guard("skein's own", path, { access: "empty", make: true })),
     // The shell reads what SessionStart hooks have exported.
     guard("skein's own", keptById(repo, "hook-env"), { make: true }),
