@@ -71,7 +71,7 @@ export function sessionsOf(state: RunState): string[] {
 
 export function summarizeRun({ header, state, live }: Run, tree = ""): RunSummary {
   const { status, updated, counts, usage, owner } = state;
-  const gates = openGates(state).map(({ node, gate }) => ({ node, message: gate.message }));
+  const gates = openGates(state).map(({ node, gate }) => ({ node, message: gate.message, since: gate.at }));
   const [tolerated, sessions, slices] = [
     toleratedIn(state).length,
     sessionsOf(state),

@@ -123,7 +123,7 @@ export interface RunSummary {
   tolerated: number;
   usage: Usage;
   /** The nodes that wait for a person. */
-  gates: { node: string; message: Redacted }[];
+  gates: { node: string; message: Redacted; since?: string }[];
   /** The attempts that are running, if any, each with its session or what it waits for in the queue. */
   active?: { label: string; session?: string; wait?: string }[];
   sessions: string[];

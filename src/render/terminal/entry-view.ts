@@ -159,8 +159,9 @@ export class EntryView {
         this.#block(wrap(dim(step.output), width));
       }
       const shown = call && stepDetails(call, step, { width });
-      if (call && (shown || step.job || step.status === "blocked"))
-        this.#block([...wrap(stepLine(call, { ...step, ms: undefined }), width), ...(shown ?? [])]);
+      if (!call || !(shown || step.job || step.status === "blocked")) return;
+      this.#block([...wrap(stepLine(call, { ...step, ms: undefined }), width), ...(shown ?? [])]);
+      this.#steps.markPrinted(call);
     }
   }
 }

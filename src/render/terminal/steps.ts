@@ -27,7 +27,7 @@ const LIVE_REASONING_ROWS = 3;
 
 /** The reasoning and tool calls between two things that the agent says: listed while they run, then one line. */
 export class StepGroup {
-  readonly #steps: { call: ToolCall; result?: ToolResult; output?: string }[] = [];
+  readonly #steps: { call: ToolCall; result?: ToolResult; output?: string; printed?: true }[] = [];
   #reasoning = "";
   #hasReasoned = false;
 
@@ -54,15 +54,22 @@ export class StepGroup {
     return step?.call;
   }
 
+  /** The call has lines of its own in the scrollback, so it is only counted from here on. */
+  markPrinted(printed: ToolCall): void {
+    const step = this.#steps.findLast(({ call }) => call === printed);
+    if (step) step.printed = true;
+  }
+
   live(width: number): Styled[] {
+    const steps = this.#steps.filter(({ printed }) => !printed);
     // The calls of one reply run in order, so the one that is running may be far from the last.
-    const running = this.#steps.findIndex(({ result }) => !result);
-    const hidden = Math.max(0, Math.min(this.#steps.length - LIVE_STEPS, running < 0 ? Infinity : running));
-    const waiting = this.#steps.length - hidden - LIVE_STEPS;
+    const running = steps.findIndex(({ result }) => !result);
+    const hidden = Math.max(0, Math.min(steps.length - LIVE_STEPS, running < 0 ? Infinity : running));
+    const waiting = steps.length - hidden - LIVE_STEPS;
     const reasoning = wrap(this.#reasoning.trim().replace(/\s+/g, " "), width).slice(-LIVE_REASONING_ROWS);
     return [
       ...(hidden > 0 ? [dim(`… ${plural(hidden, "earlier step")}`)] : []),
-      ...this.#steps
+      ...steps
         .slice(hidden, hidden + LIVE_STEPS)
         .flatMap(({ call, result, output = "" }) => [
           fit(stepLine(call, result), width),

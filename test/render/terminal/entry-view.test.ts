@@ -65,6 +65,14 @@ test("an edit that failed shows no diff, and a long one is cut with a note", () 
   );
 });
 
+test("a step whose diff is printed leaves the live list", () => {
+  const view = new EntryView(turn([]), 1, () => 80);
+  const calls = [call("1", "write", { file_path: "a", content: "x" }), call("2", "bash", { command: "ls" })];
+  for (const step of [reply({ calls }), result("1")]) view.apply({ kind: "step", step });
+  expect(text(view.take())).toContain("✓ write a\n  + x");
+  expect(text(view.tail())).toBe("› bash ls");
+});
+
 test("a narrow fold still says how to unfold it", () => {
   const calls = ["read", "bash", "delegate"].map((name) => call(name, name, {}));
   expect(text(entryLines(turn([reply({ calls })]), numbers, 50))).toMatch(

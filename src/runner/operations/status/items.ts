@@ -105,12 +105,13 @@ export function waitingRunItems(run: RunSummary, isOwn: boolean): StatusItem[] {
   const { id } = item;
   const asks = ["running", "waiting", "blocked"].includes(run.status);
   // The items of one `foreach` ask under one name.
-  const gates = new Map(asks ? run.gates.toReversed().map(({ node, message }) => [node, message]) : []);
+  const gates = new Map(asks ? run.gates.toReversed().map((gate) => [gate.node, gate]) : []);
   const items = [...gates].reverse().map(
-    ([node, message]): StatusItem => ({
+    ([node, { message, since = item.since }]): StatusItem => ({
       ...item,
       state: "asks",
       node,
+      since,
       detail: message.trim() || "Approve?",
       commands: [line("run", "approve", id, node), line("run", "reject", id, node)],
     }),
