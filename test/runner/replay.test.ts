@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { call, sandbox } from "../support/sandbox.js";
+import { call, eventually, sandbox } from "../support/sandbox.js";
 
 /** `big` answers each message by appending it to a file, `small` does that wrongly, and `down` fails. */
 function model({ model: name, messages }) {
@@ -96,4 +96,15 @@ test("a replay keeps its work when a person pops a stash of the same work meanwh
   const [{ rows }] = await box.json("session", "replay", session);
 
   expect(rows[1].files).toMatchObject([{ path: "list.txt", added: 1 }]);
+});
+
+test("the worktree in which the original was checked is cleared after a kill", async () => {
+  const box = await sandbox({ files: { "list.txt": "" }, replies: model });
+  const { session } = await box.json("chat", "--isolate", "Add one");
+  const replay = box.start(["session", "replay", session, "--check", "sleep 60"]);
+  await eventually(() => expect(replay.stderr).toContain("Running sleep"));
+  replay.kill("SIGKILL");
+  await replay.done;
+
+  expect((await box.json("worktree", "list")).map(({ name }) => name)).toEqual(["main", "add-one"]);
 });

@@ -3,7 +3,7 @@ import type { Project } from "../../../gitstore/record/project.js";
 import { withSession } from "../../../gitstore/sessions/owned-session.js";
 import { readSession } from "../../../gitstore/sessions/read-session.js";
 import { discardWorktree } from "../../../gitstore/worktrees/create-worktree.js";
-import { forget, register } from "../../../gitstore/worktrees/registry.js";
+import { forget, markUnfinished, register } from "../../../gitstore/worktrees/registry.js";
 import type { Snapshot } from "../../../gitstore/worktrees/snapshots/take-snapshot.js";
 import { headOf, refOf, type Worktree } from "../../../gitstore/worktrees/worktree.js";
 import { messageOf, usageError } from "../../../model/base/errors.js";
@@ -147,11 +147,13 @@ async function checkOriginal(project: Project, session: Session, options: Replay
     project.warn(`the check was not run on ${id}: ${messageOf(error)}`);
     return undefined;
   }
+  const release = markUnfinished(project.repo, worktree.id);
   try {
     return await runCheck(project, worktree, options);
   } finally {
     await discardWorktree(project.repo, worktree, await headOf(worktree));
     forget(project.repo, worktree.id);
+    release?.();
   }
 }
 
