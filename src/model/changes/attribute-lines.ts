@@ -75,7 +75,7 @@ export function attributeLines<Author>(
       const telling = hunk.filter(({ telling }) => telling);
       // Work that never came here, or was rewritten, still shares a few lines with the file.
       const isHere = 4 * telling.filter(({ text }) => file.saying(text).size > 0).length >= telling.length;
-      placeHunk(hunk, file, (start?.after ?? 1) - 1, isHere ? 2 : 4);
+      placeHunk(hunk, file, start && start.after - 1, isHere ? 2 : 4);
       for (const [index, { text, added, telling, found, replaced }] of hunk.entries()) {
         const [above, below] = [hunk[index - 1], hunk[index + 1]];
         if (found && (added || !above || above.found === found.above))
@@ -112,7 +112,12 @@ function readHunk(lines: readonly string[]): { hunk: HunkLine[]; removedLast: st
 }
 
 /** Notes where its lines are found. A stretch counts if it has `enough` telling lines, or is the whole hunk. */
-function placeHunk(hunk: readonly HunkLine[], file: EarlierFile, start: number, enough: number): void {
+function placeHunk(
+  hunk: readonly HunkLine[],
+  file: EarlierFile,
+  start: number | undefined,
+  enough: number,
+): void {
   const taken = new Set<FileLine>();
   const follow = (from: FileLine | undefined, index: number, side: "above" | "below") => {
     const found: FileLine[] = [];
@@ -130,7 +135,7 @@ function placeHunk(hunk: readonly HunkLine[], file: EarlierFile, start: number, 
   };
 
   const stretches: Stretch[] = [];
-  for (const { line, index, places } of seedsOf(hunk, file, start)) {
+  for (const { line, index, places } of seedsOf(hunk, file, start ?? 0)) {
     if (line.found) continue;
     const [best, second] = places
       .filter((place) => !taken.has(place))
@@ -143,12 +148,16 @@ function placeHunk(hunk: readonly HunkLine[], file: EarlierFile, start: number, 
     const { first, found } = best;
     const matched = hunk.slice(first, first + found.length);
     const telling = matched.filter(({ telling }) => telling).length;
-    const isWhole = found.length === hunk.length;
-    if (isWhole && (telling > 0 || (!found[0]?.above && !found.at(-1)?.below))) {
+    const isTied = second?.found.length === found.length;
+    const isAllOfFile = !found[0]?.above && !found.at(-1)?.below;
+    // An imported edit may have neither neighbours nor a line number.
+    const isPinned =
+      telling > 0 && (telling > 1 || matched.some(({ added }) => !added)) && !(isTied && start === undefined);
+    if (found.length === hunk.length && (isPinned || isAllOfFile)) {
       take(best);
       return;
     }
-    if (telling < enough || (second?.found.length === found.length && telling < 2 * enough)) continue;
+    if (telling < enough || (isTied && telling < 2 * enough)) continue;
     // Braces and blanks at a broken end may be anyone's.
     const from = first === 0 ? 0 : matched.findIndex(({ telling }) => telling);
     const to =

@@ -85,3 +85,11 @@ test("a turn keeps its braces when a later one writes between them", () => {
 
   expect(authorsOf(file, second, patch(1, 1, "+a() {", "+one();", "+}"))).toEqual([1, 1, 2, 2, 2, 2, 1]);
 });
+
+test("an edit with no neighbours and no line number claims only what cannot be another's", () => {
+  const bare = (text) => ({ author: 1, hunks: [{ lines: added(text) }] });
+
+  expect(authorsOf(["a", "stop();", "}", "b", "stop();", "}"], bare("stop();\n}"))).not.toContain(1);
+  expect(authorsOf(["a", "}", "b"], bare("}"))).not.toContain(1);
+  expect(authorsOf(["a", "send(mail);", "b"], bare("send(mail);"))).toEqual([null, 1, null]);
+});
