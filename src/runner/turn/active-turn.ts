@@ -16,7 +16,7 @@ import type { WorkflowTools } from "../tools/registry.js";
 import type { SandboxChoice, SandboxWishes } from "../tools/sandbox-choice.js";
 
 /** What the loop and hooks know about the turn they are part of. */
-export interface ActiveTurn {
+export interface ActiveTurn extends ChangeMarks {
   readonly project: Project;
   readonly session: OwnedSession;
   /** The turn so far; change it through `emit`. */
@@ -44,10 +44,6 @@ export interface ActiveTurn {
   readonly steering: TurnSteering;
   /** Journals the event, then shows it. */
   emit(event: EntryEvent): void;
-  /** Await this before anything that may change files; the first call takes the snapshot. `only` is the one file that will. */
-  beforeChange(only?: string): Promise<void>;
-  /** What changes from now until the next `beforeChange` is not the turn's doing. */
-  afterCalls(): void;
 }
 
 /** The messages that people send while the turn runs. */
@@ -159,4 +155,16 @@ export function addNoteOnce(turn: ActiveTurn, source: string, text: string): voi
 
 export function cutOff(cause: string): UserError {
   return new UserError("cut-off", `the reply was cut off by ${cause}`, 'send "continue" to the same session');
+}
+
+/** How a turn tells its own changes to files from those of others. */
+export interface ChangeMarks {
+  /** Starts the first snapshot early, as a command is on its way. What changes until then is not the turn's. */
+  expectChange(): void;
+  /** Await this before anything that may change files. `only` is the real path of the one file that will. */
+  beforeChange(only?: string): Promise<void>;
+  /** As `beforeChange`, but a hook alone does not make a turn one that changes files. */
+  beforeHook(): Promise<void>;
+  /** What changes from now until the next `beforeChange` is not the turn's doing. */
+  afterCalls(): void;
 }

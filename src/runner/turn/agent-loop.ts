@@ -168,9 +168,8 @@ async function requestReply(
       onReasoning: (text) => stream.add("reasoning", text),
       onCall(name) {
         // The first snapshot is taken while a command is still being written, unless a hook may hold it up.
-        // A failure comes up again when the call is run.
         if (!hooks && tools.some((tool) => tool.name === name && tool.mayChangeFiles === true))
-          turn.beforeChange().catch(() => {});
+          turn.expectChange();
       },
     });
   let raw: RawReply;

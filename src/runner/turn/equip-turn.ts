@@ -134,7 +134,7 @@ async function hooksOf(
     !isWatched
   )
     return { inert: [] };
-  const { loadHooks } = await import("./hooks/turn-hooks.js");
+  const { loadHooks } = await import("./hooks/load-hooks.js");
   return loadHooks(turn, gated, subagents);
 }
 

@@ -12,7 +12,7 @@ import { messageOf, systemHint, UserError } from "../../model/base/errors.js";
 import type { Redactor } from "../../model/secrets/redactor.js";
 import type { Entry, TurnStatus } from "../../model/session/entry.js";
 import type { LiveEntry } from "../../model/session/live-entry.js";
-import type { ActiveTurn, EntryControls, TurnEnding } from "./active-turn.js";
+import type { ActiveTurn, ChangeMarks, EntryControls, TurnEnding } from "./active-turn.js";
 import { trackChanges } from "./track-changes.js";
 
 export interface Workplace {
@@ -28,11 +28,9 @@ export interface EntryOutcome {
   error?: UserError;
 }
 
-interface EntryWork extends Pick<EntryRecorder, "emit"> {
+interface EntryWork extends Pick<EntryRecorder, "emit">, ChangeMarks {
   entry: LiveEntry;
   signal: AbortSignal;
-  beforeChange: ActiveTurn["beforeChange"];
-  afterCalls: ActiveTurn["afterCalls"];
 }
 
 /** Where a session's work happens, with the secrets that lie there known. */
@@ -56,7 +54,7 @@ export async function recordEntry(
 ): Promise<EntryOutcome> {
   const { project, header } = session;
   const recorder = session.begin(draft, (event, entry) => controls.onEvent?.(event, entry, header.id));
-  const changes = trackChanges(session, worktree, recorder, controls.parent);
+  const { finish, ...marks } = trackChanges(session, worktree, recorder, controls.parent);
   const ending = await stoppable(
     session,
     controls.signal,
@@ -68,8 +66,7 @@ export async function recordEntry(
           entry: recorder.progress.entry,
           emit: recorder.emit,
           signal,
-          beforeChange: changes.beforeChange,
-          afterCalls: changes.afterCalls,
+          ...marks,
         });
       } catch (cause) {
         if (signal.aborted) return { status: "interrupted" };
@@ -95,7 +92,7 @@ export async function recordEntry(
         fields: { status: ending.status, ended: new Date().toISOString(), error: reason },
       });
     } finally {
-      await changes.finish();
+      await finish();
     }
     // Whoever shows the entry marks it read.
     markUnread(project.repo, header.id);

@@ -66,12 +66,11 @@ export async function runToolCalls(
   }
   // Every call has ended before a stop or a failure to journal is passed on.
   await Promise.all(running);
-  // A hook may change files between calls too.
-  if (!equipment.hooks) turn.afterCalls();
   await Promise.all(all);
   await noteNearerInstructions(turn, calls);
   for (const news of newlyEndedJobs(turn.session.header.id)) addNote(turn, "skein", news);
   await equipment.hooks?.afterCalls();
+  turn.afterCalls();
 }
 
 /** A call through `call_tool` is a call of the tool that it names, for hooks and rules too. */

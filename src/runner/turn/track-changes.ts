@@ -14,15 +14,11 @@ import { WorkWatcher } from "../../gitstore/worktrees/snapshots/watch-work.js";
 import { hasSubmodules } from "../../gitstore/worktrees/withheld-files.js";
 import type { Worktree } from "../../gitstore/worktrees/worktree.js";
 import { messageOf } from "../../model/base/errors.js";
-import { type ActiveTurn, lineageOf } from "./active-turn.js";
+import { type ActiveTurn, type ChangeMarks, lineageOf } from "./active-turn.js";
 
 const NAMED_FILES = 100;
 
-export interface ChangeTracker {
-  /** `only` is the real path of the one file that is about to change, where that is known. */
-  beforeChange(only?: string): Promise<void>;
-  /** The calls are over until the model has answered. */
-  afterCalls(): void;
+export interface ChangeTracker extends ChangeMarks {
   /** Records the patch, and commits the work if it is on a skein branch. */
   finish(): Promise<void>;
 }
@@ -68,18 +64,27 @@ export function trackChanges(
     if (choices) preferKeptIndex(project.repo, worktree);
   }
 
+  async function beforeChange(only?: string): Promise<void> {
+    started ??= start();
+    if (only?.startsWith(`${worktree.path}/`) && files.size < NAMED_FILES)
+      files.add(relative(worktree.path, only));
+    else unbounded ??= learnSecrets();
+    // A file is read last, just before it is written. A scan can run beside the snapshot.
+    const watched = only ? started.then(() => watcher?.beforeWrite(only)) : watcher?.beforeCommand();
+    const warn = (error: unknown) =>
+      warnOnce(project, `some changes to files will not be recorded: ${messageOf(error)}`);
+    await Promise.all([started, unbounded, watched?.catch(warn)]);
+  }
+
   return {
-    async beforeChange(only) {
+    expectChange() {
       started ??= start();
-      if (only?.startsWith(`${worktree.path}/`) && files.size < NAMED_FILES)
-        files.add(relative(worktree.path, only));
-      else unbounded ??= learnSecrets();
-      // A file is read last, just before it is written. A scan can run beside the snapshot.
-      const watched = only ? started.then(() => watcher?.beforeWrite(only)) : watcher?.beforeCommand();
-      const warn = (error: unknown) =>
-        warnOnce(project, `some changes to files will not be recorded: ${messageOf(error)}`);
-      await Promise.all([started, unbounded, watched?.catch(warn)]);
+      unbounded ??= learnSecrets();
+      // A failure comes up again when the call is run.
+      Promise.all([started, unbounded]).catch(() => {});
     },
+    beforeChange,
+    beforeHook: async () => unbounded && beforeChange(),
     // All that changes in a skein worktree is committed with the turn, so its patch should have it too.
     afterCalls: () => watcher?.afterCalls(!worktree.branch),
     async finish() {

@@ -4,7 +4,6 @@ import type { DeclaredHooks, HookSettings } from "../../../gitstore/config/hook-
 import { keptById } from "../../../gitstore/live/local-state.js";
 import { expandHome } from "../../../gitstore/system/files.js";
 import { codeOf, messageOf, UserError } from "../../../model/base/errors.js";
-import type { TrustItem } from "../../../model/extensions/agent.js";
 import {
   claudeInputs,
   claudeResponse,
@@ -23,39 +22,18 @@ import { type ActiveTurn, addNote, addNoteOnce, type TurnEnding, topTurnOf } fro
 import { refusalOnAsking } from "../ask-permission.js";
 import { backgroundVerdicts, pendingRewakes } from "./background.js";
 import { HookRunner, identityOf, loadHookSettings, removeTranscripts } from "./hook-runner.js";
-import { rewakes, runningHooks, watchedSettings } from "./occasions.js";
+import { rewakes, runningHooks } from "./occasions.js";
 import { envFileOf, type HookSite, inspecting } from "./run-action.js";
 import { startSource, takeTitle } from "./session-start.js";
 import { assertNoneUnheeded, checkChangedSettings } from "./settings-gates.js";
 import { callTest, SkillGates } from "./skill-gates.js";
-import { takeUnbilled } from "./unbilled.js";
 
-/** Read once a turn, and again when a skill brings more. `gated` are the skills that can. */
-export function loadHooks(
-  turn: ActiveTurn,
-  gated: readonly LoadedSkill[],
-  subagents: Subagents | undefined,
-): { hooks?: TurnHooks; inert: TrustItem[] } {
-  const settings = loadHookSettings(turn, declaredBy(turn));
-  if (!turn.parent)
-    for (const { whom, usage } of takeUnbilled(turn.project, turn.session.header.id))
-      noteAsking(turn, whom, usage);
-  const isNeeded =
-    settings.hooks.some(({ event }) => event !== "Notification") ||
-    gated.length > 0 ||
-    watchedSettings.has(turn.session.header.id);
-  return {
-    hooks: isNeeded ? new TurnHooks(turn, settings, gated, subagents) : undefined,
-    inert: settings.inert,
-  };
-}
-
-function noteAsking(turn: ActiveTurn, whom: string, usage: Usage | undefined): void {
+export function noteAsking(turn: ActiveTurn, whom: string, usage: Usage | undefined): void {
   const text = turn.redactor.redact(`A hook asked ${whom}.`);
   turn.emit({ kind: "step", step: { kind: "note", source: "hook", text, usage } });
 }
 
-const declaredBy = ({ agent: { origin, hooks } }: ActiveTurn): DeclaredHooks[] =>
+export const declaredBy = ({ agent: { origin, hooks } }: ActiveTurn): DeclaredHooks[] =>
   origin && hooks !== undefined ? [{ ...origin, hooks }] : [];
 
 const MOST_STOP_BLOCKS = 8;
@@ -326,7 +304,9 @@ export class TurnHooks {
       effort: entry.reasoning && { level: entry.reasoning },
       context_window: model.contextWindow && { context_window_size: model.contextWindow },
     };
-    const verdicts = await this.#runner.fire(this.#hooks(), event, { ...common, ...fields }, names, input);
+    const hooks = this.#hooks();
+    if (hooks.some((hook) => hook.event === event)) await this.#turn.beforeHook();
+    const verdicts = await this.#runner.fire(hooks, event, { ...common, ...fields }, names, input);
     for (const { hook, halt } of verdicts) if (halt) this.#halt(hook, `ended the turn: ${halt}`);
     return verdicts;
   }

@@ -254,6 +254,28 @@ test("what a person saves while the model thinks between commands is theirs", as
   expect((await lastTurn(box, session)).files).toEqual(["one.txt", "two.txt"]);
 });
 
+test("what a person saves while the model writes a command is theirs", async () => {
+  const box = await projectBox({ files });
+  const snapshotted = eventually(() => expect(box.exists(".git/skein/snapshots/main.index")).toBe(true));
+  const saving = snapshotted.then(() => box.write("b.txt", "mine\n"));
+  const session = await turn(box, [{ ...bash("echo x > one.txt"), until: saving }]);
+
+  expect((await lastTurn(box, session)).files).toEqual(["one.txt"]);
+});
+
+test("with hooks, a pause is still the person's, and what a hook writes after it is the turn's", async () => {
+  const box = await projectBox({ files });
+  const hooks = { Stop: [{ hooks: [{ type: "command", command: "echo tidy > hook.txt" }] }] };
+  box.write(`${box.home}/.claude/settings.json`, JSON.stringify({ hooks }));
+  const save = async () => {
+    await pause(box);
+    box.write("b.txt", "mine\n");
+  };
+  const session = await turn(box, [bash("echo x > one.txt"), save]);
+
+  expect((await lastTurn(box, session)).files).toEqual(["hook.txt", "one.txt"]);
+});
+
 test("an edit that is stashed at once, and popped after a pause, is still the turn's", async () => {
   const box = await projectBox({ files });
   box.write("b.txt", "mine\n");
