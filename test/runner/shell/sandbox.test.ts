@@ -156,6 +156,22 @@ describe.runIf(SANDBOX_WORKS)("in a sandbox", () => {
     expect(box.git("log", "--branches=skein/*", "--format=%s")).toContain("one");
   });
 
+  test("an isolated agent's git can clone, and prunes nothing that a reflog holds", async () => {
+    const box = await sandbox();
+    for (const text of ["older", "newer"]) {
+      box.write("README.md", text);
+      box.git("stash", "--quiet");
+    }
+    const { results } = await runInTurn(box, ["git clone -q . $TMPDIR/copy && git prune"], "--isolate");
+    expect([results, box.git("show", "stash@{1}:README.md")]).toEqual([["[No output.]"], "older"]);
+  });
+
+  test("a file that skein was started with is closed inside", async () => {
+    const box = await sandbox({ replies: [call("bash", { command: "echo x >&40" }), "Done."] });
+    await box.start(["chat", "go"], { prefix: ["bash", "-c", 'exec "$@" 40>~/open', "bash"] }).done;
+    expect([box.server.requests.length, box.read(join(box.home, "open"))]).toEqual([2, ""]);
+  });
+
   test("a process that ends leaves the guards of another in place", async () => {
     const box = await sandbox();
     const [start, finish] = inBackground(box, PLANT(".git/commondir"));

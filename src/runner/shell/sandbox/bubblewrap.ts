@@ -22,10 +22,16 @@ export function bubblewrapCommand({ layers, scratch, hosts }: SandboxLayout): st
   const present = stack([...pins, ...layers]).filter(
     ({ path }) => statOf(path) && !/^\/(dev\/null|proc(\/|$))/.test(path),
   );
+  const moved = layers.filter(({ mountedAt }) => mountedAt);
+  const placeOf = (path: string) => {
+    const top = moved.find((layer) => isWithin(layer.path, path));
+    return top ? top.mountedAt + path.slice(top.path.length) : path;
+  };
   const sealed: string[] = [];
   const mounts = present.flatMap(({ path, access, standIn }, index) => {
-    if (access === "write") return [path.startsWith("/dev/") ? "--dev-bind-try" : "--bind-try", path, path];
-    if (access === "read") return ["--ro-bind-try", standIn ?? path, path];
+    if (access === "write")
+      return [path.startsWith("/dev/") ? "--dev-bind-try" : "--bind-try", path, placeOf(path)];
+    if (access === "read") return ["--ro-bind-try", standIn ?? path, placeOf(path)];
     // Devices cannot be opened on such a mount, so this gives "Permission denied".
     if (!statOf(path)?.isDirectory()) return ["--ro-bind", standIn ?? "/dev/null", path];
     sealed.push("--remount-ro", path);

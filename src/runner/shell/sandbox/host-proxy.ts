@@ -29,8 +29,8 @@ export async function startProxy(hosts: readonly string[], folder: string | unde
   const refused = new Set<string>();
   const refusalOf = (url: URL | undefined) => {
     if (url && isListedHost(hosts, url.hostname, portOf(url))) return undefined;
-    if (url && refused.size < 20) refused.add(url.hostname);
-    return `The sandbox does not allow ${url?.hostname ?? "that address"}.\n`;
+    if (url && refused.size < 20) refused.add(url.host);
+    return `The sandbox does not allow ${url?.host ?? "that address"}.\n`;
   };
   const server = createServer({ requestTimeout: 0 }, (incoming, reply) => {
     const url = parseUrl(incoming.url?.startsWith("http://") ? incoming.url : "");

@@ -2,6 +2,8 @@
 # all of them share its processes and its loopback. Must work on bash 3.2.
 # Comments are dropped and the lines joined into one before use.
 folder=$1 scratch=$2 worker=$3; shift 3;
+# A file that was open when skein started would be a way out.
+for fd in /dev/fd/*; do fd=${fd##*/}; case $fd in [012]|*[!0-9]*) ;; *) eval "exec $fd>&-";; esac; done;
 fail() { echo "$1" >&2; exit 1; };
 { : >"$folder/written"; } 2>/dev/null && fail "it let a forbidden file be written";
 { read -r _ <"$folder/hidden"; } 2>/dev/null && fail "it let a hidden file be read";

@@ -17,8 +17,12 @@ export interface Layer {
   make?: boolean;
   /** If it is missing, this takes its name for as long as the sandbox lives. */
   placeholder?: Placeholder;
+  /** A lock file, which comes and goes. Only Seatbelt can open a name that way. */
+  fleeting?: boolean;
   /** A file to show in its place. For a hidden file it is one that cannot be opened. */
   standIn?: string;
+  /** Where a Linux sandbox has it and the layers within it. At its own path, the layer around it holds. */
+  mountedAt?: string;
   /** Links that the stand-in needs, and that only the sandbox has. */
   links?: [path: string, target: string][];
 }

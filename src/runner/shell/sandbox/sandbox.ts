@@ -23,8 +23,8 @@ import type { HostProxy } from "./host-proxy.js";
 import { ON_MAC, type SandboxLayout, stack } from "./layers.js";
 import { seatbeltCommand } from "./seatbelt.js";
 
-/** Stays outside, to end the sandbox when the lifeline says so and to clear its folder away. */
-const KEEPER = `trap 'kill $!' TERM HUP; set -m; "$@" 3>&1 & exec 2>/dev/null; wait $!; status=$?; wait; rm -rf "$0"; exit $status`;
+/** Stays outside, to end the sandbox when the lifeline says so and to clear its folder away. Bubblewrap reports on descriptor 3. */
+const KEEPER = `trap 'kill $!' TERM HUP; set -m; "$@" ${ON_MAC ? "" : "3>&1"} & exec 2>/dev/null; wait $!; status=$?; wait; rm -rf "$0"; exit $status`;
 const DYING_MS = 1000;
 
 /** One long-lived sandbox, in which any number of workers run. */

@@ -36,7 +36,7 @@ export function seatbeltCommand({ layers, hosts }: SandboxLayout, pipes: string)
     ...layers.map((layer) => rulesFor(layer, `(subpath ${param(layer.path)})`)),
     ...[
       ...pinnedFolders(layers),
-      ...layers.filter(({ access }) => access === "write").map(({ path }) => path),
+      ...layers.filter(({ access, fleeting }) => access === "write" && !fleeting).map(({ path }) => path),
     ].map((path) => `(deny file-write-unlink (literal ${param(path)}))`),
     `(allow file-write-data (require-all (subpath ${param(pipes)}) (regex #"/[0-9]+/[12]$")))`,
   ];

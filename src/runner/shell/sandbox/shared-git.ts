@@ -15,6 +15,11 @@ const ALWAYS_LINKED = ["shallow", "lfs", "info", "modules"];
 /** Git follows this many links to find where a lock belongs, and the system follows more to read the file. */
 const LINKS_FOLLOWED = 5;
 
+/** Git refuses to walk through a link to these, so `git prune` would overlook the reflogs. */
+const MOUNTED = ["objects", "refs", "logs"];
+
+const linksFolder = (commonDir: string) => `/dev/git-${digestOf(commonDir).slice(0, 8)}`;
+
 /** What a commit in a linked worktree needs of the common git folder. */
 export function sharedGitLayers(
   { commonDir }: Repository,
@@ -25,6 +30,7 @@ export function sharedGitLayers(
     path: join(commonDir, name),
     access: "write",
     make,
+    mountedAt: MOUNTED.includes(name) ? join(linksFolder(commonDir), name) : undefined,
   });
   return [
     { path: commonDir, access: "read", what: "shared with the user's checkout" },
@@ -32,19 +38,19 @@ export function sharedGitLayers(
     ...["objects", "refs", "reftable", "rr-cache"].map((name) => writable(name)),
     writable("logs", !existsSync(join(commonDir, "reftable"))),
     writable("lfs", usesLfs),
-    ...(ON_MAC ? [writable("packed-refs.lock")] : []),
+    ...(ON_MAC ? [{ ...writable("packed-refs.lock"), fleeting: true }] : []),
   ];
 }
 
 /** Points a linked worktree's git at a folder of links. `folder` takes a file for that. */
 export function linkedCommonFolder({ commonDir }: Repository, { gitDir }: Worktree, folder: string): Layer[] {
   if (ON_MAC || gitDir === commonDir) return [];
-  const own = `/dev/git-${digestOf(commonDir).slice(0, 8)}`;
+  const own = linksFolder(commonDir);
   const standIn = join(folder, `.commondir-${digestOf(own)}`);
   if (!existsSync(standIn)) createWhole(standIn, `${own}\n`);
-  const names = new Set([...listIfPresent(commonDir), ...ALWAYS_LINKED, "logs", "objects", "refs"]);
+  const names = new Set([...listIfPresent(commonDir), ...ALWAYS_LINKED]);
   const links = [...names]
-    .filter((name) => !/^(packed-refs.*|commondir|.*\.lock)$/.test(name))
+    .filter((name) => !MOUNTED.includes(name) && !/^(packed-refs.*|commondir|.*\.lock)$/.test(name))
     .map((name): [string, string] => [join(own, name), join(commonDir, name)]);
   const hop = (count: number) => join(own, `packed-refs${count > 0 ? `-${count}` : ""}`);
   for (let count = 0; count < LINKS_FOLLOWED; count++) links.push([hop(count), hop(count + 1)]);
