@@ -14,6 +14,7 @@ import { type Command, type CommandEnd, runCommand } from "../shell/run-command.
 import { isPrivate, socketLayers } from "../shell/sandbox/bubblewrap.js";
 import {
   guardsAmong,
+  identityOf,
   isWithin,
   type Layer,
   layerAt,
@@ -56,7 +57,7 @@ interface Chosen {
   found: Sandbox | NoSandbox;
   at: number;
   /** A file that is replaced from outside loses its mount. */
-  watched: { path: string; inode: number | undefined }[];
+  watched: { path: string; identity: string | undefined }[];
   /** Guards with nothing to mount. */
   missing: Layer[];
 }
@@ -64,7 +65,7 @@ interface Chosen {
 const holdsStill = ({ found, at, watched }: Chosen) =>
   Date.now() - at < FULL_LOOK_MS &&
   !(found instanceof Sandbox && found.ended) &&
-  watched.every(({ path, inode }) => statOf(path)?.ino === inode);
+  watched.every(({ path, identity }) => identityOf(path) === identity);
 
 /** Holds the shell and the file tools of one turn, or one command node, to a level of the sandbox. */
 export class Confinement {
@@ -210,7 +211,7 @@ export class Confinement {
     );
     const watched = [...new Set([...guards, ...others])].map(({ path }) => ({
       path,
-      inode: statOf(path)?.ino,
+      identity: identityOf(path),
     }));
     const missing = guards.filter(({ path }) => !statOf(path));
     this.#chosen = { found: await opening, at: Date.now(), watched, missing };

@@ -335,7 +335,8 @@ describe.runIf(SANDBOX_WORKS)("in a sandbox", () => {
   test("a guarded file that the user replaces meanwhile stays guarded", async () => {
     const box = await sandbox();
     const replaceConfig = () => {
-      box.git("config", "mine.key", "1");
+      // The second file is likely to get the inode of the one that was guarded.
+      for (const value of ["1", "2"]) box.git("config", "mine.key", value);
       return call("bash", { command: "git config theirs.key 1" });
     };
     box.server.script = [call("bash", { command: "true" }), replaceConfig, "Done."];

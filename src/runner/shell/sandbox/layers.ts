@@ -93,6 +93,12 @@ export function statOf(path: string) {
   }
 }
 
+/** Tells a file from one that has replaced it, which may well get the same inode. */
+export function identityOf(path: string): string | undefined {
+  const stats = statOf(path);
+  return stats && `${stats.ino} ${stats.birthtimeMs}`;
+}
+
 export function makeIfPossible(folder: string): string {
   try {
     mkdirSync(folder, { recursive: true });

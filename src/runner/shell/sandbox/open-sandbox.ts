@@ -1,7 +1,7 @@
 import { messageOf, UserError } from "../../../model/base/errors.js";
 import { oneLine } from "../../../model/base/text.js";
 import { scratchFolder } from "../agent-folders.js";
-import { guardsAmong, makeIfPossible, ON_MAC, type SandboxLayout, statOf } from "./layers.js";
+import { guardsAmong, identityOf, makeIfPossible, ON_MAC, type SandboxLayout, statOf } from "./layers.js";
 import { holdPlaceholders, holdsPlaceholders, releasePlaceholders } from "./placeholders.js";
 import { Sandbox } from "./sandbox.js";
 
@@ -31,7 +31,7 @@ export async function sandboxFor(
   makeMountPoints(layout);
   // A file that is replaced from outside, as git does with its configuration, loses the mount that guarded it.
   const key = JSON.stringify([
-    layout.layers.map(({ path, access, standIn }) => [path, access, standIn, statOf(path)?.ino]),
+    layout.layers.map(({ path, access, standIn }) => [path, access, standIn, identityOf(path)]),
     layout.hosts,
     layout.env,
     unset,
