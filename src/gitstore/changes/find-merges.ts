@@ -39,7 +39,7 @@ export async function findMerges(
     if (!detected) register(project.repo, ref, { checked: { tip, bases } });
     else if (!registration.design || (await hasDesignLanded(project, ref.id))) {
       const { edited, ...merged } = detected;
-      if (edited) register(project.repo, ref, { edited });
+      register(project.repo, ref, { confirmed: bases, ...(edited && { edited }) });
       found.set(registration, merged);
     }
   };
