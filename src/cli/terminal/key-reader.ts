@@ -46,8 +46,7 @@ export function keyReader(onInput: (input: KeyInput) => void): KeyReader {
     else if (text && !/\p{Cc}/u.test(text)) onInput({ kind: "text", text });
     else onInput({ kind: "key", name: nameOf(key) });
   });
-  const pasted = (text: string, cut: boolean) =>
-    onInput({ kind: "paste", text: text.replace(SPELT_BREAK, "\n").replace(/\r\n?/g, "\n"), cut });
+  const pasted = (text: string, cut: boolean) => onInput({ kind: "paste", text: withNewlines(text), cut });
 
   const parse = (data: string) => {
     let rest = held + data;
@@ -108,6 +107,13 @@ export function keyReader(onInput: (input: KeyInput) => void): KeyReader {
     readAt = paste || hasKeys ? Number.NEGATIVE_INFINITY : performance.now();
   };
   return Object.assign(read, { settle });
+}
+
+/** xterm and tmux send CRLF as two CRs. So they do a blank line, so only a text that has both tells them apart. */
+function withNewlines(pasted: string): string {
+  const runs = new Set(pasted.match(/\r+/g)?.map(({ length }) => length));
+  const isDoubled = runs.has(2) && runs.has(4) && [...runs].every((length) => length % 2 === 0);
+  return pasted.replace(SPELT_BREAK, "\n").replace(isDoubled ? /\r\r/g : /\r\n?/g, "\n");
 }
 
 /** Text and then Enter is typing, however fast it came. */

@@ -88,6 +88,8 @@ test.each([
   ["in one read", ["one\rtwo\rthree"], "one\ntwo\nthree"],
   ["a line at a time", ["one\r", "\ttwo\r", "three\r"], "one\n\ttwo\nthree\n"],
   ["with colours", ["\u001b[31mone\u001b[0m\rtwo\r"], "\u001b[31mone\u001b[0m\ntwo\n"],
+  ["from a CRLF file, as xterm sends it", [pasted("a\r\rb\r\r\r\rc")], "a\nb\n\nc"],
+  ["as paragraphs", [pasted("a\r\rb\r\rc")], "a\n\nb\n\nc"],
   ["with CRLF cut in two", ["one\r", "\ntwo"], "one\ntwo"],
   ["with tmux's extended keys", [pasted("one\u001b[106;5utwo\u001b[27;5;106~three")], "one\ntwo\nthree"],
 ])("lines pasted %s are one message, and wait for Enter", (_how, reads, message) => {
