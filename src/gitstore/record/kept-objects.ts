@@ -16,6 +16,7 @@ import { inflateSync } from "node:zlib";
 import { tryGit } from "../git/git.js";
 import type { Repository } from "../git/repository.js";
 import { ifPresent, listIfPresent, writeAtomically } from "../system/files.js";
+import { withLock } from "../system/lock.js";
 
 // Whoever can commit can also delete or overwrite the loose objects that the record and the user's history are made
 // of, so skein's own folder has a copy of each. A sandbox cannot write a pack, and git never changes that or a branch's
@@ -135,7 +136,11 @@ export class KeptObjects {
   }
 
   /** Keeps what is there now. True if it first had to put something back. */
-  async keep(): Promise<boolean> {
+  keep(): Promise<boolean> {
+    return withLock(join(this.#repo.localDir, "kept.lock"), () => this.#keepAlone());
+  }
+
+  async #keepAlone(): Promise<boolean> {
     const { commonDir } = this.#repo;
     const folder = keptObjectsFolder(this.#repo);
     const [present, kept] = [new Set(objectFiles(commonDir)), new Set(objectFiles(folder))];
@@ -157,7 +162,7 @@ export class KeptObjects {
       folder,
     );
     for (const name of ["HEAD", "index", "packed-refs", "refs"])
-      rmSync(join(folder, name), { recursive: true, force: true, maxRetries: 3 });
+      rmSync(join(folder, name), { recursive: true, force: true });
     copyAll(branchFiles(commonDir), commonDir, folder);
 
     if (!existsSync(checkedMark(this.#repo))) writeAtomically(checkedMark(this.#repo), "");

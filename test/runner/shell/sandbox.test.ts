@@ -314,6 +314,17 @@ describe.runIf(SANDBOX_WORKS)("in a sandbox", () => {
     box.git("fsck");
   });
 
+  test("agents that start together in a repository of many branches all get to work", async () => {
+    const box = await sandbox({
+      replies: ({ messages }) =>
+        messages.at(-1).role === "tool" ? "Done." : call("bash", { command: "true" }),
+    });
+    const head = box.git("rev-parse", "HEAD");
+    for (let count = 0; count < 1500; count++) box.write(`.git/refs/heads/old/${count}`, `${head}\n`);
+    const turns = await Promise.all([1, 2, 3, 4].map(() => box.skein("chat", "Work")));
+    expect(turns.filter(({ status }) => status !== 0)).toEqual([]);
+  });
+
   test("a link in a guarded place neither shows nor moves its target", async () => {
     const box = await sandbox();
     box.write(join(box.home, ".ssh/key"), "private key");
