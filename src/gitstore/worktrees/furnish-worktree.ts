@@ -1,10 +1,10 @@
-import { cpSync, existsSync, lstatSync, symlinkSync } from "node:fs";
-import { join, relative } from "node:path";
+import { cpSync, existsSync, lstatSync, readlinkSync, symlinkSync } from "node:fs";
+import { isAbsolute, join, relative } from "node:path";
 import { git, NO_HOOKS, nulSeparated, tryGit } from "../git/git.js";
 import type { Repository } from "../git/repository.js";
 import type { Project } from "../record/project.js";
 import { ifPresent, listIfPresent } from "../system/files.js";
-import { register } from "./registry.js";
+import { register, registrationOf } from "./registry.js";
 import { refOf, type Worktree } from "./worktree.js";
 
 /** These filters find their state from any worktree. */
@@ -46,6 +46,22 @@ export async function copyIn(
   );
   register(repo, refOf(worktree), { copied });
   for (const path of copied) cpSync(join(source, path), join(worktree.path, path));
+}
+
+/**
+ * Counts the untracked links that lead out by an absolute path as copied in. A set-up command often links
+ * `node_modules`, which the usual ignore rule, with its slash, does not cover.
+ */
+export async function noteLinksOut({ repo }: Project, worktree: Worktree): Promise<void> {
+  const untracked = await git(worktree.path, ["ls-files", "-z", "--others", "--exclude-standard"]);
+  const links = nulSeparated(untracked).filter((name) => {
+    const path = join(worktree.path, name);
+    return ifPresent(() => lstatSync(path).isSymbolicLink() && isAbsolute(readlinkSync(path)));
+  });
+  if (links.length === 0) return;
+  register(repo, refOf(worktree), {
+    copied: [...(registrationOf(repo, worktree.id)?.copied ?? []), ...links],
+  });
 }
 
 /** Fills in the submodules that `source` has checked out, from there: nothing is fetched or configured. */

@@ -14,7 +14,7 @@ import {
   type NewWorktree,
 } from "../../gitstore/worktrees/create-worktree.js";
 import { applyEdits, readContent } from "../../gitstore/worktrees/file-edit.js";
-import { copyIn, copySubmodules } from "../../gitstore/worktrees/furnish-worktree.js";
+import { copyIn, copySubmodules, noteLinksOut } from "../../gitstore/worktrees/furnish-worktree.js";
 import { forget, markUnfinished, register, registrationOf } from "../../gitstore/worktrees/registry.js";
 import { isOpaque } from "../../gitstore/worktrees/snapshots/replay-changes.js";
 import { diffTrees, PLACEHOLDER } from "../../gitstore/worktrees/snapshots/snapshot-store.js";
@@ -123,7 +123,7 @@ async function furnish(
       onStdout: (text) => output.append(text),
     }),
   );
-  if (end.kind === "exited" && end.exitCode === 0) return;
+  if (end.kind === "exited" && end.exitCode === 0) return noteLinksOut(project, worktree);
   const ending = end.kind === "exited" ? `exited with ${end.exitCode}` : "was stopped";
   const printed = (await project.redactor()).redact(output.toString());
   throw new UserError(

@@ -162,6 +162,18 @@ test("the set-up command runs only once trusted, and its failure leaves nothing"
   expect(box.git("worktree", "list") + box.git("branch")).not.toContain("broken");
 });
 
+test("a link that set-up makes to the checkout's packages is nobody's work", async () => {
+  const box = await projectBox({ files: { ".gitignore": "node_modules/\n" } });
+  box.write("node_modules/a/index.js", "");
+  await box.settings('setup: ln -s "$SKEIN_SOURCE/node_modules" node_modules');
+  await grantTrust(box.project, await pendingTrust(box.project));
+  const { id, worktree } = await box.chat(ISOLATED, "$ ls node_modules > found");
+
+  expect(await mergeChange(box.project, id)).toMatchObject({ files: ["found"] });
+  await removeWorktree(box.project, worktree.name);
+  expect([box.read("found"), box.exists("node_modules/a/index.js"), box.warnings]).toEqual(["a\n", true, []]);
+});
+
 test("a worktree whose set-up was killed is cleared away, and frees its name", async () => {
   const box = await projectBox();
   await box.settings(`setup: test -e '${box.base}/begun' || { touch '${box.base}/begun'; sleep 60; }`);
