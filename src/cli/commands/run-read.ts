@@ -178,7 +178,10 @@ skein run logs kxqz --follow`,
         markRunRead(project, run);
         for (const attempt of attemptsOf(run))
           if (!printer.isDone(attempt)) printer.print(attempt, await readAttemptLog(project, run, attempt));
-        if (!options.follow || !run.live || isOwnRun(run) || io.signal.aborted) return printer.endLine();
+        if (!options.follow || !run.live || isOwnRun(run) || io.signal.aborted) {
+          if (attemptsOf(run).length === 0) io.err(node ? `${node} has not run.\n` : "No node has run.\n");
+          return printer.endLine();
+        }
         // Each look replays the run, so a large one is looked at less often, and keeps most of the processor.
         await sleep(Math.max(POLL_MS, 4 * (Date.now() - began)), undefined, { signal: io.signal }).catch(
           () => {},

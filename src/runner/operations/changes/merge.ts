@@ -85,8 +85,20 @@ export function mergeChange(
           "post-merge": [options.squash === false ? "0" : "1"],
           "post-commit": [],
         });
+    if (!isInsideRun()) await warnOfUnfinishedRun(set);
     return sequel.result;
   });
+}
+
+/** Merging is a person's own decision, but they may not know that a check or a gate was never passed. */
+async function warnOfUnfinishedRun({ project, ref }: ChangeSet): Promise<void> {
+  const { listRuns } = await import("../../../gitstore/runs/read-run.js");
+  const run = (await listRuns(project)).find(({ header }) => header.worktree.id === ref.id);
+  if (!run || run.status === "succeeded") return;
+  const { status, header } = run;
+  const next =
+    status === "failed" || status === "cancelled" ? "" : `; \`skein run cancel ${header.id}\` ends it`;
+  project.warn(`this work had not passed all of run ${header.id}, whose status is ${status}${next}`);
 }
 
 async function sequelOf(set: ChangeSet, base: string, landed: readonly Landed[]): Promise<MergeSequel> {

@@ -193,3 +193,18 @@ test("later work on a reused branch name is not taken for an old session's", asy
   expect(await changeStatus(box.project, next.id)).toMatchObject({ state: "merged" });
   expect((await box.header(old)).merged).toBeUndefined();
 });
+
+test("merging a run's work before its gate says so", async () => {
+  const flow =
+    "worktree: new\nnodes:\n  a: { run: echo $SKEIN_RUN > a }\n  b: { needs: a, kind: approval }\n";
+  const box = await projectBox({ files: { "flow.yaml": flow } });
+  const approved = await box.json("run", "flow.yaml");
+  await box.skein("run", "approve", approved.id);
+  expect((await box.skein("change", "merge", approved.id)).stderr).not.toContain("warning");
+
+  const { id } = await box.json("run", "flow.yaml");
+  expect(await box.skein("change", "merge", "flow-2")).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining(`had not passed all of run ${id}, whose status is waiting`),
+  });
+});
