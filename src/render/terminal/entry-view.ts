@@ -19,7 +19,7 @@ import {
 } from "../text/styled.js";
 import { MarkdownStream } from "./markdown.js";
 import { abridgedLines, StepGroup, stepDetails } from "./steps.js";
-import { fit, hang, wrap } from "./wrap.js";
+import { fit, hang, wrap, wrapOutput } from "./wrap.js";
 
 const MESSAGE_LINES = 24;
 const LONGEST_MESSAGE_LINE = 2000;
@@ -152,7 +152,7 @@ export class EntryView {
         this.#block(wrap(dim(`A hook sent the agent back: ${oneLine(step.text, 200)}`), width));
     } else {
       const call = this.#steps.finish(step);
-      this.#block((call && planLines(call, step))?.flatMap((line) => wrap(line, width)) ?? []);
+      this.#block((call && planLines(call, step))?.flatMap((line) => wrapOutput(line, width)) ?? []);
       if (call?.name === "ask" && step.status === "ok") {
         // The record holds no event for the question, only the call.
         if (!this.#hasAsked) this.#ask(String(parseArguments(call.input)?.question ?? ""));

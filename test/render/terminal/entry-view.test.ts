@@ -73,6 +73,17 @@ test("a step whose diff is printed leaves the live list", () => {
   expect(text(view.tail())).toBe("› bash ls");
 });
 
+test("a plan's items keep their indentation", () => {
+  const todos = [
+    { content: "Read", status: "completed" },
+    { content: "Write all that is missing from the manual", status: "in_progress" },
+  ];
+  const steps = [reply({ calls: [call("1", "todo", { todos })] }), result("1")];
+  expect(text(entryLines(turn(steps), numbers, 40))).toContain(
+    "\n  ☑ Read\n  ▶ Write all that is missing from the\n  manual",
+  );
+});
+
 test("a narrow fold still says how to unfold it", () => {
   const calls = ["read", "bash", "delegate"].map((name) => call(name, name, {}));
   expect(text(entryLines(turn([reply({ calls })]), numbers, 50))).toMatch(
