@@ -30,7 +30,7 @@ export interface ToolBehaviour<Input> {
   /** It runs side by side with the concurrent calls next to it in a reply. */
   concurrent?: boolean;
   /** Gets ready for a call that will run, while the worktree is snapshotted. */
-  prepare?(context: ToolContext): Promise<void>;
+  prepare?(context: Pick<ToolContext, "prepareShell">): Promise<void>;
   /** `input` has been checked. A thrown error becomes a failed result. */
   run(input: Input, context: ToolContext): Promise<ToolOutput>;
 }

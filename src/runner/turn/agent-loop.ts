@@ -148,7 +148,7 @@ async function compact(
 
 async function requestReply(
   turn: ServedTurn,
-  { system, tools, hooks }: Equipment,
+  { system, tools, hooks, toolContext }: Equipment,
   messages: readonly Message[],
 ) {
   const { model, redactor, signal } = turn;
@@ -167,9 +167,11 @@ async function requestReply(
       onText: (text) => stream.add("text", text),
       onReasoning: (text) => stream.add("reasoning", text),
       onCall(name) {
-        // The first snapshot is taken while a command is still being written, unless a hook may hold it up.
-        if (!hooks && tools.some((tool) => tool.name === name && tool.mayChangeFiles === true))
-          turn.expectChange();
+        // The first snapshot and the sandbox are readied while a command is written, unless a hook may hold it up.
+        const tool = tools.find((tool) => tool.name === name);
+        if (hooks || tool?.mayChangeFiles !== true) return;
+        turn.expectChange();
+        void tool.prepare?.(toolContext);
       },
     });
   let raw: RawReply;
