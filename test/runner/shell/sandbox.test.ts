@@ -315,9 +315,13 @@ describe.runIf(SANDBOX_WORKS)("in a sandbox", () => {
   });
 
   test("agents that start together in a repository of many branches all get to work", async () => {
+    const asked = [];
     const box = await sandbox({
-      replies: ({ messages }) =>
-        messages.at(-1).role === "tool" ? "Done." : call("bash", { command: "true" }),
+      async replies({ messages }) {
+        if (messages.at(-1).role === "tool") return "Done.";
+        await new Promise((answer) => asked.push(answer) === 4 && asked.map((each) => each()));
+        return call("bash", { command: "true" });
+      },
     });
     const head = box.git("rev-parse", "HEAD");
     for (let count = 0; count < 1500; count++) box.write(`.git/refs/heads/old/${count}`, `${head}\n`);
