@@ -3,14 +3,12 @@ import type { Run } from "../../model/run/run-state.js";
 import { alreadyRedacted, type Redacted } from "../../model/secrets/redacted.js";
 import { type Entry, turnsOf } from "../../model/session/entry.js";
 import { envFilesIn, learnEnvFiles } from "../config/secrets.js";
-import { git } from "../git/git.js";
 import type { Repository } from "../git/repository.js";
 import type { Project } from "../record/project.js";
 import { readSession } from "../sessions/read-session.js";
-import { registrationOf } from "../worktrees/registry.js";
 import { changesOf, replayChanges, reversed } from "../worktrees/snapshots/replay-changes.js";
 import { cappedDiff, EMPTY_TREE, editTree, type Version } from "../worktrees/snapshots/snapshot-store.js";
-import { snapshotOf } from "../worktrees/snapshots/take-snapshot.js";
+import { snapshotOf, withoutCopied } from "../worktrees/snapshots/take-snapshot.js";
 import { isMerging } from "../worktrees/status.js";
 import { findWorktreeById, type Worktree } from "../worktrees/worktree.js";
 import { type Branch, branchRange, type ChangeSet } from "./change-set.js";
@@ -74,22 +72,8 @@ export async function importedPatch(project: Project, entries: readonly Entry[])
 
 /** From HEAD to a worktree's files as they are now, less those that were copied in. */
 export async function compareUncommitted(repo: Repository, worktree: Worktree): Promise<Comparison> {
-  const { tree, head = EMPTY_TREE } = await snapshotOf(repo, worktree);
-  const copied = registrationOf(repo, worktree.id)?.copied ?? [];
-  const tracked = copied.length > 0 ? await git(worktree.path, ["ls-files", "-z"]) : "";
-  const hidden = copied.filter((path) => !`\0${tracked}`.includes(`\0${path}\0`));
-  return {
-    repo,
-    from: head,
-    to:
-      hidden.length > 0
-        ? await editTree(
-            repo,
-            tree,
-            hidden.map((path) => [path, undefined]),
-          )
-        : tree,
-  };
+  const snapshot = await snapshotOf(repo, worktree);
+  return { repo, from: snapshot.head ?? EMPTY_TREE, to: await withoutCopied(repo, worktree, snapshot) };
 }
 
 /** All of a branch's work, committed or not. */

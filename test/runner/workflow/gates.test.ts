@@ -136,3 +136,16 @@ test("a gate that nobody decides in time fails", async () => {
 
   expect([outcomes(nodes.gate), statuses.ship]).toEqual([["timed-out"], "skipped"]);
 });
+
+test("a gate is about the files that a merge would bring, and not those that were copied in", async () => {
+  const nodes = { work: { run: "cp local.json made" }, gate: { needs: "work", kind: "approval" } };
+  const box = await workflowBox({ worktree: "new", nodes });
+  box.write("local.json", "{}\n");
+  await box.skein("init");
+  box.write(".skein/skein.yaml", "copy: local.json\n");
+
+  const { gate } = (await box.run(box.file)).nodes.gate.attempts[0];
+
+  expect(gate.tree).toBe(box.git("rev-parse", "skein/flow^{tree}"));
+  expect(box.git("ls-tree", "--name-only", gate.tree)).toBe("README.md\nmade");
+});

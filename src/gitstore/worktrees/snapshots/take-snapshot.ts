@@ -11,10 +11,11 @@ import {
 } from "node:fs";
 import { basename, join } from "node:path";
 import { codeOf } from "../../../model/base/errors.js";
-import { git } from "../../git/git.js";
+import { git, nulSeparated } from "../../git/git.js";
 import type { Repository } from "../../git/repository.js";
 import { readChecked, writeChecked } from "../../record/cache.js";
 import { ifPresent, readTextIfPresent, writeAtomically } from "../../system/files.js";
+import { registrationOf } from "../registry.js";
 import {
   assertFewNewFiles,
   crowdedOut,
@@ -27,6 +28,7 @@ import {
 } from "../status.js";
 import type { Worktree } from "../worktree.js";
 import {
+  editTree,
   indexInfo,
   PLACEHOLDER,
   PRIVATE_INDEX,
@@ -64,11 +66,29 @@ export interface SnapshotOptions {
 /** With the untracked cache, git reads only the folders that changed since the last snapshot. */
 const SETTINGS = [...PRIVATE_INDEX, "-c", "core.untrackedCache=true", "-c", "status.showUntrackedFiles=all"];
 
-/** The id of a tree of the worktree's files in git's view: converted, and less ignored ones. The user's index is only read. */
+/** The tree of the work in a worktree, as a commit of it would be: less the files that were copied in. */
 export async function takeSnapshot(repo: Repository, worktree: Worktree): Promise<string> {
-  return (await snapshotOf(repo, worktree)).tree;
+  return withoutCopied(repo, worktree, await snapshotOf(repo, worktree));
 }
 
+export async function withoutCopied(
+  repo: Repository,
+  worktree: Worktree,
+  snapshot: Snapshot,
+): Promise<string> {
+  const uncommitted = new Set(snapshot.uncommitted);
+  const copied = registrationOf(repo, worktree.id)?.copied?.filter((path) => uncommitted.has(path)) ?? [];
+  if (copied.length === 0) return snapshot.tree;
+  const tracked = new Set(nulSeparated(await git(worktree.path, ["ls-files", "-z"])));
+  const hidden = copied.filter((path) => !tracked.has(path));
+  return editTree(
+    repo,
+    snapshot.tree,
+    hidden.map((path) => [path, undefined]),
+  );
+}
+
+/** The worktree's files in git's view: converted, and less ignored ones. The user's index is only read. */
 export function snapshotOf(
   repo: Repository,
   worktree: Worktree,
