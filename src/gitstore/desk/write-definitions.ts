@@ -3,7 +3,7 @@ import { parseProjectSettings } from "../../model/extensions/project-settings.js
 import type { ProjectSettings } from "../../model/generated/project.js";
 import { alreadyRedacted, type Redacted } from "../../model/secrets/redacted.js";
 import { DESK, isDefinitionPath } from "../config/desk-folder.js";
-import { FORMAT, inPresentFormat, isKnownFormat } from "../record/format.js";
+import { DEFAULT_SETTINGS, FORMAT, inPresentFormat, isKnownFormat } from "../record/format.js";
 import type { Project } from "../record/project.js";
 import { SETTINGS_FILE } from "../record/record-view.js";
 import type { RecordFileChange } from "../record/write-commit.js";
@@ -33,7 +33,8 @@ export async function writeDefinitions(
  * The text for the record; throws if that may not hold it. A workflow or agent with mistakes in it is a draft
  * worth keeping; broken settings would lock every command out of the record.
  */
-export async function checkDefinition(project: Project, path: string, text: string): Promise<Redacted> {
+export async function checkDefinition(project: Project, path: string, typed: string): Promise<Redacted> {
+  const text = path === SETTINGS_FILE ? withFormat(typed) : typed;
   const file = `${DESK}/${path}`;
   const at = (offset: number) => `${file}:${text.slice(0, offset).split("\n").length}`;
   if (text.trim() === "") {
@@ -59,6 +60,12 @@ export async function checkDefinition(project: Project, path: string, text: stri
     );
   }
   return alreadyRedacted(await inPresentFormat(path, text));
+}
+
+/** The format is skein's business, so a person who writes the file afresh need not know it. It goes last to keep the lines' numbers. */
+function withFormat(settings: string): string {
+  const isLacking = settings.trim() !== "" && !/^\s*["']?format\b|^\{/m.test(settings);
+  return isLacking ? `${settings.replace(/\n?$/, "\n")}${DEFAULT_SETTINGS}` : settings;
 }
 
 function checkSettings(file: string, text: string): ProjectSettings {

@@ -16,7 +16,9 @@ export const RAISE_SUBJECT = safe`Raise the record to format ${FORMAT}`;
 /** The usual spelling, which is recognised without loading a YAML parser. */
 const lineFor = (format: number) => new RegExp(`(?<=^format: )${format}(?=[ \\t]*$|[ \\t]+#)`, "m");
 
-export const isKnownFormat = (format: unknown) => format === FORMAT || format === OLDER_FORMAT;
+/** The desk takes the number in quotes too, so a record may hold it so. */
+export const isKnownFormat = (format: unknown) =>
+  [FORMAT, OLDER_FORMAT].some((known) => known === (typeof format === "string" ? Number(format) : format));
 
 export function newerFormat(record: string, format: unknown): UserError {
   const message = `${record} has format ${format}, and this skein reads formats up to ${FORMAT}`;

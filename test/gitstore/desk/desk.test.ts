@@ -102,7 +102,7 @@ test.each([
   ["empty-definition", PATH, ""],
   ["invalid-file", PATH, Buffer.from("\ufeffa: 1\n", "utf16le")],
   ["invalid-file", "skein.yaml", "format: 3\n"],
-  ["invalid-file", "skein.yaml", "# no format\n"],
+  ["invalid-file", "skein.yaml", "bsae: main\n"],
   ["invalid-yaml", "skein.yaml", "format: [\n"],
 ])("%s: %s is left out of the record", async (code, path, content) => {
   const { box, sync } = await desk();
@@ -146,3 +146,25 @@ test("on a disk that ignores case, two definitions with one name are not merged 
     "other: 1\n",
   ]);
 });
+
+test("a turn says that it passes over a mistake in skein.yaml", async () => {
+  const box = await sandbox({ replies: ["Hello."] });
+  await box.skein("init");
+  box.write(".skein/skein.yaml", "notSecret: [abc]\n");
+  expect(await box.skein("chat", "Hi")).toMatchObject({
+    status: 0,
+    stderr: expect.stringMatching(/^warning: \.skein\/skein\.yaml:1:1: .*notSecret.*the last version/),
+  });
+});
+
+test.each(['format: "2"\nbase: next\n', "format: '1'\nbase: next\n", "base: next"])(
+  "skein.yaml that reads %j applies, and leaves the record open",
+  async (settings) => {
+    const box = await sandbox();
+    box.git("branch", "next");
+    await box.skein("init");
+    box.write(".skein/skein.yaml", settings);
+    for (const name of ["one", "two"])
+      expect(await box.json("worktree", "new", name)).toMatchObject({ base: "next" });
+  },
+);

@@ -4,6 +4,7 @@ import { isFetched, settleMarks } from "../../../gitstore/config/trust-store.js"
 import { defaultAgent } from "../../../gitstore/config/workspaces.js";
 import { type Desk, syncDesk } from "../../../gitstore/desk/sync-desk.js";
 import { type Project, warnOnce } from "../../../gitstore/record/project.js";
+import { SETTINGS_FILE } from "../../../gitstore/record/record-view.js";
 import { configFolder } from "../../../gitstore/system/files.js";
 import { didYouMean } from "../../../model/base/did-you-mean.js";
 import { UserError, usageError } from "../../../model/base/errors.js";
@@ -21,7 +22,10 @@ export type { Agent };
 /** The agent as it is configured right now; without a name, the default one. */
 export async function loadAgent(project: Project, requested?: string): Promise<Agent> {
   const name = requested ?? defaultAgent();
-  const agents = await agentsIn(project, await syncDesk(project));
+  const desk = await syncDesk(project);
+  const broken = desk.problems.find(({ path }) => path === SETTINGS_FILE);
+  if (broken) warnOnce(project, `${broken.error.message}; the last version in the record applies`);
+  const agents = await agentsIn(project, desk);
   if (requested === undefined && !agents.some((listed) => listed.name === name)) {
     const hint = "name one with --agent, or change the default with `skein workspace agent`";
     throw usageError("unknown-agent", `the workspace's default agent, ${name}, is not in this project`, hint);
