@@ -233,3 +233,8 @@ test.each([
 
   expect(compareGraphs(state, await graph(text.replace(from, to)), {}).changed).toEqual(changed);
 });
+
+test("an output that lacks its braces is pointed out", async () => {
+  const { problems } = await check(`outputs: { log: nodes.a.output }\n${withNodes("a: { run: x }")}`);
+  expect(problems).toMatchObject([{ severity: "warning", hint: "write it as ${{ nodes.a.output }}" }]);
+});
