@@ -35,7 +35,10 @@ const KNOWN_TOOLS = [...TOOL_NAMES.flatMap(aliasesOf), UNSANDBOXED, "WebFetch", 
 
 export function readRule(text: string): Pick<Rule, "tool" | "pattern"> | undefined {
   const [, tool, inside] = /^([\w*.-]+)\s*(?:\((.*)\))?$/s.exec(text.trim()) ?? [];
-  const pattern = inside?.trim().replace(/\\([()])/g, "$1");
+  const pattern = inside
+    ?.trim()
+    .replace(/^(?:"([^"]*)"|'([^']*)')$/, "$1$2")
+    .replace(/\\([()])/g, "$1");
   return tool ? { tool, pattern: pattern === "*" ? undefined : pattern || undefined } : undefined;
 }
 
@@ -111,8 +114,13 @@ export interface PathPattern {
   glob: string;
 }
 
+/** No shell reads a settings file, but people write its paths as if one did. */
+export const homeAsTilde = (path: string) => path.replace(/^\$(HOME|\{HOME\})(?=\/|$)/, "~");
+
 /** `//` starts at the root, `~/` at home, and anything else in the project. */
-export function pathPatterns({ pattern = "", verb, userFolder }: Rule, folders: RuleFolders): PathPattern[] {
+export function pathPatterns(rule: Rule, folders: RuleFolders): PathPattern[] {
+  const { verb, userFolder } = rule;
+  const pattern = homeAsTilde(rule.pattern ?? "");
   const at = (bases: readonly string[], glob: string) => bases.map((folder) => ({ folder, glob }));
   if (pattern.startsWith("//")) return at(["/"], pattern.slice(1));
   if (/^~(\/|$)/.test(pattern)) return at(folders.homes, pattern.slice(1) || "/**");

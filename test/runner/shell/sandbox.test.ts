@@ -389,9 +389,9 @@ describe.runIf(SANDBOX_WORKS)("in a sandbox", () => {
       join(box.home, ".npmrc"),
       "registry=http://127.0.0.1:9/\n//127.0.0.1:9/:_authToken=made-up-token-3\n",
     );
-    setUp(box, { sandbox: { write: ["~/data"], read: "~/.aws", env: ["GROQ_API_KEY"] } });
+    setUp(box, { sandbox: { write: ["~/data", "${HOME}/more/**"], read: "~/.aws", env: ["GROQ_API_KEY"] } });
     const { results } = await runInTurn(box, [
-      "echo x >~/data/x; cat ~/.aws/config",
+      "echo x >~/data/x; echo x >~/more/x; cat ~/.aws/config",
       "cat /proc/*/environ 2>/dev/null | grep -ac OPENAI_API_KEY; echo ${#OPENAI_API_KEY} ${#GROQ_API_KEY}",
       'cat "$npm_config_userconfig"',
     ]);

@@ -4,6 +4,7 @@ import { claudeFolder } from "../../../gitstore/config/claude-settings.js";
 import { mainCheckout, type Repository } from "../../../gitstore/git/repository.js";
 import { comparablePath, expandHome } from "../../../gitstore/system/files.js";
 import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
+import { homeAsTilde } from "../../../model/extensions/permission-rules.js";
 import { agentsFolder, outputFolder, scratchFolder } from "../agent-folders.js";
 import {
   cacheLayers,
@@ -107,7 +108,7 @@ function grants(
 ): Layer[] {
   const listed = (paths: readonly string[], access: Layer["access"]) =>
     paths.map((path) => ({
-      path: resolve(worktree.path, expandHome(`${path}/`)),
+      path: resolve(worktree.path, expandHome(`${homeAsTilde(path).replace(/\/\*\*?$/, "")}/`)),
       access,
       make: access === "write",
     }));
