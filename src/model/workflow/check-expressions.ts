@@ -128,11 +128,7 @@ export function checkExpressions(workflow: Workflow, { error, warning }: Reporte
 
   check(["spec"], workflow.spec);
   for (const [key, text] of Object.entries(workflow.worktree ?? {})) check(["worktree", key], text ?? "");
-  for (const [name, text] of Object.entries(workflow.outputs ?? {})) {
-    check(["outputs", name], text);
-    if (/^(nodes|inputs|slices)[.[]\S+$/.test(text))
-      warning(["outputs", name], `the output ${name} would be this very text`, `write it as \${{ ${text} }}`);
-  }
+  for (const [name, text] of Object.entries(workflow.outputs ?? {})) check(["outputs", name], text);
   for (const node of workflow.nodes) {
     const caller = callersOf(node.id).at(-1);
     check(["nodes", caller ?? node.id, "model"], node.model ?? "");

@@ -212,6 +212,13 @@ async function checkMeaning(
       "route them through one joining node",
     );
   workflow.nodes = checkGraph(workflow, report);
+  for (const [name, text] of Object.entries(workflow.outputs ?? {}))
+    if (/^(nodes|inputs|slices)[.[]\S+$/.test(text))
+      report.warning(
+        ["outputs", name],
+        `the output ${name} is this very text`,
+        `write it as \${{ ${text} }}`,
+      );
   if (usesExpressions(workflow)) (await import("./check-expressions.js")).checkExpressions(workflow, report);
 }
 
