@@ -36,7 +36,7 @@ export async function requestChatCompletion(endpoint: Endpoint, request: WireReq
     ...request.messages.map((message) => listItem(message, dialect)),
     Buffer.from(`],${JSON.stringify(fields).slice(1)}`),
   ]);
-  const reply = new ChatAccumulator(request, () => meetOllama(endpoint, request));
+  const reply = new ChatAccumulator(request, () => refuseOllamaUnlessChosen(endpoint, request));
   await streamEvents<object>(endpoint, request.signal, reply, (client) =>
     client.post("/chat/completions", { body, headers: { "content-type": "application/json" }, stream: true }),
   );
@@ -44,8 +44,11 @@ export async function requestChatCompletion(endpoint: Endpoint, request: WireReq
   return reply.finish() ?? endedEarly(endpoint, reply.usage);
 }
 
-/** Here it may have answered only the end of the prompt, so its reply counts only if the user chose this format. */
-function meetOllama({ provider, baseUrl, isFormatChosen }: Endpoint, request: WireRequest): void {
+/** In this format Ollama may have read only the end of the prompt, so its reply counts only if the user chose the format. */
+function refuseOllamaUnlessChosen(
+  { provider, baseUrl, isFormatChosen }: Endpoint,
+  request: WireRequest,
+): void {
   const danger = `${provider} is Ollama, which in this format drops part of a long prompt without a word`;
   if (isFormatChosen) request.onNotice?.(danger);
   else

@@ -4,7 +4,7 @@ import type { OutsideAgent } from "./model.js";
 import { AGENT_PRESETS, PRESETS } from "./presets.js";
 import { providersOf } from "./provider.js";
 
-// The variables that are kept from agents.
+// The variables that are taken out of agents' environments.
 
 const variablesIn = (text: string) => text.match(/(?<=\$\{)\w+(?=\})/g) ?? [];
 

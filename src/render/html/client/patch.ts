@@ -43,10 +43,11 @@ function patchElement(shown: Element, next: Element): void {
   patchList(shown, next);
 }
 
-export function patchAttributes(shown: Element, next: Element, readers: readonly string[]): void {
+/** `kept` are the attributes that the reader changes, as by opening a fold. */
+export function patchAttributes(shown: Element, next: Element, kept: readonly string[]): void {
   for (const name of new Set([...shown.getAttributeNames(), ...next.getAttributeNames()])) {
     const value = next.getAttribute(name);
-    if (readers.includes(name) || name === "data-coloured" || value === shown.getAttribute(name)) continue;
+    if (kept.includes(name) || name === "data-coloured" || value === shown.getAttribute(name)) continue;
     if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }

@@ -1,5 +1,5 @@
 import { type Passage, restoreLines } from "../../../model/session/search.js";
-import { visible } from "../parts/html.js";
+import { printable } from "../../text/styled.js";
 import { textPath, textShardOf } from "../site/site-data.js";
 import { all, loadData } from "./dom.js";
 
@@ -22,7 +22,7 @@ export async function restoreOutputs(): Promise<void> {
   for (const start of starts) {
     const [passage = -1, from, to] = text.outputs[Number(start.dataset.output)] ?? [];
     const whole = passages[passage]?.text.slice(from, to);
-    if (whole) start.textContent = visible(whole);
+    if (whole) start.textContent = printable(whole);
     start.removeAttribute("data-output");
   }
 }

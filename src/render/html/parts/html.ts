@@ -14,12 +14,9 @@ export type Content = Html | string | number | false | null | undefined | readon
 
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
-/** Most text is plain ASCII, which is far quicker to recognise than to clean. */
-export const visible = (text: string) => (/[^\t\n -~]/.test(text) ? printable(text) : text);
-
 /** Safe between tags and inside a double-quoted attribute. Hidden control characters become visible. */
 function escapeHtml(text: string): string {
-  return visible(text).replace(/[&<>"]/g, (character) => ENTITIES[character] ?? "");
+  return printable(text).replace(/[&<>"]/g, (character) => ENTITIES[character] ?? "");
 }
 
 export function toMarkup(content: Content): string {

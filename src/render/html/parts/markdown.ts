@@ -1,5 +1,6 @@
 import MarkdownIt from "markdown-it";
-import { Html, html, visible } from "./html.js";
+import { printable } from "../../text/styled.js";
+import { Html, html } from "./html.js";
 import { codeBlock } from "./labels.js";
 
 const isExternal = (address: string) => /^(https?:\/\/|mailto:)/i.test(address);
@@ -46,5 +47,5 @@ rules.heading_open = rules.heading_close = (tokens, index) => {
 };
 
 export function markdown(text: string): Html {
-  return html`<div class="prose">${new Html(parser.render(visible(text)))}</div>`;
+  return html`<div class="prose">${new Html(parser.render(printable(text)))}</div>`;
 }

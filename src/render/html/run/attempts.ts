@@ -201,13 +201,9 @@ export function criticalPath(state: RunState): Set<Attempt> {
         for (const need of state.node(id).node.needs) candidates.add(need);
       // The path only goes back in time, so what is too late now is dropped for good.
       const attempts = earlier.get(id) ?? [];
-      let last = attempts.at(-1);
-      for (
-        ;
-        last && (last.number >= number || endOf(last, state) > Date.parse(started));
-        last = attempts.at(-1)
-      )
-        attempts.pop();
+      const inTime = (other: Attempt) => other.number < number && endOf(other, state) <= Date.parse(started);
+      attempts.length = attempts.findLastIndex(inTime) + 1;
+      const last = attempts.at(-1);
       if (last && (!attempt || byEnd(last, attempt) > 0)) attempt = last;
     }
   }

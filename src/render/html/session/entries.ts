@@ -18,19 +18,9 @@ import { costOf } from "../../../model/session/spending.js";
 import { formatDuration, formatSpent, formatTokens } from "../../text/quantities.js";
 import { diffFiles, diffStat } from "../parts/diff.js";
 import { type Content, type Html, html, type Links, link, separated } from "../parts/html.js";
-import {
-  badge,
-  capitalized,
-  chip,
-  commandLine,
-  commit,
-  image,
-  notice,
-  time,
-  verbatim,
-} from "../parts/labels.js";
+import { badge, capitalized, chip, commandLine, commit, notice, time, verbatim } from "../parts/labels.js";
 import { markdown } from "../parts/markdown.js";
-import { closingReply, plan, replyBody, type StepContext, steps } from "./steps.js";
+import { closingReply, messageBody, plan, replyBody, type StepContext, steps } from "./steps.js";
 
 export function entryView(entry: Entry, context: EntryContext): Html {
   const rewound = !context.effective.has(entry) && entry.kind !== "rewind";
@@ -68,16 +58,13 @@ function compaction(summary: string, label: string): Html {
 }
 
 function userMessage(turn: Turn, context: EntryContext): Html {
-  const attachments = turn.attachments?.map((item) =>
-    item.image ? image(item.image, item.path) : chip(`@${item.path}`),
-  );
   return html`<div class="user">
     <div class="byline">
       <b>${turn.author ?? "User"}</b>${time(turn.started)}
       ${turn.annotates && chip(html`Annotation of ${context.linkTo(turn.annotates)}`)}
       <h2>${context.linkTo(turn.id)}</h2>
     </div>
-    ${markdown(turn.user)}${attachments && html`<div class="attachments">${attachments}</div>`}
+    ${messageBody(turn.user, turn.attachments)}
   </div>`;
 }
 
@@ -113,7 +100,7 @@ function response(turn: Turn, context: EntryContext): Html {
     ${steps(turn, { links, titleOf, running, packed: context.packed, id: context.idOf(turn.id) })}
     ${turn.steps.map((step) => step.kind === "summary" && compaction(step.text, `${COMPACTED} during this turn`))}
     ${plan(turn)}
-    ${closing && replyBody(closing, running)}
+    ${closing && replyBody(closing)}
     ${ending(turn, context)}
   </div>`;
 }

@@ -10,7 +10,7 @@ import { todoLine, todoProgress, todosOf } from "../../../model/session/todos.js
 import { formatDuration, signedLines } from "../../text/quantities.js";
 import { diffLines } from "../parts/diff.js";
 import { type Content, type Html, html, type Links, link, separated } from "../parts/html.js";
-import { badge, chip, image, stateSign, verbatim } from "../parts/labels.js";
+import { badge, chip, commandLine, image, stateSign, verbatim } from "../parts/labels.js";
 import { markdown } from "../parts/markdown.js";
 
 export interface StepContext {
@@ -26,7 +26,7 @@ export interface StepContext {
 const CUTS = {
   length: "Cut off at the model's output limit",
   filtered: "Cut off by the provider's filter",
-  interrupted: "Interrupted",
+
   error: "Cut off by an error",
   retried: "Failed, and asked again",
 };
@@ -40,16 +40,13 @@ export function closingReply(turn: Turn): Reply | undefined {
   return last?.calls.length === 0 ? last : undefined;
 }
 
-export function replyBody(reply: Reply, running: boolean): Content {
-  const streaming = running && reply.cut === "interrupted";
+export function replyBody(reply: Reply): Content {
   return [
     reply.reasoning.trim() &&
       html`<details class="reasoning"><summary>Reasoning</summary>${markdown(reply.reasoning)}</details>`,
     reply.text.trim() && markdown(reply.text),
-    reply.cut &&
-      !streaming &&
-      reply.cut !== "interrupted" &&
-      html`<p>${badge("warning", CUTS[reply.cut])}</p>`,
+    // An interruption is shown once, at the end of its turn.
+    reply.cut && reply.cut !== "interrupted" && html`<p>${badge("warning", CUTS[reply.cut])}</p>`,
   ];
 }
 
@@ -78,9 +75,7 @@ export function steps(turn: Turn, context: StepContext): Content {
     if (step.kind === "steer") items.push(html`<li class="said">${steerMessage(step)}</li>`);
     if (step.kind !== "reply" || step === closing) return;
     if (step.text.trim() || step.reasoning.trim() || step.cut) {
-      items.push(
-        html`<li class="said"><div>${replyBody(step, context.running)}</div>${duration(step.ms)}</li>`,
-      );
+      items.push(html`<li class="said"><div>${replyBody(step)}</div>${duration(step.ms)}</li>`);
     }
     resultsOf(turn, index).forEach((result, position) => {
       const call = step.calls[position];
@@ -100,13 +95,18 @@ export function steps(turn: Turn, context: StepContext): Content {
   </details>`;
 }
 
-function steerMessage(step: Steer): Html {
-  const attachments = step.attachments?.map((item) =>
+/** What a person wrote, and what they attached to it. */
+export function messageBody(text: string, attachments: Turn["attachments"]): Content {
+  const items = attachments?.map((item) =>
     item.image ? image(item.image, item.path) : chip(`@${item.path}`),
   );
+  return [markdown(text), items && html`<div class="attachments">${items}</div>`];
+}
+
+function steerMessage(step: Steer): Html {
   return html`<div class="user">
     <div class="byline"><b>${step.author ?? "User"}</b>${chip(steerLabel(step))}</div>
-    ${markdown(step.text)}${attachments && html`<div class="attachments">${attachments}</div>`}
+    ${messageBody(step.text, step.attachments)}
   </div>`;
 }
 
@@ -184,7 +184,7 @@ function callInput(call: ToolCall): Content {
   });
   if (diffs.some(Boolean) && listed.every((edit) => Object.keys(edit).length === 0)) delete input.edits;
   return [
-    tool === "bash" && take(input, ["command"]).map((command) => verbatim(command, "command")),
+    tool === "bash" && take(input, ["command"]).map(commandLine),
     isFileTool &&
       take(input, NAMES.path).map((path) => !describeCall(call, 200).includes(path) && verbatim(path)),
     diffs,
