@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { checkIn } from "../../src/model/changes/check-commands.js";
 import { subjectOfWork } from "../../src/model/changes/commit-subject.js";
 import { requestsByTurn } from "../../src/model/session/requests.js";
-import { marked, pullRequestBody, withNewBody } from "../../src/render/markdown/pull-request.js";
+import { marked, withNewBody } from "../../src/render/markdown/marked-part.js";
+import { pullRequestBody } from "../../src/render/markdown/pull-request.js";
 
 const turn = (user, text, status = "completed") => ({
   kind: "turn",
@@ -101,7 +102,7 @@ const EMPTY = {
 test("quoted text notifies nobody, closes nothing, and cannot hide or forge what follows", () => {
   const asked = ["@bob: fixes #12 <!-- ![x](u) `@kept<`\n## Checks\n```\n@code"];
   expect(pullRequestBody({ ...EMPTY, asked })).toContain(
-    "> `@bob`: fixes `#12` &lt;!-- \\![x](u) `@kept<`\n> ## Checks\n> ```\n> @code\n> ```\n\n## What changed",
+    "> `@bob`: fixes `#12` \\<!-- \\![x](u) `@kept<`\n> ## Checks\n> ```\n> @code\n> ```\n\n## What changed",
   );
 });
 

@@ -1,4 +1,4 @@
-import { fence, nameSome, plural, scanFences } from "../../model/base/text.js";
+import { fence, nameSome, plural } from "../../model/base/text.js";
 import { withoutComposerLines } from "../../model/session/chat-text.js";
 import { resultsOf } from "../../model/session/context.js";
 import { taskLine } from "../../model/session/describe-call.js";
@@ -18,6 +18,7 @@ import { todoLine, todosOf } from "../../model/session/todos.js";
 import { meterReadings } from "../text/quantities.js";
 import { stepLine } from "../text/step-line.js";
 import { printable, toPlain } from "../text/styled.js";
+import { inert, withFenceClosed } from "./inert.js";
 
 /** Editors reload the whole file with each piece of a reply. */
 const TRANSCRIPT_CHARACTERS = 1_000_000;
@@ -45,13 +46,12 @@ export interface ChatView {
   queued?: readonly string[];
 }
 
-const block = (text: string) => (text.trim() ? `${withoutComposerLines(printable(text)).trimEnd()}\n\n` : "");
-const quoted = (text: string) => text.trim().replace(/^/gm, "> ");
-
-/** A reply that is cut off inside a fence must not turn the rest of the file into code. */
-function prose(text: string): string {
-  return block(`${text.trimEnd()}\n${scanFences(text).open}`);
+function block(text: string): string {
+  const shown = withoutComposerLines(printable(text)).trimEnd();
+  return shown && `${withFenceClosed(inert(shown))}\n\n`;
 }
+
+const quoted = (text: string) => text.trim().replace(/^/gm, "> ");
 
 /** The part of a chat file that changes only with the record. */
 export function chatHistory({ header, entries }: Session): ChatHistory {
@@ -94,7 +94,7 @@ export function chatView({ transcript, live, notices = [], queued = [] }: ChatVi
       block(text.trim() && fence(text.trimEnd())),
     );
   const steering = Array.from(live?.steering.values() ?? [], ({ text }) => text);
-  for (const text of [...steering, ...queued]) parts.push(block("### Queued"), prose(text));
+  for (const text of [...steering, ...queued]) parts.push(block("### Queued"), block(text));
   return `\n${parts.join("")}`;
 }
 
@@ -108,7 +108,7 @@ function entryText(entry: Entry, live: boolean, turnNumbers = new Map<string, nu
       return text + (live ? "" : ending(entry));
     }
     case "run":
-      return block("## You") + prose(entry.user) + block(`## Run ${entry.run}`) + prose(entry.text);
+      return block("## You") + block(entry.user) + block(`## Run ${entry.run}`) + block(entry.text);
     case "reset":
     case "switch":
     case "compaction":
@@ -119,11 +119,11 @@ function entryText(entry: Entry, live: boolean, turnNumbers = new Map<string, nu
 
 function turnText(turn: Turn, live: boolean): string {
   const speaker = block(`## ${turn.agent} (${turn.model})${turn.mode === "plan" ? ", planning" : ""}`);
-  const parts = [block("## You"), prose(turn.user), speaker];
+  const parts = [block("## You"), block(turn.user), speaker];
   turn.steps.forEach((step, index) => {
     if (step.kind === "clearing") parts.push(block(`*${clearingText(step)}*`));
     if (step.kind === "steer")
-      parts.push(block(`## You (${steerLabel(step)})`), prose(step.text), step.withheld ? "" : speaker);
+      parts.push(block(`## You (${steerLabel(step)})`), block(step.text), step.withheld ? "" : speaker);
     if (step.kind !== "reply" || step.cut === "retried") return;
     const results = resultsOf(turn, index);
     const calls = step.calls.map((call, at) => {
@@ -133,7 +133,8 @@ function turnText(turn: Turn, live: boolean): string {
     });
     parts.push(
       block(step.reasoning.trim() && quoted(step.reasoning)),
-      prose(step.text),
+      // Indented, it would continue the list of calls above it.
+      block(step.text.trimStart()),
       block(calls.join("\n")),
     );
   });
@@ -150,7 +151,6 @@ function detailsOf({ diff, tasks = [] }: Partial<ToolResult> = {}): string[] {
 
 function ending(entry: Turn | ShellRun): string {
   const { files = [], status, error } = entry;
-
   return [
     entry.kind === "shell" && entry.exitCode ? `*Exited with ${entry.exitCode}.*` : "",
     files.length > 0 ? `*Changed ${plural(files.length, "file")}:* ${nameSome(files, FILES_NAMED)}` : "",

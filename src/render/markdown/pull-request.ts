@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { fence, oneLine, plural, scanFences } from "../../model/base/text.js";
 import { type ChangedFile, SYNC_TO_READ, TRAILERS } from "../../model/changes/change-status.js";
 import type { Description } from "../../model/publish/description.js";
 import { type Approval, type Check, checksOn } from "../../model/publish/evidence.js";
+import { inert } from "./inert.js";
 
 /** Together they stay under GitHub's 65,536 characters. */
 const MOST = { quotes: 6, request: 600, account: 1500, files: 100, checks: 30, units: 20 };
@@ -13,15 +13,11 @@ function code(text: string, width = 100): string {
   return ticks.length > 1 ? `${ticks} ${line} ${ticks}` : `\`${line}\``;
 }
 
-/** Prose that notifies nobody, closes no issue, loads no image and hides nothing. Code spans stay as they are. */
-function inert(line: string): string {
+/** Prose that notifies nobody and closes no issue. Code spans stay as they are. */
+function muted(line: string): string {
   return line.replace(
-    /(?<![`\\])(`+)[^`]+\1(?!`)|(?<![\w`])@[\w/.-]*\w|(?<=\b(?:clos|fix|resolv)\w{0,3}:? {1,9})(?:[\w./-]*#\d+|https?:\/\/[^\s`]+)|<|!(?=\[)/gi,
-    (found) => {
-      if (found.startsWith("`")) return found;
-      if (found.length > 1) return code(found, 300);
-      return found === "<" ? "&lt;" : `\\${found}`;
-    },
+    /(?<![`\\])(`+)[^`]+\1(?!`)|(?<![\w`])@[\w/.-]*\w|(?<=\b(?:clos|fix|resolv)\w{0,3}:? {1,9})(?:[\w./-]*#\d+|https?:\/\/[^\s`]+)/gi,
+    (found) => (found.startsWith("`") ? found : code(found, 300)),
   );
 }
 
@@ -32,7 +28,7 @@ function quote(text: string, limit: number): string {
   const lines = cut.split(/\r\n?|\n/).map((line) => {
     const wasOpen = open;
     open = scanFences(`${open}\n${line}`).open;
-    return wasOpen || open ? line : inert(line);
+    return wasOpen || open ? line : muted(line);
   });
   return [...lines, ...(open ? [open] : [])].map((line) => `> ${line}`.trimEnd()).join("\n");
 }
@@ -89,7 +85,7 @@ function checkParts({ checks, commit, tree }: Description): string[] {
 
 function approvalLine({ node, by, at, approved, signed, tree }: Approval, published: string): string {
   const files = tree === published ? "these files" : "an earlier state of the files, not this one";
-  return `${inert(oneLine(by))} ${approved ? "approved" : "rejected"} ${files}, at ${code(node)} on ${at.slice(0, 10)}${signed ? " (signed)" : ""}`;
+  return `${muted(oneLine(by))} ${approved ? "approved" : "rejected"} ${files}, at ${code(node)} on ${at.slice(0, 10)}${signed ? " (signed)" : ""}`;
 }
 
 function recordParts({ sharing, authors }: Description): string[] {
@@ -143,20 +139,5 @@ export function pullRequestBody(description: Description): string {
     ),
     ...section("The record", sharing.length > 0 ? recordParts(description) : []),
   ];
-  return `${parts.filter(Boolean).join("\n\n")}\n`;
+  return `${parts.filter(Boolean).map(inert).join("\n\n")}\n`;
 }
-
-const digestOf = (text: string) =>
-  createHash("sha256").update(text.replace(/\s+/g, "")).digest("hex").slice(0, 12);
-
-/** Between comments, by which a later publish finds the text and tells whether someone has edited it. */
-export const marked = (body: string) => `<!-- skein ${digestOf(body)} -->\n${body}<!-- /skein -->\n`;
-
-/** The description with skein's part replaced. Undefined if it has none that is as skein wrote it. */
-export function withNewBody(description: string, body: string): string | undefined {
-  const [whole, digest, old = ""] =
-    /^<!-- skein (\w+) -->$(.*?)^<!-- \/skein -->(?:\r?\n)?/ms.exec(description) ?? [];
-  return whole && digest === digestOf(old) ? description.replace(whole, () => marked(body)) : undefined;
-}
-
-export const hasMarkedPart = (description: string) => /^<!-- skein \w+ -->/m.test(description);

@@ -15,6 +15,7 @@ import {
   stateText,
 } from "../text/status.js";
 import { printable, toPlain } from "../text/styled.js";
+import { inert } from "./inert.js";
 
 const ENDED_RUNS_SHOWN = 5;
 
@@ -35,7 +36,9 @@ export const STOPPED_STATUS =
   "# skein status\n\nNo watcher is running, so saved chat files wait. Start one with `skein watch`.\n";
 
 const section = (title: string, items: readonly string[], intro = "") =>
-  items.length > 0 ? `## ${title}\n\n${intro}${items.map((item) => `- ${item}\n`).join("")}\n` : "";
+  items.length > 0
+    ? `## ${title}\n\n${intro}${items.map((item) => `${inert(printable(`- ${item}`))}\n`).join("")}\n`
+    : "";
 
 export function statusText({ pid, now, status, chats, runs, findings, site }: DeskStatus): string {
   const time = now.toLocaleString("sv-SE", { dateStyle: "short", timeStyle: "short" });
@@ -72,16 +75,13 @@ export function statusText({ pid, now, status, chats, runs, findings, site }: De
 
 const KINDS = { session: "Session", run: "Run", schedule: "Schedule" };
 
-/** A model's or a command's words must not load an image, or run as HTML, in an editor's preview. */
-const inert = (text: string) => text.replace(/\\|<|!(?=\[)/g, "\\$&");
-
 function itemText(item: StatusItem, chats: DeskStatus["chats"]): string {
   const { kind, id, title, state, commands } = item;
   const chat = chats.find(({ session }) => session === id);
-  const name = `${KINDS[kind]} ${id}${kind === "schedule" ? "" : ` "${inert(oneLine(title))}"`}`;
+  const name = `${KINDS[kind]} ${id}${kind === "schedule" ? "" : ` "${oneLine(title)}"`}`;
   const place = chat ? ` in [${chat.name}](chat/${encodeURIComponent(chat.name)})` : "";
   const queued = chat?.queued ? `, with ${plural(chat.queued, "message")} queued,` : "";
-  const detail = inert(oneLine(detailText(item), 300));
+  const detail = oneLine(detailText(item), 300);
   // Chat files have no command for schedules.
   const typed = commands.map((line) => `\`${kind === "schedule" ? line : line.replace(/^skein /, "/")}\``);
   const next = state === "running" ? "" : `\n  - ${typed.join(" or ")}`;
@@ -94,7 +94,7 @@ function changeText(change: OpenChange): string {
   const owners = branch && sessions.length > 0 ? ` (${nameSome(sessions.toReversed(), 3)})` : "";
   const facts = [sizeText(change), positionText(change)].filter(Boolean).join(", ");
   const first = `${name}${title === name ? "" : ` "${oneLine(title)}"`}${owners}: ${facts}`;
-  return inert([first, ...conflictTexts(change), ...(pullRequest ? [pullRequest] : [])].join("\n  - "));
+  return [first, ...conflictTexts(change), ...(pullRequest ? [pullRequest] : [])].join("\n  - ");
 }
 
 function findingText({ severity, message, hint }: FileProblem): string {

@@ -24,7 +24,7 @@ import { writeAtomically } from "../../gitstore/system/files.js";
 import { type ChatFileSettings, formatChatHead } from "../../model/session/chat-settings.js";
 import { newChatState } from "../../model/session/chat-state.js";
 import { type ChatText, fileProblemOf, joinChatText, splitChatText } from "../../model/session/chat-text.js";
-import { type ChatFileNotice, chatHistory, chatView } from "../../render/markdown/chat-file.js";
+import type { ChatFileNotice } from "../../render/markdown/chat-file.js";
 
 const CHAT_BYTES = 50_000_000;
 
@@ -164,6 +164,7 @@ export async function openChatFile(
   const session = typeof target === "string" ? await readSession(project, target) : undefined;
   const id = session?.header.id;
   await layOutDesk(project);
+  const { chatHistory, chatView } = await import("../../render/markdown/chat-file.js");
   const view = chatView({ transcript: session && chatHistory(session) });
   const names = chatNames(repo);
   const pathOf = (name: string) => join(chatFilesFolder(repo), name);

@@ -1,3 +1,4 @@
+import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
 import { chatHistory } from "../../../src/render/markdown/chat-file.js";
 import { marker, turn } from "../../support/entries.js";
@@ -10,3 +11,12 @@ test("a chat file names the turn that a rewind went back to", () => {
     /\*Rewound to turn 1\*\n\n\*Rewound to the start\*\n\n$/,
   );
 });
+
+test.each(["```js\nlet a", "1. Run:\n   ```sh\n   npm", "```a``` is a span"])(
+  "a message that ends as %j leaves the rest of the file as prose",
+  (text) => {
+    const header = { title: "Work", status: "active", worktree: { name: "main" } };
+    const { text: file } = chatHistory({ header, entries: [turn(text), turn("next")] });
+    expect(new MarkdownIt().render(file)).toContain("<p>next</p>");
+  },
+);

@@ -20,7 +20,6 @@ import {
 import { approvalsInRun, checksInEntries, checksInRun } from "../../../model/publish/evidence.js";
 import { isStartedByPerson } from "../../../model/session/session.js";
 import { folderOf, kindOf, type RecordUnit } from "../../../model/sync/unit.js";
-import { pullRequestBody } from "../../../render/markdown/pull-request.js";
 
 /** The sessions and runs of a change set's worktree, with the sessions of those runs' slices. */
 export async function readHistory({ project, ref, worktree, sessions, run }: ChangeSet): Promise<History> {
@@ -92,6 +91,7 @@ export async function describeChange(
     ...checksInEntries(entries, tidy),
     ...runs.flatMap(({ state }) => checksInRun(state, tidy)),
   ];
+  const { pullRequestBody } = await import("../../../render/markdown/pull-request.js");
   const body = pullRequestBody({
     commit,
     tree: (await branch.project.record.objects.read(`${commit}^{tree}`))?.oid ?? "",

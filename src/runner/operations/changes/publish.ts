@@ -17,7 +17,7 @@ import { refOf } from "../../../gitstore/worktrees/worktree.js";
 import { UserError, usageError } from "../../../model/base/errors.js";
 import { parseJsonObject } from "../../../model/base/json.js";
 import type { History, Sharing } from "../../../model/publish/description.js";
-import { hasMarkedPart, marked, withNewBody } from "../../../render/markdown/pull-request.js";
+import { hasMarkedPart, marked, withNewBody } from "../../../render/markdown/marked-part.js";
 import { runCommand } from "../../shell/run-command.js";
 import { describeChange, type Proposal, readHistory, sharingOf } from "./describe-change.js";
 import { changedFiles } from "./diff.js";
