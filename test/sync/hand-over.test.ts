@@ -43,6 +43,8 @@ test("one clone starts a run, one approves it and one finishes it", async () => 
   await b.sync();
   const [owner] = await Promise.all([a.skein("sync"), c.sync("--pull")]);
   expect(owner.stdout).toContain(`A gate of run ${id} was decided`);
+  expect((await a.skein("status")).stdout).toMatch(/has approved it.*\n +skein run resume /);
+  expect((await b.skein("status")).stdout).toContain("the run's owner has yet to act");
   expect((await c.skein("run", "resume", id)).stderr).toContain("--take");
   expect(box.exists("shipped")).toBe(false);
 

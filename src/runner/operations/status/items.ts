@@ -1,6 +1,6 @@
 import { oneLine, shellWord } from "../../../model/base/text.js";
 import type { StatusItem } from "../../../model/run/overview.js";
-import type { RunSummary } from "../../../model/run/run.js";
+import type { Decision, RunSummary } from "../../../model/run/run.js";
 import { describeCall } from "../../../model/session/describe-call.js";
 import { answerOf, isPlanning } from "../../../model/session/entry.js";
 import type { EntryProgress } from "../../../model/session/live-entry.js";
@@ -99,23 +99,26 @@ export function runningRunItem(run: RunSummary, steps: ReadonlyMap<string, strin
   };
 }
 
-/** Its open gates and, if it has stopped short in this clone, the run itself. */
-export function waitingRunItems(run: RunSummary, isOwn: boolean): StatusItem[] {
+/** Its open gates and, if it has stopped short in this clone, the run itself. `decided` is by node. */
+export function waitingRunItems(
+  run: RunSummary,
+  isOwn: boolean,
+  decided: ReadonlyMap<string, Decision>,
+): StatusItem[] {
   const item = runItem(run);
   const { id } = item;
   const asks = ["running", "waiting", "blocked"].includes(run.status);
   // The items of one `foreach` ask under one name.
   const gates = new Map(asks ? run.gates.toReversed().map((gate) => [gate.node, gate]) : []);
-  const items = [...gates].reverse().map(
-    ([node, { message, since = item.since }]): StatusItem => ({
-      ...item,
-      state: "asks",
-      node,
-      since,
-      detail: message.trim() || "Approve?",
-      commands: [line("run", "approve", id, node), line("run", "reject", id, node)],
-    }),
-  );
+  const items = [...gates].reverse().map(([node, { message, since = item.since }]): StatusItem => {
+    const gate = { ...item, state: "asks", node, since, detail: message.trim() || "Approve?" };
+    const commands = [line("run", "approve", id, node), line("run", "reject", id, node)];
+    const decision = decided.get(node);
+    if (!decision) return { ...gate, commands };
+    // Only the owner can tell whether it counts, so the gate can still be decided.
+    const detail = `${decision.by} has ${decision.verdict} it, and ${isOwn ? "resuming acts on that" : "the run's owner has yet to act"}. ${gate.detail}`;
+    return { ...gate, detail, commands: [isOwn ? line("run", "resume", id) : line("sync"), ...commands] };
+  });
   if (!isOwn || !["paused", "blocked", "interrupted"].includes(run.status)) return items;
   return [...items, { ...item, commands: [line("run", "resume", id), line("run", "cancel", id)] }];
 }

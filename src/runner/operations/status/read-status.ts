@@ -6,14 +6,15 @@ import { mainCheckout, projectName } from "../../../gitstore/git/repository.js";
 import { cloneId, unreadSessions } from "../../../gitstore/live/local-state.js";
 import type { Project } from "../../../gitstore/record/project.js";
 import { changeSignalFile } from "../../../gitstore/record/record-store.js";
-import { listRuns } from "../../../gitstore/runs/read-run.js";
+import { listRuns, readDecisions, readRun } from "../../../gitstore/runs/read-run.js";
 import { listSessions } from "../../../gitstore/sessions/list-sessions.js";
 import { headerPath, readLiveSessions, readSession } from "../../../gitstore/sessions/read-session.js";
 import { readTextIfPresent } from "../../../gitstore/system/files.js";
 import { registrationOf } from "../../../gitstore/worktrees/registry.js";
 import { messageOf } from "../../../model/base/errors.js";
 import type { ProjectStatus, StatusItem } from "../../../model/run/overview.js";
-import type { RunSummary } from "../../../model/run/run.js";
+import type { Decision, RunSummary } from "../../../model/run/run.js";
+import { openGates } from "../../../model/run/run-queries.js";
 import { closedStateOf, isStartedByPerson } from "../../../model/session/session.js";
 import { listChanges } from "../changes/list.js";
 import { openProject } from "../open.js";
@@ -115,15 +116,14 @@ export class StatusReader {
     const going = runs.filter((run) => !isOver(run) && (run.status === "running" || isOpen(run)));
     const ended = runs.filter((run) => isOver(run) && unread.has(run.header.id) && isOpen(run));
     const idle = await this.#unreadSessions([...unread].filter((id) => !steps.has(id)));
+    const held: StatusItem[] = [];
+    for (const run of going)
+      held.push(...waitingRunItems(run, run.owner === cloneId(repo), await this.#decidedGates(run)));
     const { waiting: schedules, ...surveyed } = this.#surveyed;
     return {
       name: projectName(repo),
       path: mainCheckout(repo) ?? repo.root,
-      waiting: latestFirst([
-        ...sessions.filter(({ state }) => state === "asks"),
-        ...going.flatMap((run) => waitingRunItems(run, run.owner === cloneId(repo))),
-        ...schedules,
-      ]),
+      waiting: latestFirst([...sessions.filter(({ state }) => state === "asks"), ...held, ...schedules]),
       running: latestFirst([
         ...sessions.filter(({ state }) => state === "running"),
         ...going.filter(({ status }) => status === "running").map((run) => runningRunItem(run, steps)),
@@ -132,6 +132,19 @@ export class StatusReader {
       unreadCount: idle.ids.length + ended.length,
       ...surveyed,
     };
+  }
+
+  /** The decisions on its open gates that were made away from the run's owner. */
+  async #decidedGates({ header, gates }: RunSummary): Promise<Map<string, Decision>> {
+    const decisions = gates.length > 0 ? await readDecisions(this.#project, header.id) : [];
+    if (decisions.length === 0) return new Map();
+    const byAttempt = new Map(decisions.toReversed());
+    return new Map(
+      openGates((await readRun(this.#project, header.id)).state).flatMap(({ node, number }) => {
+        const decision = byAttempt.get(number);
+        return decision ? [[node, decision] as const] : [];
+      }),
+    );
   }
 
   /** Sessions that ask, and running ones that are not just a part of something else; and the step of every one. */
