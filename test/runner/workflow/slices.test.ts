@@ -159,3 +159,27 @@ test.each([
   expect(stderr).toEqual(warning && expect.stringContaining(warning));
   expect(box.git("branch", "--format=%(refname:short)").split("\n")).toEqual(branches);
 });
+
+test("a root in which nothing is writing is neither removed nor merged while its run goes on", async () => {
+  const box = await workflowBox({
+    worktree: "new",
+    slices: { side: { worktree: "new" } },
+    nodes: {
+      first: { run: "echo a > a" },
+      wait: { needs: "first", slice: "side", run: `touch ~/begun; ${untilExists("~/go")}` },
+    },
+  });
+  const running = box.start(["run", box.file]);
+  await eventually(() => expect(box.exists(`${box.home}/begun`)).toBe(true));
+
+  for (const command of [
+    ["worktree", "remove"],
+    ["change", "merge"],
+  ])
+    await eventually(async () =>
+      expect((await box.skein(...command, "flow")).stderr).toContain("is still running in flow"),
+    );
+
+  box.write(`${box.home}/go`, "");
+  expect((await running.done).status).toBe(0);
+});

@@ -22,6 +22,7 @@ import type { WorktreeRef } from "../../../model/session/entry.js";
 import { rebuildWorktree } from "../../turn/new-worktree.js";
 import { justFinished } from "../recovery/recover.js";
 import { assertUnfinished, findChangeSet } from "./find-change-set.js";
+import { assertNoRunGoing } from "./gather-change.js";
 import { type Rewound, rewindOwned } from "./rewind.js";
 import { assertUnused } from "./worktrees.js";
 
@@ -103,14 +104,9 @@ async function abandonBranch(set: ChangeSet, signal: AbortSignal | undefined): P
 async function slicesOf({ project, ref }: ChangeSet): Promise<Worktree[]> {
   const { listRuns, readRun } = await import("../../../gitstore/runs/read-run.js");
   const made = new Set<string>();
-  for (const { header, live, status } of await listRuns(project)) {
+  await assertNoRunGoing(project, ref);
+  for (const { header } of await listRuns(project)) {
     if (header.worktree.id !== ref.id) continue;
-    if (live && status === "running")
-      throw new UserError(
-        "run-busy",
-        `run ${header.id} is still running in ${ref.name}`,
-        `wait for it, or run \`skein run cancel ${header.id}\``,
-      );
     const { state, workflow } = await readRun(project, header.id);
     for (const [slice, { id }] of state.worktrees)
       if ((workflow.slices.find(({ id }) => id === slice)?.worktree ?? "new") === "new") made.add(id);

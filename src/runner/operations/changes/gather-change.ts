@@ -1,10 +1,12 @@
 import { branchesOf, type ChangeSet } from "../../../gitstore/changes/change-set.js";
+import { liveIds } from "../../../gitstore/live/claim.js";
 import type { Project } from "../../../gitstore/record/project.js";
 import { readLiveSessions } from "../../../gitstore/sessions/read-session.js";
 import { assertIdle, gatherWork } from "../../../gitstore/worktrees/commits/merge-worktree.js";
 import type { Worktree } from "../../../gitstore/worktrees/worktree.js";
 import { UserError } from "../../../model/base/errors.js";
 import { nameSome } from "../../../model/base/text.js";
+import type { WorktreeRef } from "../../../model/session/entry.js";
 import { trailersOf } from "./find-change-set.js";
 
 /** A workflow's command is itself a writer in its worktree, and cannot wait for itself. */
@@ -44,5 +46,21 @@ export function assertNoneRunning(project: Project, sessions: readonly string[])
       "session-busy",
       `session ${running} is in the middle of a turn`,
       `wait for it, or run \`skein session stop ${running}\``,
+    );
+}
+
+/** A run needs its worktrees also while nothing writes there: a node may be on a worker, in a slice or about to retry. */
+export async function assertNoRunGoing(project: Project, worktree: WorktreeRef): Promise<void> {
+  if (liveIds(project.repo, "runs").length === 0) return;
+  const { listRuns } = await import("../../../gitstore/runs/read-run.js");
+  const run = (await listRuns(project)).find(
+    ({ header, live, status, slices }) =>
+      live && status === "running" && [header.worktree, ...slices].some(({ id }) => id === worktree.id),
+  );
+  if (run)
+    throw new UserError(
+      "run-busy",
+      `run ${run.header.id} is still running in ${worktree.name}`,
+      `wait for it, or run \`skein run cancel ${run.header.id}\``,
     );
 }

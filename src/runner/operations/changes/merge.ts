@@ -36,7 +36,7 @@ import { nameSome } from "../../../model/base/text.js";
 import { justFinished } from "../recovery/recover.js";
 import { subjectOf } from "./describe-change.js";
 import { assertOpenBranch, baseOf, findChangeSet, trailersOf, userMessageOf } from "./find-change-set.js";
-import { assertNoneRunning, gatherChange, isInsideRun } from "./gather-change.js";
+import { assertNoneRunning, assertNoRunGoing, gatherChange, isInsideRun } from "./gather-change.js";
 import { requireBaseTip } from "./update.js";
 
 export interface MergeOptions extends LandOptions {
@@ -56,11 +56,13 @@ export function mergeChange(
     if (finished) return finished.result;
     assertOpenBranch(set, "merge");
     const base = options.into ?? baseOf(set);
-    if (!isInsideRun())
+    if (!isInsideRun()) {
       assertNoneRunning(
         project,
         set.sessions.map(({ id }) => id),
       );
+      await assertNoRunGoing(project, set.ref);
+    }
     await gatherChange(set);
     const message = options.message?.trim() || (await subjectOf(set));
     if (isSkeinBranch(base)) return mergeIntoWorktree(set, base, message);

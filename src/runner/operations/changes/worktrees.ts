@@ -27,7 +27,7 @@ import { UserError } from "../../../model/base/errors.js";
 import { nameSome } from "../../../model/base/text.js";
 import type { WorktreeRow } from "../../../model/changes/change-status.js";
 import type { WorktreeRef } from "../../../model/session/entry.js";
-import { assertNoneRunning } from "./gather-change.js";
+import { assertNoneRunning, assertNoRunGoing, isInsideRun } from "./gather-change.js";
 
 /** Every worktree of this clone, the user's own too, with its sessions. */
 export async function worktreeRows(project: Project): Promise<WorktreeRow[]> {
@@ -159,6 +159,7 @@ export async function assertUnused(
     );
   const sessions = (await sessionsIn(project, worktree.id)).map(({ id }) => id);
   assertNoneRunning(project, sessions);
+  if (!isInsideRun()) await assertNoRunGoing(project, worktree);
   return sessions;
 }
 
