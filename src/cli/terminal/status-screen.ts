@@ -73,6 +73,8 @@ class StatusScreen implements TerminalClient {
   readonly #feeds: StatusFeed[] = [];
   #blocks: StatusBlock[] = [];
   #selected = 0;
+  /** Until a key is pressed the screen stays at its top, where what waits is listed. */
+  #isTouched = false;
   #top = 0;
   #mode = LIST;
   #note: Styled | undefined;
@@ -120,7 +122,8 @@ class StatusScreen implements TerminalClient {
     const places = new Map(
       this.#choices.flatMap((choice, place) => keysOf(choice).map((key) => [key, place] as const)).reverse(),
     );
-    this.#select(places.get(fromSelected.find((key) => places.has(key)) ?? "") ?? this.#selected);
+    if (this.#isTouched)
+      this.#select(places.get(fromSelected.find((key) => places.has(key)) ?? "") ?? this.#selected);
     const shown = JSON.stringify(this.#blocks.map(({ rows }) => rows));
     if (shown !== this.#shown) this.#terminal?.redraw();
     this.#shown = shown;
@@ -150,6 +153,7 @@ class StatusScreen implements TerminalClient {
   }
 
   onInput(input: KeyInput): void {
+    this.#isTouched = true;
     const mode = this.#mode;
     if (mode.kind === "prompt") this.#type(mode, input);
     else if (input.kind !== "paste") this.#press(mode, input.kind === "key" ? input.name : input.text);
