@@ -169,7 +169,6 @@ export class EntryView {
 function endingOf(entry: LiveEntry): Printable[] {
   const { files = [], status, started, ended = started } = entry;
   const ms = Date.parse(ended) - Date.parse(started);
-
   return [
     files.length > 0 && dim(`Changed ${plural(files.length, "file")}: ${nameSome(files, NAMED_FILES)}`),
     entry.kind === "shell" && Boolean(entry.exitCode) && red(`Exit code ${entry.exitCode}`),

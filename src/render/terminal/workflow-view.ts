@@ -1,3 +1,4 @@
+import { groupBy } from "../../model/base/collections.js";
 import { oneLine } from "../../model/base/text.js";
 import type { TrustItem } from "../../model/extensions/agent.js";
 import type { PlannedNode } from "../../model/run/plan-run.js";
@@ -10,7 +11,17 @@ import {
   type Workflow,
   type WorkflowNode,
 } from "../../model/workflow/workflow.js";
-import { bold, dim, indented, joined, red, type Styled, styled, yellow } from "../text/styled.js";
+import {
+  bold,
+  dim,
+  indented,
+  joined,
+  red,
+  type Styled,
+  styled,
+  withControlsShown,
+  yellow,
+} from "../text/styled.js";
 import { table } from "./table.js";
 
 export function describeRoot(root: RootChoice | undefined): string {
@@ -45,17 +56,16 @@ export function workflowView(workflow: Workflow): Styled {
     input.required ? "required" : oneLine(asText(input.default), 30),
     input.description ?? "",
   ]);
-  const rowsOf = (slice: string | undefined) =>
-    nodes
-      .filter((node) => node.slice === slice)
-      .map((node) => {
-        const blocks = dependents.get(node.id)?.map(({ id }) => id) ?? [];
-        const edges = [
-          node.needs.length > 0 && `needs ${node.needs.join(", ")}`,
-          blocks.length > 0 && `blocks ${blocks.join(", ")}`,
-        ];
-        return [node.id, node.kind, [...edges, ...notesOn(node)].filter(Boolean).join("; ")];
-      });
+  const bySlice = groupBy(nodes, ({ slice }) => slice ?? "");
+  const rowsOf = (slice = "") =>
+    (bySlice.get(slice) ?? []).map((node) => {
+      const blocks = dependents.get(node.id)?.map(({ id }) => id) ?? [];
+      const edges = [
+        node.needs.length > 0 && `needs ${node.needs.join(", ")}`,
+        blocks.length > 0 && `blocks ${blocks.join(", ")}`,
+      ];
+      return [node.id, node.kind, [...edges, ...notesOn(node)].filter(Boolean).join("; ")];
+    });
   const groups = [undefined, ...slices].flatMap((slice) => {
     const rows = rowsOf(slice?.id);
     const heading = slice
@@ -102,12 +112,10 @@ export function problemLines(problems: readonly Problem[]): Styled {
 
 /** Everything in full, since the person is about to let it run. */
 export function trustItems(items: readonly TrustItem[]): Styled {
-  // An escape sequence is shown as a symbol rather than dropped: it is part of what would run.
-  const indented = (text: string) => text.trimEnd().replaceAll("\u001b", "\u241b").replace(/^/gm, "    ");
   return joined(
     items.map(
       ({ kind, source, detail, content }) =>
-        styled`${bold(kind)} ${dim(source)}\n${indented(content ?? detail)}\n`,
+        styled`${bold(kind)} ${dim(source)}\n${indented(withControlsShown((content ?? detail).replaceAll("\r\n", "\n")))}\n`,
     ),
   );
 }

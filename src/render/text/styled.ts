@@ -12,11 +12,14 @@ export type Printable = Styled | string | number;
 /** Drops colour codes, and shows other control characters as symbols rather than letting them act. */
 export function printable(text: string): string {
   if (!/[^\t\n -~\u00a0-\u2029]/.test(text)) return text;
-  return text
-    .replace(/[^\P{Cc}\t\n\r]\[[\d;]*m|\r(?=\n|$)/gu, "")
-    .replace(/[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu, (control) =>
-      control < " " ? String.fromCharCode(0x2400 + control.charCodeAt(0)) : "\ufffd",
-    );
+  return withControlsShown(text.replace(/[^\P{Cc}\t\n\r]\[[\d;]*m|\r(?=\n|$)/gu, ""));
+}
+
+/** For what a person is asked to let run. Nothing is dropped: to a shell, the `;` in a colour code ends a command. */
+export function withControlsShown(text: string): string {
+  return text.replace(/[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu, (control) =>
+    control < " " ? String.fromCharCode(0x2400 + control.charCodeAt(0)) : "\ufffd",
+  );
 }
 
 export function toAnsi(part: Printable): string {

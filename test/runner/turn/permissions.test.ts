@@ -101,3 +101,15 @@ test("a rule holds for a command in a skill that the agent loads", async () => {
   const { results } = await runInTurn(box, [["skill", { skill: "mark" }]]);
   expect([results[0], box.exists("a")]).toEqual([expect.stringContaining("Denied by the rule"), false]);
 });
+
+test("a question shows all of a command, also a part that looks like a colour code", async () => {
+  const box = await sandbox({
+    files: settings({ ask: ["Bash"] }),
+    replies: [call("bash", { command: "echo \u001b[;mkdir a" }), "Done."],
+  });
+  const running = box.start(["chat", "go"]);
+  const id = await blockedSession(box);
+  expect((await box.skein("session", "show", id)).stdout).toContain("echo ␛[;mkdir a");
+  await box.skein("session", "answer", id, "block");
+  await running.done;
+});

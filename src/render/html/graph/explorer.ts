@@ -45,6 +45,7 @@ export async function explorer(workflow: Workflow, links: Links, progress?: Prog
   const layout = await layOut(shown, [...titles.keys()]);
   const statuses = new Map(picture.nodes.map(({ id, status }) => [id, status]));
   const dependents = dependentsById(nodes);
+  const slices = new Map(workflow.slices.map((slice) => [slice.id, slice]));
   const neighbours = (ids: readonly string[]) =>
     ids.length > 0 && [
       ids.slice(0, MOST_NEIGHBOURS).map((id) => {
@@ -55,7 +56,7 @@ export async function explorer(workflow: Workflow, links: Links, progress?: Prog
     ];
   const panels = nodes.map((node, index) => {
     const { status, tally, groups = [] } = picture.nodes[index] ?? {};
-    const slice = workflow.slices.find(({ id }) => id === node.slice);
+    const slice = slices.get(node.slice ?? "");
     return html`<div class="node-panel${node.id === first && " chosen"}" id="${panelId(links, node.id)}">
       <h3>${node.title ?? node.id}</h3>
       <p class="badges">${status && badge(status)}${tally && chip(tally)}${chip(node.kind)}${slice && chip(slice.title)}${node.title && html`<code class="meta">${node.id}</code>`}</p>
