@@ -6,8 +6,8 @@ import { type FileChange, parsePatch, UNCOUNTED } from "./patch.js";
 /** A diff as a report shows it. */
 export interface ShownDiff {
   files: FileChange[];
-  /** Why it may differ from what `skein change diff` prints. */
-  caveat?: "working" | "not-here" | "as-recorded" | "own-turns" | "withheld";
+  /** Why it may lack some of the work, or differ from what `skein change diff` prints. */
+  caveat?: "working" | "not-here" | "as-recorded" | "own-turns" | "agents-only" | "withheld";
 }
 
 export const patchOf = (entry: Entry) => ("patch" in entry ? entry.patch : undefined);

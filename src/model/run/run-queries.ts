@@ -110,3 +110,7 @@ export function unmergedSlices({ nodes, worktrees }: RunState): Map<string, Work
 /** A run that was started from a file belongs to no other workflow of that name. */
 export const isRunOf = (header: RunHeader, workflow: { name: string; file?: string }) =>
   header.workflow === workflow.name && (header.file === undefined || header.file === workflow.file);
+
+/** Commands take no snapshots, so in a person's own checkout nothing records what they changed. */
+export const ranCommands = ({ attempts }: RunState) =>
+  attempts.some(({ definition }) => traitsOf(definition).shell);

@@ -53,6 +53,7 @@ const CAVEATS = {
   "as-recorded":
     "The branch is not in this clone, so this is what had been committed when skein last worked on it.",
   "own-turns": "This is what this session's turns changed. Its branch may hold more.",
+  "agents-only": "The run worked in a person's own checkout, so this leaves out what its commands changed.",
   withheld:
     "These files may hold a secret, so lines that the record lacks are withheld; skein change diff has them.",
 };
@@ -64,7 +65,8 @@ export function diffSummary({ files }: ShownDiff): Content {
 
 export function diffBody({ files, caveat }: ShownDiff, remark?: Remark): Content {
   return [
-    caveat && notice(caveat === "own-turns" ? "note" : "warning", CAVEATS[caveat]),
+    caveat &&
+      notice(caveat === "own-turns" || caveat === "agents-only" ? "note" : "warning", CAVEATS[caveat]),
     files.length > 0 ? diffFiles(files, remark) : !caveat && html`<p class="empty">No file differs.</p>`,
   ];
 }

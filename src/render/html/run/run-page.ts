@@ -62,7 +62,7 @@ export async function runPage(run: RunReport, links: Links): Promise<Page> {
     Timeline: timeline(run, links),
     Sessions: sessions.length > 0 && section(links.id("sessions"), "Sessions", sessionTable(sessions, links)),
     Changes:
-      run.changes.files.length + run.sliceChanges.size > 0 &&
+      (run.changes.files.length + run.sliceChanges.size > 0 || run.changes.caveat === "agents-only") &&
       changesView(run.changes, links, { slices: run.sliceChanges }),
     Artifacts: artifactsView(run.artifacts, links),
     Logs: logsView(run, logs, links),

@@ -114,7 +114,11 @@ async function resolveTarget(project: Project, target: string | undefined): Prom
     );
   });
   if (collection === "sessions") return ofSession(id);
-  const { header } = await (await import("../../../gitstore/runs/read-run.js")).readRun(project, id);
+  const { header, state } = await (await import("../../../gitstore/runs/read-run.js")).readRun(project, id);
+  if (!header.worktree.branch && (await import("../../../model/run/run-queries.js")).ranCommands(state))
+    project.warn(
+      `run ${id} worked in your own checkout, so this leaves out what its commands changed; \`git status\` shows that`,
+    );
   return { ref: header.worktree, run: header };
 }
 

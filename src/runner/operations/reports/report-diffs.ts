@@ -10,7 +10,7 @@ import { groupBy, memoized } from "../../../model/base/collections.js";
 import { changesInOrder, patchOf, type ShownDiff, safeDiff } from "../../../model/changes/shown-diff.js";
 import { lastCommitOf, snapshotsOf } from "../../../model/changes/turn-position.js";
 import type { Attempt, RunSummary } from "../../../model/run/run.js";
-import { unmergedSlices } from "../../../model/run/run-queries.js";
+import { ranCommands, unmergedSlices } from "../../../model/run/run-queries.js";
 import type { Run } from "../../../model/run/run-state.js";
 import { type Entry, type SessionHeader, turnsOf, type WorktreeRef } from "../../../model/session/entry.js";
 import { isStartedByPerson, type Session } from "../../../model/session/session.js";
@@ -77,8 +77,9 @@ export class ReportDiffs {
   async ofRun({ header, state }: Run, sessions: readonly Session[]): Promise<ShownDiff> {
     const { worktree: ref, id, start } = header;
     const entries = entriesIn(sessions, ref);
-    if (!ref.branch) return this.#ofEntries(id, ref, entries);
-    return this.#ofBranch({ ref, run: header }, entries, start, state.heads[ref.id]);
+    if (ref.branch) return this.#ofBranch({ ref, run: header }, entries, start, state.heads[ref.id]);
+    const agents = await this.#ofEntries(id, ref, entries);
+    return ranCommands(state) ? { ...agents, caveat: agents.caveat ?? "agents-only" } : agents;
   }
 
   /** By slice, the work that has not reached the run's root. */

@@ -77,3 +77,13 @@ test("what the session staged and then edited is committed, but the user's stage
   await box.chat(session, "$ echo z >> c.txt");
   await expect(commitChange(box.project, session.id)).rejects.toMatchObject({ code: "staged-changes" });
 });
+
+test("a run in the checkout says that its change set lacks what its commands changed", async () => {
+  const box = await projectBox({
+    files: { "flow.yaml": "worktree: current\nnodes:\n  a: { run: touch a }\n" },
+  });
+  const { id } = await box.json("run", "flow.yaml");
+  for (const verb of ["status", "diff", "commit", "abandon"])
+    expect((await box.skein("change", verb, id)).stderr).toContain("leaves out what its commands changed");
+  expect((await box.skein("report", id, "-o", "-")).stdout).toContain("leaves out what its commands changed");
+});
