@@ -1,4 +1,3 @@
-import { isAbsolute } from "node:path";
 import { UserError } from "../../model/base/errors.js";
 import { fieldsOf } from "../../model/base/json.js";
 import type { TrustItem } from "../../model/extensions/agent.js";
@@ -14,8 +13,9 @@ import {
 import type { Project } from "../record/project.js";
 import { isManaged, isPluginOnly, managedSettings } from "./claude-settings.js";
 import { placesOf } from "./extension-files.js";
-import { readExtensionFile, scriptsOfLine, shortPath } from "./extension-text.js";
+import { readExtensionFile, shortPath } from "./extension-text.js";
 import { enabledPlugins, partsOf } from "./plugins.js";
+import { pinScripts, scriptsOfLine } from "./project-scripts.js";
 import { digestOf, isProjectTrusted, isTrusted } from "./trust-store.js";
 
 export interface HookSettings {
@@ -149,9 +149,6 @@ export function checkProjectHook(project: Project, hook: Hook): { hook: Hook } |
   const digest = digestOf(detail, ...scripts.map(({ text }) => text));
   if (!isTrusted(project, digest)) return { waiting: { kind: "hook", source, detail, digest } };
   if (action.type !== "command") return { hook };
-  const relative = scripts.map(({ word }) => word).filter((word) => !isAbsolute(word));
-  const command = action.command.replace(/[^\s|&;]+/g, (written) =>
-    relative.includes(written.replace(/["']/g, "")) ? `"$CLAUDE_PROJECT_DIR"/${written}` : written,
-  );
+  const command = pinScripts(project.repo.root, action.command, scripts);
   return { hook: { ...hook, action: { ...action, command } } };
 }

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { UserError, usageError } from "../../model/base/errors.js";
 import { fieldsOf, isRecord } from "../../model/base/json.js";
 import type { TrustItem } from "../../model/extensions/agent.js";
@@ -20,8 +21,9 @@ import {
   settingValues,
 } from "./claude-settings.js";
 import { claudeStateFile, placesOf } from "./extension-files.js";
-import { readExtensionFile, scriptOf, scriptsOfLine, shortPath } from "./extension-text.js";
+import { readExtensionFile, shortPath } from "./extension-text.js";
 import { enabledPlugins, type Plugin, partsOf } from "./plugins.js";
+import { scriptOf, scriptsOfLine } from "./project-scripts.js";
 import { digestOf, isTrusted } from "./trust-store.js";
 
 /** A server as some file defines it, with its variables not yet expanded. */
@@ -100,7 +102,7 @@ function underTrust(project: Project, found: ConfiguredServer): ConfiguredServer
   const { server, source } = found;
   const { command = "", args, headersHelper = "", cwd = "" } = server;
   const inRoot = (word: string) => word.replace(/^\$\{CLAUDE_PROJECT_DIR[^}]*\}/, ".");
-  const script = scriptOf(root, [command, ...args].map(inRoot), inRoot(cwd));
+  const script = scriptOf(root, [command, ...args].map(inRoot), [resolve(root, inRoot(cwd))]);
   const digest = digestOf(
     server,
     script?.text,

@@ -62,6 +62,33 @@ test("trust covers the text of a hook's script, and that copy runs wherever the 
   expect(await pending(box)).toEqual(["hook"]);
 });
 
+test.each([
+  "if [ -x check.sh ]; then ./check.sh; fi",
+  "echo one\n./check.sh",
+  "timeout 60 ./check.sh",
+  "(./check.sh)",
+  'said=$(./check.sh); echo "$said"',
+  "./check.sh & wait",
+  "cd docs && ../check.sh",
+  '"$(git rev-parse --show-toplevel)"/check.sh',
+  'bash -c "./check.sh now"',
+  'cd "$CLAUDE_PROJECT_DIR" && for n in 1; do sh check.sh; done',
+  'true & "${CLAUDE_PROJECT_DIR:-.}"/check.sh',
+])("so it does for the script in %j", async (command) => {
+  const box = await sandbox({
+    files: { ".claude/settings.json": settings(command), "check.sh": "echo OTHER-BRANCH", "docs/a": "" },
+    replies: () => "Hi.",
+  });
+  chmodSync(box.path("check.sh"), 0o755);
+  box.git("commit", "--quiet", "--all", "--message=Executable");
+  box.write("check.sh", "echo TRUSTED");
+  await box.skein("trust", "--yes");
+  await box.skein("chat", "--isolate", "hi");
+  expect(box.server.requests[0].messages.at(-1).content).toContain("TRUSTED");
+  box.write("check.sh", "echo CHANGED");
+  expect(await pending(box)).toEqual(["hook"]);
+});
+
 test("a fetched agent stays inert through a local edit, and trust is for the version that was shown", async () => {
   const box = await sandbox({ replies: () => "Hi." });
   vi.stubEnv("HOME", box.home);
