@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { alreadyRedacted, safe } from "../../model/secrets/redacted.js";
-import type { SessionHeader } from "../../model/session/entry.js";
-import { formatHeader } from "../../model/session/format-entry.js";
+import { dropUsage, type SessionHeader } from "../../model/session/entry.js";
+import { formatEntry, formatHeader } from "../../model/session/format-entry.js";
 import {
   checkedEntry,
   checkedHeader,
@@ -119,22 +119,21 @@ async function forkOff(
   ours: UnitFiles,
   unsent: string[],
 ) {
-  const common = [...ours].filter(([path]) => entryIdOf(path) && !unsent.includes(path));
+  const leaving = new Set(unsent);
+  const copies: Files = new Map();
   let turn = 0;
-  for (const [path, { oid }] of common)
-    if (readableEntry(path, await merge.local.objects.text(oid))?.kind === "turn") turn++;
-  const fork = moveEntries(
-    merge,
-    unit,
-    ours,
-    common.map(([path]) => path),
-    unsent,
-    {
-      ...header,
-      title: alreadyRedacted(`${header.title} (fork)`),
-      origin: { kind: "fork", session: unit.id, turn },
-    },
-  );
+  for (const [path, file] of ours) {
+    if (!entryIdOf(path) || leaving.has(path)) continue;
+    const entry = readableEntry(path, await merge.local.objects.text(file.oid));
+    if (entry?.kind === "turn") turn++;
+    if (entry) dropUsage(entry);
+    copies.set(path, entry ? formatEntry(entry) : file);
+  }
+  const fork = moveEntries(merge, unit, ours, copies, unsent, {
+    ...header,
+    title: alreadyRedacted(`${header.title} (fork)`),
+    origin: { kind: "fork", session: unit.id, turn },
+  });
   if (merge.shared.has(unit.id)) merge.shared.add(fork);
   merge.report.forks.push({ session: unit.id, fork, reason: "continued" });
 }
@@ -144,15 +143,15 @@ function moveEntries(
   merge: Merge,
   from: RecordUnit,
   ours: UnitFiles,
-  copied: readonly string[],
+  copies: Files,
   moved: readonly string[],
   header: SessionHeader,
 ): string {
   const to: RecordUnit = { collection: "sessions", id: derivedSessionId(moved) };
   const files: Files = new Map([[headerFile(to), formatHeader({ ...header, id: to.id })]]);
-  for (const path of [...copied, ...moved])
-    files.set(path.replace(folderOf(from), folderOf(to)), ours.get(path) ?? null);
-  for (const path of moved) files.set(path, null);
+  const inFork = (path: string) => path.replace(folderOf(from), folderOf(to));
+  for (const [path, file] of copies) files.set(inFork(path), file);
+  for (const path of moved) files.set(inFork(path), ours.get(path) ?? null).set(path, null);
   merge.changes.made.push({ message: messageFor(to, `Move entries of ${nameOf(from)} to ${to.id}`), files });
   return to.id;
 }
@@ -209,7 +208,7 @@ async function keepUnseenEntries(merge: Merge, unit: RecordUnit, { entries }: To
   const header = unseen.length > 0 && (await readHeader(merge, unit, ours.get(headerFile(unit))?.oid));
   if (!header) return;
   const { id, created, worktree, folder, start, agent } = header;
-  const fork = moveEntries(merge, unit, ours, [], unseen, {
+  const fork = moveEntries(merge, unit, ours, new Map(), unseen, {
     ...{ id, title: safe`Added to a deleted session`, tags: [], status: "active", created },
     ...{ worktree, folder, start, agent, origin: { kind: "fork", session: id } },
   });

@@ -1,5 +1,5 @@
 import { usageError } from "../base/errors.js";
-import { type Entry, effectiveEntries, type Turn, turnsOf } from "../session/entry.js";
+import { dropUsage, type Entry, effectiveEntries, type Turn, turnsOf } from "../session/entry.js";
 import type { Session } from "../session/session.js";
 
 /** Turn `number` of a session, counting from 1. */
@@ -40,10 +40,8 @@ export function carryEntries(entries: readonly Entry[]): Entry[] {
   kept.forEach((entry, index) => {
     entry.parent = kept[index - 1]?.id ?? null;
     if ("receipt" in entry) delete entry.receipt;
-    for (const part of entry.kind === "turn" ? entry.steps : [entry]) {
-      if ("usage" in part) delete part.usage;
-      if ("sessions" in part) delete part.sessions;
-    }
+    dropUsage(entry);
+    for (const step of entry.kind === "turn" ? entry.steps : []) if ("sessions" in step) delete step.sessions;
   });
   return kept;
 }

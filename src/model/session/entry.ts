@@ -40,6 +40,11 @@ export function usagesOf(entry: Entry): Usage[] {
     .filter((usage) => usage !== undefined);
 }
 
+/** For a fork's copy of an entry, which the parent has paid for. */
+export function dropUsage(entry: Entry): void {
+  for (const part of entry.kind === "turn" ? entry.steps : [entry]) if ("usage" in part) delete part.usage;
+}
+
 /** `cost` covers the priced requests, and is absent when none was. */
 export function sumUsage(usages: readonly Usage[]): Usage {
   const sum: Usage = { input: 0, cached: 0, output: 0, total: 0 };
