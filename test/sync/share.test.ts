@@ -87,6 +87,8 @@ test("a session continued on both sides becomes a session and its fork, with bot
   });
   expect(await a.turns(fork)).toEqual(["start", "from b"]);
   expect(a.show(`${sessionFolder(fork)}/session.md`)).toContain(`session: ${id}\n  turn: 1`);
+  // The turn that both sessions hold was paid for once.
+  expect((await a.ok("usage")).total.requests).toBe(3);
   for (const repo of [a, b])
     expect(repo.git("rev-parse", "skein/state:")).toBe(remote.git("rev-parse", "skein/state:"));
   for (const repo of [a, b, remote]) expect(repo.git("rev-list", "--merges", "skein/state")).toBe("");
@@ -243,4 +245,15 @@ test("a team's past is not unread in a new clone, and what comes later is", asyn
   await a.sync(id);
   await b.sync("--pull");
   expect(await b.ok("session", "list", "--unread")).toMatchObject([{ id }]);
+});
+
+test("a sync state that a power cut emptied shares nothing, and syncing can be taken up again", async () => {
+  const { clones } = await team({ clones: 1 });
+  const [a] = clones;
+  const id = await a.say("start");
+  await a.sync(id);
+  await a.say("more", id);
+  a.write(".git/skein/sync.json", "");
+  expect((await a.sync()).pushed).toEqual([]);
+  expect((await a.sync(id)).pushed).toMatchObject([{ id, entries: 1 }]);
 });

@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { isId } from "../../model/base/ids.js";
+import { parseJsonObject } from "../../model/base/json.js";
 import type { RecordUnit } from "../../model/sync/unit.js";
 import type { Repository } from "../git/repository.js";
 import { listIfPresent, readTextIfPresent, writeAtomically } from "../system/files.js";
@@ -31,13 +32,17 @@ export interface SyncState {
 
 const stateFile = (repo: Repository) => join(repo.localDir, "sync.json");
 
+/** A ref moves on the strength of what is written here, so it must be on the disk first. */
+const saveDurably = (file: string, value: object) =>
+  writeAtomically(file, JSON.stringify(value), undefined, { flush: true });
+
 export function readSyncState(repo: Repository): SyncState {
-  return { shared: [], ...JSON.parse(readTextIfPresent(stateFile(repo)) ?? "{}") };
+  return { shared: [], ...parseJsonObject(readTextIfPresent(stateFile(repo)) ?? "") };
 }
 
 /** Call it under the sync lock. */
 export function updateSyncState(repo: Repository, update: Partial<SyncState>): void {
-  writeAtomically(stateFile(repo), JSON.stringify({ ...readSyncState(repo), ...update }));
+  saveDurably(stateFile(repo), { ...readSyncState(repo), ...update });
 }
 
 export function addShared(repo: Repository, ids: Iterable<string>): void {
@@ -61,7 +66,7 @@ export const purgeFolder = (repo: Repository) => join(repo.localDir, "purging");
 const noteOf = (repo: Repository, { id }: RecordUnit) => join(purgeFolder(repo), id);
 
 export function savePurge(repo: Repository, purge: PendingPurge): void {
-  writeAtomically(noteOf(repo, purge), JSON.stringify(purge));
+  saveDurably(noteOf(repo, purge), purge);
 }
 
 export function schedulePurge(repo: Repository, unit: RecordUnit): void {
