@@ -1,11 +1,18 @@
-import { existsSync, linkSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { codeOf, UserError, usageError } from "../../model/base/errors.js";
+import { UserError, usageError } from "../../model/base/errors.js";
 import { newId } from "../../model/base/ids.js";
 import type { WorktreeRef } from "../../model/session/entry.js";
 import { commitOf } from "../git/object-graph.js";
 import { isAnothers, mainCheckout, type Repository } from "../git/repository.js";
-import { ifPresent, listIfPresent, pathWithin, readTextIfPresent, writeAtomically } from "../system/files.js";
+import {
+  createWhole,
+  ifPresent,
+  listIfPresent,
+  pathWithin,
+  readTextIfPresent,
+  writeAtomically,
+} from "../system/files.js";
 import { register, registrationOf } from "./registry.js";
 
 /** A worktree of this clone. The record holds only its `WorktreeRef`, never the path. */
@@ -32,19 +39,10 @@ export function savedWorktreeRef(gitDir: string): WorktreeRef | undefined {
   return saved ? JSON.parse(saved) : undefined;
 }
 
-/** Gives one of the user's own worktrees an id. A link is made whole or not at all, so racing processes agree. */
+/** Gives one of the user's own worktrees an id, on which racing processes agree. */
 function adopt(repo: Repository, gitDir: string, path: string): WorktreeRef {
   const ref = { id: newId(), name: basename(gitDir) };
-  const draft = join(gitDir, `${REF_FILE}.${ref.id}`);
-  writeFileSync(draft, JSON.stringify(ref));
-  try {
-    linkSync(draft, join(gitDir, REF_FILE));
-    register(repo, ref, { path });
-  } catch (error) {
-    if (codeOf(error) !== "EEXIST") throw error;
-  } finally {
-    rmSync(draft);
-  }
+  if (createWhole(join(gitDir, REF_FILE), JSON.stringify(ref))) register(repo, ref, { path });
   return savedWorktreeRef(gitDir) ?? ref;
 }
 

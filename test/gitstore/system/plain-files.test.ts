@@ -8,6 +8,7 @@ import { workflowBox } from "../../support/workflows.js";
 
 const SECRET = "sk-test-0000aaaa1111bbbb2222";
 const GATE = { nodes: { ship: { kind: "approval" }, after: { needs: "ship", run: "echo shipped" } } };
+const NO_LINKS = `require("fs").linkSync = () => { throw Object.assign(new Error(), { code: "EPERM" }); };`;
 const oddFiles = (box) => box.git("-c", "alias.odd=!find . ! -type f ! -type d", "odd");
 const markerIn = async (box) => /\[secret:\w+\]/.exec((await box.skein("chat", "!cat .env")).stdout)[0];
 const linkAt = (box, name, target) => {
@@ -76,10 +77,18 @@ test("a lock or an id that a power cut emptied holds nothing up", async () => {
 
 test("without hard links, racing processes still take turns and agree on the clone's id", async () => {
   const box = await workflowBox(GATE);
-  const refuse = `require("fs").linkSync = () => { throw Object.assign(new Error(), { code: "EPERM" }); };`;
-  box.write("../no-links.cjs", refuse);
+  box.write("../no-links.cjs", NO_LINKS);
   box.env.NODE_OPTIONS = `--require=${box.base}/no-links.cjs`;
   const runs = await Promise.all([1, 2, 3].map(() => box.run(box.file)));
   const approved = await Promise.all(runs.map(({ id }) => box.run("approve", id)));
   expect(approved.map(({ exit }) => exit)).toEqual([0, 0, 0]);
+});
+
+test("without hard links, a worktree of the user's own still gets its id", async () => {
+  const box = await sandbox();
+  box.write("../no-links.cjs", NO_LINKS);
+  box.env.NODE_OPTIONS = `--require=${box.base}/no-links.cjs`;
+  box.git("worktree", "add", "--quiet", "../side");
+  const result = await box.start(["chat", "!echo here"], { cwd: "../side" }).done;
+  expect(result).toMatchObject({ status: 0, stdout: expect.stringContaining("here") });
 });
