@@ -8,6 +8,7 @@ import {
   renameSync,
   rmdirSync,
   rmSync,
+  statSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
@@ -88,21 +89,33 @@ function filesUnder(root: string, path: string): string[] {
  */
 export function applyEdits(root: string, edits: readonly FileEdit[], draftName: string): string[] {
   const changes = edits.filter(({ expected, wanted }) => !isSameContent(expected, wanted));
+  const filled = new Set(changes.flatMap(({ path, wanted }) => (wanted ? foldersOf(path) : [])));
   // Removals go first, so that a file can take the place of a folder.
   return [
-    ...changes.filter(({ wanted }) => !wanted).filter((edit) => !removeFile(root, edit)),
+    ...changes.filter(({ wanted }) => !wanted).filter((edit) => !removeFile(root, edit, filled)),
     ...changes.filter((edit) => edit.wanted && !replaceFile(root, edit, edit.wanted, draftName)),
   ].map(({ path }) => path);
 }
 
-function removeFile(root: string, { path, expected }: FileEdit): boolean {
+/** A folder that this empties goes too, unless it is about to be `filled` or skein was started in it: a shell may be there. */
+function removeFile(root: string, { path, expected }: FileEdit, filled: ReadonlySet<string>): boolean {
   if (!isSameContent(readContent(root, path), expected)) return false;
   rmSync(join(root, path));
   for (const folder of foldersOf(path)) {
-    if (readdirSync(join(root, folder)).length > 0) break;
+    if (
+      filled.has(folder) ||
+      readdirSync(join(root, folder)).length > 0 ||
+      isCurrentFolder(join(root, folder))
+    )
+      break;
     rmdirSync(join(root, folder));
   }
   return true;
+}
+
+function isCurrentFolder(folder: string): boolean {
+  const [one, current] = [statSync(folder), statSync(".")];
+  return one.ino === current.ino && one.dev === current.dev;
 }
 
 function replaceFile(root: string, edit: FileEdit, wanted: FileContent, draftName: string): boolean {

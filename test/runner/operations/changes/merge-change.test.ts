@@ -1,4 +1,4 @@
-import { chmodSync } from "node:fs";
+import { chmodSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { blame } from "../../../../src/runner/operations/changes/blame.js";
 import { mergeChange } from "../../../../src/runner/operations/changes/merge.js";
@@ -207,4 +207,16 @@ test("merging a run's work before its gate says so", async () => {
     status: 0,
     stderr: expect.stringContaining(`had not passed all of run ${id}, whose status is waiting`),
   });
+});
+
+test("a merge leaves standing a folder whose files are all replaced, and the one that the person is in", async () => {
+  const box = await projectBox({
+    files: { "app/old.txt": "old\n", "here/a.txt": "a\n", "gone/b.txt": "b\n" },
+  });
+  chmodSync(box.path("app"), 0o700);
+  const session = await box.chat(ISOLATED, "$ mv app/old.txt app/new.txt; rm -r here gone");
+  const { status, stderr } = await box.start(["change", "merge", session.id], { cwd: "here" }).done;
+  expect(status, stderr).toBe(0);
+  expect(statSync(box.path("app")).mode & 0o777).toBe(0o700);
+  expect(["app/new.txt", "here/a.txt", "here", "gone"].filter(box.exists)).toEqual(["app/new.txt", "here"]);
 });
