@@ -99,7 +99,9 @@ async function freeName(repo: Repository, { label, exact }: NewWorktree): Promis
     "refs/heads/skein/",
     "refs/remotes/*/skein/*",
   ]);
-  const branches = refs.split("\n").map((ref) => /\/skein\/([^/]*)/.exec(ref)?.[1] ?? "");
+  const branches = refs
+    .split("\n")
+    .map((ref) => /^refs\/(?:heads|remotes\/[^/]+)\/skein\/([^/]*)/.exec(ref)?.[1] ?? "");
   const names = ["state", "main", ...branches, ...linkedGitFolders(repo).map((folder) => basename(folder))];
   const taken = new Set(names.map((name) => name.toLowerCase()));
   if (exact) {

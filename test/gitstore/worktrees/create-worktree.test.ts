@@ -41,3 +41,10 @@ test("a branch named skein is named as what blocks a worktree", async () => {
   box.git("branch", "skein");
   expect((await box.skein("worktree", "new")).stderr).toContain("git branch -m skein NEW-NAME");
 });
+
+test("a name that a remote has is taken, also if that remote is called skein", async () => {
+  const box = await sandbox({ replies: () => "Hi." });
+  box.git("update-ref", "refs/remotes/skein/skein/fix", "HEAD");
+  await box.skein("chat", "--isolate", "fix");
+  expect(box.git("branch", "--list", "--format=%(refname:short)", "skein/*")).toBe("skein/fix-2");
+});
