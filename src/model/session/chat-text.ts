@@ -63,10 +63,11 @@ export function asDraft(text: string): string {
   return last < 0 ? "" : `${trimLines(lines.slice(0, last + 1).join("\n"))}\n`;
 }
 
-/** Both texts, or just one if it holds the other. */
+/** Both texts, or just one if it holds the other from the start of a line, as a draft holds its earlier self. */
 export function joinDrafts(first: string, second: string): string {
-  if (second.includes(first.trim())) return second;
-  return first.includes(second.trim()) ? first : `${first.trimEnd()}\n\n${second}`;
+  const holds = (text: string, part: string) => `\n${text}`.includes(`\n${trimLines(part)}`);
+  if (holds(second, first)) return second;
+  return holds(first, second) ? first : `${first.trimEnd()}\n\n${second}`;
 }
 
 /** Something wrong with a file on the desk. */

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { newChatState, readSave } from "../../../src/model/session/chat-state.js";
+import { newChatState, readSave, withReturned } from "../../../src/model/session/chat-state.js";
 import { asDraft, joinChatText, messageIn, splitChatText } from "../../../src/model/session/chat-text.js";
 import { chatView } from "../../../src/render/markdown/chat-file.js";
 
@@ -78,4 +78,12 @@ test.each([
   ["hi\n/send\nmore", "hi\n/send\nmore"],
 ])("%j is put back as %j", (text, draft) => {
   expect(asDraft(text)).toBe(draft);
+});
+
+test("a message that comes back is kept, though its letters stand inside another", () => {
+  const back = (...texts) =>
+    texts.reduce((now, text) => withReturned(now, { text, token: "", receipt: text }), state).returned;
+  expect(back("no", "I do not know")).toBe("no\n\nI do not know\n");
+  expect(back("run the tests", "test")).toBe("run the tests\n\ntest\n");
+  expect(back("same", "same")).toBe("same\n");
 });
