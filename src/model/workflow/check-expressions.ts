@@ -7,6 +7,7 @@ import { isBrokenCall, outOfReach } from "./check-graph.js";
 import { expressionsIn, isOneExpression, type Reference, referencesIn } from "./expressions.js";
 import { traitsOf } from "./node-kinds.js";
 import {
+  isolatedSlices,
   type Reporter,
   RUN_FIELDS,
   SLICE_FIELDS,
@@ -36,7 +37,7 @@ function notAmong(name: string | undefined, names: readonly string[], what: stri
 export function checkExpressions(workflow: Workflow, { error, warning }: Reporter): void {
   const byId = new Map(workflow.nodes.map((node) => [node.id, node]));
   const inputNames = workflow.inputs.map(({ name }) => name);
-  const isolated = workflow.slices.filter(({ worktree }) => worktree).map(({ id }) => id);
+  const isolated = [...isolatedSlices(workflow)];
   const bySlice = groupBy(workflow.nodes, ({ slice }) => slice);
   const isUpstream = upstreamTest(workflow.nodes);
   // A call's own expressions are worked out before its nodes run, and `outputs` after all of them.

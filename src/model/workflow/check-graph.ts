@@ -1,4 +1,4 @@
-import { reachable } from "../base/collections.js";
+import { groupBy, reachable } from "../base/collections.js";
 import { didYouMean } from "../base/did-you-mean.js";
 import { callerOf, callersOf, entryNeeds } from "./calls.js";
 import { hasTrait, traitsOf } from "./node-kinds.js";
@@ -7,6 +7,7 @@ import {
   hasExpression,
   inputVariable,
   isolatedSliceOf,
+  isolatedSlices,
   leavesWorktree,
   type Reporter,
   sortByNeeds,
@@ -20,7 +21,7 @@ import {
 export function checkGraph(workflow: Workflow, report: Reporter): WorkflowNode[] {
   const { error, warning } = report;
   const byId = new Map(workflow.nodes.map((node) => [node.id, node]));
-  const sliceIds = workflow.slices.map(({ id }) => id);
+  const sliceIds = new Set(workflow.slices.map(({ id }) => id));
   if (byId.size === 0) error(["nodes"], "the workflow has no nodes", "add one under `nodes`");
   for (const node of workflow.nodes) {
     const at = ["nodes", node.id];
@@ -32,13 +33,13 @@ export function checkGraph(workflow: Workflow, report: Reporter): WorkflowNode[]
       const hint = need.includes(",") ? `write a list as [${need}]` : didYouMean(need, byId.keys());
       error([...at, "needs", index], `${node.id} needs "${need}", which is not a node`, hint);
     }
-    if (node.slice !== undefined && !sliceIds.includes(node.slice))
+    if (node.slice !== undefined && !sliceIds.has(node.slice))
       error(
         [...at, "slice"],
         `there is no slice "${node.slice}"`,
         didYouMean(node.slice, sliceIds) ?? "declare it under `slices`",
       );
-    if (node.from !== undefined && !workflow.slices.some(({ id, worktree }) => id === node.from && worktree))
+    if (node.from !== undefined && !isolatedSlices(workflow).has(node.from))
       error(
         [...at, "from"],
         `${node.id} names no slice with a worktree of its own`,
@@ -165,7 +166,7 @@ function checkNode(node: WorkflowNode, { error, warning }: Reporter): void {
 
 function checkRevisions(
   sorted: readonly WorkflowNode[],
-  byId: ReadonlyMap<string, WorkflowNode>,
+  byId: NodesById,
   { error, warning }: Reporter,
 ): void {
   const isUpstream = upstreamTest(sorted);
@@ -248,18 +249,16 @@ function checkContinuations(workflow: Workflow, byId: NodesById, { error }: Repo
   }
 }
 
-function checkMerges(
-  workflow: Workflow,
-  byId: ReadonlyMap<string, WorkflowNode>,
-  { warning }: Reporter,
-): void {
-  if (!workflow.slices.some(({ worktree }) => worktree)) return;
+function checkMerges(workflow: Workflow, byId: NodesById, { warning }: Reporter): void {
+  if (isolatedSlices(workflow).size === 0) return;
   const dependents = dependentsById(workflow.nodes);
-  for (const slice of workflow.slices.filter(({ worktree }) => worktree)) {
-    const merges = workflow.nodes.filter(({ from }) => from === slice.id).map(({ id }) => id);
+  const members = groupBy(workflow.nodes, (node) => isolatedSliceOf(workflow, node));
+  const mergers = groupBy(workflow.nodes, ({ from }) => from);
+  for (const [slice, nodes] of members) {
+    const merges = mergers.get(slice)?.map(({ id }) => id) ?? [];
     const merged = reachable(merges, (id) => byId.get(id)?.needs ?? []);
     const after = reachable(merges, (id) => dependents.get(id)?.map((node) => node.id) ?? []);
-    for (const node of workflow.nodes.filter((node) => isolatedSliceOf(workflow, node) === slice.id)) {
+    for (const node of nodes) {
       if (callerOf(node.id) !== undefined) continue;
       if (!merged.has(node.id))
         warning(
@@ -268,7 +267,7 @@ function checkMerges(
           `add it to the \`needs\` of ${merges[0]}`,
         );
       for (const next of dependents.get(node.id) ?? [])
-        if (next.slice !== slice.id && !after.has(next.id) && !merged.has(next.id))
+        if (next.slice !== slice && !after.has(next.id) && !merged.has(next.id))
           warning(
             ["nodes", writtenId(next.id), "needs"],
             `${next.id} waits for ${node.id} but will not see its files`,

@@ -1,11 +1,13 @@
+import { groupBy } from "../base/collections.js";
 import type { InputFile, NodeFile, PolicyFile, WorkflowFile } from "../generated/workflow.js";
 import type { CallDefaults } from "./calls.js";
-import { hasTrait, kindsWithKey, traitsOf } from "./node-kinds.js";
+import { kindsWithKey, traitsOf } from "./node-kinds.js";
 import { checkLabels, isAllOnWorkers, labelAround, readLabel } from "./runs-on.js";
 import { asText, BUDGET_HINT, parseBudget, parseDuration, readInput } from "./values.js";
 import {
   hasExpression,
   isName,
+  isolatedSlices,
   type NodeKind,
   type ReportProblem,
   type Revise,
@@ -90,23 +92,20 @@ function typeImpliedBy(value: unknown): WorkflowInput["type"] {
 }
 
 /** Gives each isolated slice a merge node, and each merge node the slice's last nodes unless it has needs. */
-function withMergeNodes(
-  written: WorkflowNode[],
-  slices: readonly Slice[],
-  error: ReportProblem,
-): WorkflowNode[] {
-  const isolated = slices.filter(({ worktree }) => worktree).map(({ id }) => id);
-  const merges = written.filter((node) => hasTrait(node, "files", "merges"));
+function withMergeNodes(written: WorkflowNode[], slices: Slice[], error: ReportProblem): WorkflowNode[] {
+  const bySlice = groupBy(written, (node) => (traitsOf(node).files === "merges" ? undefined : node.slice));
+  const merges = groupBy(written, ({ from }) => from);
+  const ids = new Set(written.map(({ id }) => id));
   const nodes = [...written];
-  for (const slice of isolated) {
-    const members = written.filter((node) => node.slice === slice && traitsOf(node).files !== "merges");
+  for (const slice of isolatedSlices({ slices })) {
+    const members = bySlice.get(slice) ?? [];
     const needed = new Set(members.flatMap(({ needs }) => needs));
     const last = members.map(({ id }) => id).filter((id) => !needed.has(id));
-    const declared = merges.filter(({ from }) => from === slice);
+    const declared = merges.get(slice) ?? [];
     for (const merge of declared) if (merge.needs.length === 0) merge.needs = last;
     if (declared.length > 0 || members.length === 0) continue;
     const id = `merge-${slice}`;
-    if (written.some((node) => node.id === id))
+    if (ids.has(id))
       error(
         ["nodes", id],
         `${id} is the id of the node that merges the slice ${slice}`,

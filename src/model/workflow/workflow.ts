@@ -1,4 +1,4 @@
-import type { StoredWorkflow } from "../generated/run-graph.js";
+import type { Slice, StoredWorkflow } from "../generated/run-graph.js";
 import { traitsOf, type WorkflowNode } from "./node-kinds.js";
 
 export type {
@@ -62,10 +62,19 @@ export const workflowPath = (name: string) => `workflows/${name}.yaml`;
 /** The variable in which a command gets one of its `inputs`. */
 export const inputVariable = (name: string) => `INPUT_${name.toUpperCase().replace(/\W/g, "_")}`;
 
+const isolatedIds = new WeakMap<readonly Slice[], Set<string>>();
+
+/** The ids of the slices that have a worktree of their own. It is asked for each node, and so worked out once. */
+export function isolatedSlices({ slices }: Pick<Workflow, "slices">): ReadonlySet<string> {
+  const ids = isolatedIds.get(slices) ?? new Set(slices.flatMap(({ id, worktree }) => (worktree ? id : [])));
+  isolatedIds.set(slices, ids);
+  return ids;
+}
+
 /** The id of the isolated slice that a node works in; undefined for the root. */
 export function isolatedSliceOf(workflow: Workflow, node: WorkflowNode): string | undefined {
   if (node.slice === undefined || traitsOf(node).files === "merges") return undefined;
-  return workflow.slices.find(({ id, worktree }) => id === node.slice && worktree)?.id;
+  return isolatedSlices(workflow).has(node.slice) ? node.slice : undefined;
 }
 
 /** Each text of a node that may hold `${{ }}`, with its key in the file. */
@@ -188,7 +197,10 @@ export function upstreamTest(sorted: readonly Linked[]): (upstream: string, node
     const seen = new Set([node]);
     for (const id of seen) {
       for (const need of sorted[ranks.get(id) ?? -1]?.needs ?? []) {
-        if (known.has(need)) return known.add(node).size > 0;
+        if (known.has(need)) {
+          known.add(node);
+          return true;
+        }
         if ((ranks.get(need) ?? -1) > floor) seen.add(need);
       }
     }
