@@ -1,6 +1,4 @@
-import { existsSync } from "node:fs";
 import { refreshChangeSets } from "../../../gitstore/changes/refresh-change-sets.js";
-import { currentWorkspace } from "../../../gitstore/config/workspaces.js";
 import { findId } from "../../../gitstore/live/find-id.js";
 import { markRead as clearUnread, unreadSessions } from "../../../gitstore/live/local-state.js";
 import type { Project } from "../../../gitstore/record/project.js";
@@ -12,7 +10,6 @@ import {
   readSession,
 } from "../../../gitstore/sessions/read-session.js";
 import { findWorktreeById } from "../../../gitstore/worktrees/worktree.js";
-import { messageOf } from "../../../model/base/errors.js";
 import { type Entry, turnsOf } from "../../../model/session/entry.js";
 import {
   isRecent,
@@ -26,7 +23,7 @@ import {
   withSubagents,
 } from "../../../model/session/session.js";
 import { meterOf, type Spending, totalsOf } from "../../../model/session/spending.js";
-import { openProject } from "../open.js";
+import { readEachProject } from "../open-workspace.js";
 
 export { latestSession } from "../../../gitstore/sessions/list-sessions.js";
 
@@ -68,19 +65,16 @@ export async function findWorkspaceSessions(
   filter: SessionFilter = {},
 ): Promise<WorkspaceRow[]> {
   const now = Date.now();
-  const rows = currentWorkspace()
-    .projects.filter(existsSync)
-    .map(async (path): Promise<WorkspaceRow[]> => {
-      try {
-        const project = await openProject(path, { onWarning: warn });
-        const found = await findSessions(project, filter).finally(project.close);
-        return found.map((row) => ({ ...row, project: path, group: isRecent(row, now) ? "active" : "past" }));
-      } catch (error) {
-        warn(`${path} is left out: ${messageOf(error)}`);
-        return [];
-      }
-    });
-  return (await Promise.all(rows)).flat().sort(listOrder);
+  const rows = await readEachProject({ warn }, async (project) =>
+    (await findSessions(project, filter)).map(
+      (row): WorkspaceRow => ({
+        ...row,
+        project: project.repo.root,
+        group: isRecent(row, now) ? "active" : "past",
+      }),
+    ),
+  );
+  return rows.flat().sort(listOrder);
 }
 
 /** All that is known of one session, with its running turn if it has one. */

@@ -1,7 +1,5 @@
-import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { schedulesOf } from "../../../gitstore/config/enabled-schedules.js";
-import { currentWorkspace } from "../../../gitstore/config/workspaces.js";
 import { mainCheckout, projectName } from "../../../gitstore/git/repository.js";
 import { cloneId, unreadSessions } from "../../../gitstore/live/local-state.js";
 import type { Project } from "../../../gitstore/record/project.js";
@@ -17,7 +15,7 @@ import type { Decision, RunSummary } from "../../../model/run/run.js";
 import { openGates } from "../../../model/run/run-queries.js";
 import { closedStateOf, isStartedByPerson } from "../../../model/session/session.js";
 import { listChanges } from "../changes/list.js";
-import { openProject } from "../open.js";
+import { passOver, readEachProject } from "../open-workspace.js";
 import { describeQueue } from "../queue.js";
 import { recoverAbandonedWork } from "../recovery/recover.js";
 import {
@@ -40,32 +38,9 @@ export async function projectStatus(project: Project): Promise<ProjectStatus> {
 }
 
 /** The same for each project of the current workspace. One that cannot be read is reported and passed over. */
-export async function workspaceStatus(options: Pick<Project, "warn">): Promise<ProjectStatus[]> {
-  const statuses = (await openWorkspace(options)).map((project) =>
-    projectStatus(project).catch(passOver(options, project.repo.root)).finally(project.close),
-  );
-  return (await Promise.all(statuses)).flat();
+export function workspaceStatus(options: Pick<Project, "warn">): Promise<ProjectStatus[]> {
+  return readEachProject(options, projectStatus);
 }
-
-/** Opens the workspace's projects that are not in `seen`, and adds them to it. */
-export async function openWorkspace(
-  options: Pick<Project, "warn">,
-  seen = new Set<string>(),
-): Promise<Project[]> {
-  const paths = currentWorkspace().projects.filter((path) => !seen.has(path) && existsSync(path));
-  for (const path of paths) seen.add(path);
-  const projects = paths.map((path) =>
-    openProject(path, { onWarning: options.warn }).catch(passOver(options, path)),
-  );
-  return (await Promise.all(projects)).flat();
-}
-
-const passOver =
-  ({ warn }: Pick<Project, "warn">, path: string) =>
-  (error: unknown): [] => {
-    warn(`${path} is left out: ${messageOf(error)}`);
-    return [];
-  };
 
 const latestFirst = (items: StatusItem[]) =>
   items.sort((a, b) => (b.since ?? "").localeCompare(a.since ?? ""));
