@@ -9,14 +9,17 @@ import { type JournalLine, liveRunFiles } from "../../../gitstore/runs/journal.j
 import { commitDecision, OwnedRun } from "../../../gitstore/runs/owned-run.js";
 import { readRun } from "../../../gitstore/runs/read-run.js";
 import { readSyncState } from "../../../gitstore/sync/sync-state.js";
+import { registrationOf } from "../../../gitstore/worktrees/registry.js";
 import { snapshotEnvironment } from "../../../gitstore/worktrees/snapshots/snapshot-store.js";
 import { findWorktreeById } from "../../../gitstore/worktrees/worktree.js";
 import { UserError, usageError } from "../../../model/base/errors.js";
 import { capText } from "../../../model/base/limits.js";
+import { withDescendants, withMembers } from "../../../model/run/node-states.js";
 import { assertAllowed, findGate, isAnswered, type RunRequest } from "../../../model/run/requests.js";
 import { type Attempt, type Decision, RUN_LIMITS, type Verdict } from "../../../model/run/run.js";
 import type { Run } from "../../../model/run/run-state.js";
 import type { Redacted } from "../../../model/secrets/redacted.js";
+import { traitsOf } from "../../../model/workflow/node-kinds.js";
 import { BUDGET_HINT, parseBudget } from "../../../model/workflow/values.js";
 import { driveRun, type RequestEnvelope, type RunControls } from "../../workflow/drive-run.js";
 import { recoverRun } from "../recovery/recover-run.js";
@@ -102,8 +105,27 @@ export async function rerunNode(
   options: RerunOptions = {},
 ): Promise<Run> {
   const run = await readRun(project, id);
+  await assertAgentsCanRun(project, run, node);
   const update = await updateFor(project, run, node, options);
   return steer(project, run, { kind: "rerun", node, by: await whoAsks(project), update }, options);
+}
+
+/** No agent works in a merged change set, so the rerun would only turn the run into one that failed. */
+async function assertAgentsCanRun(project: Project, { header, state }: Run, node: string): Promise<void> {
+  const from = state.nodes.get(node);
+  const agent =
+    from && [...withDescendants(withMembers([from]))].find(({ node }) => traitsOf(node).agent === "always");
+  if (!agent || !header.worktree.branch) return;
+  await (await import("../../../gitstore/changes/refresh-change-sets.js")).refreshChangeSets(
+    project,
+    header.worktree.id,
+  );
+  if (registrationOf(project.repo, header.worktree.id)?.merged)
+    throw new UserError(
+      "change-merged",
+      `the work of run ${header.id} is already merged, so ${agent.node.id} could not run again`,
+      "start another run",
+    );
 }
 
 /** Running attempts finish, and no more start. */
