@@ -113,7 +113,8 @@ export async function askedPatch(
   { header, state }: Run,
   { gate, node }: Attempt,
 ): Promise<Redacted | undefined> {
-  const { start = EMPTY_TREE, reviewBase: from = start, worktree } = header;
+  const { start = EMPTY_TREE, reviewBase = start, worktree } = header;
+  const from = gate?.from ?? reviewBase;
   const place = state.worktrees.get(state.node(node).place ?? "") ?? worktree;
   return gate && redactedPatch(project, { repo: project.repo, from, to: gate.tree }, place.id);
 }

@@ -149,3 +149,45 @@ test("a gate is about the files that a merge would bring, and not those that wer
   expect(gate.tree).toBe(box.git("rev-parse", "skein/flow^{tree}"));
   expect(box.git("ls-tree", "--name-only", gate.tree)).toBe("README.md\nmade");
 });
+
+test("what an update brought from the base is shown to neither a reviewer nor a gate", async () => {
+  const nodes = {
+    work: { run: "echo mine > mine" },
+    review: { needs: "work", kind: "review" },
+    gate: { needs: "review", kind: "approval" },
+  };
+  const box = await workflowBox(
+    { worktree: "new", nodes },
+    { replies: () => '{"verdict": "pass", "findings": []}' },
+  );
+  const { id } = await box.run(box.file);
+  box.write("theirs", "theirs\n");
+  box.git("add", "theirs");
+  box.git("commit", "--message=Theirs");
+  await box.skein("change", "update", id);
+
+  const { gate } = (await box.run("rerun", id, "review")).nodes.gate.attempts.at(-1);
+
+  const { stdout } = await box.skein("run", "show", id, "--diff");
+  for (const shown of [gate.diffstat, stdout, box.server.requests.at(-1).messages.at(-1).content]) {
+    expect(shown).toContain("mine");
+    expect(shown).not.toContain("theirs");
+  }
+});
+
+test("a rerun that needs an agent is refused once the run's work is merged", async () => {
+  const nodes = {
+    work: { run: "echo a > a" },
+    ask: { needs: "work", prompt: "Hi" },
+    last: { needs: "ask", run: "true" },
+  };
+  const box = await workflowBox({ worktree: "new", nodes }, { replies: ["Hello."] });
+  const { id } = await box.run(box.file);
+  await box.skein("change", "merge", id);
+
+  expect((await box.skein("run", "rerun", id, "work")).stderr).toContain(
+    "already merged, so ask could not run",
+  );
+  expect((await box.run("show", id)).status).toBe("succeeded");
+  expect((await box.run("rerun", id, "last")).status).toBe("succeeded");
+});

@@ -140,7 +140,7 @@ export async function runReviewNode(active: ActiveAttempt, node: ReviewNode): Pr
   const worktree = await places.enter(state, signal);
   await places.saveCommands(worktree);
   const tree = await places.treeOf(state);
-  const diff = await places.changesSoFar(worktree, tree, ["--stat", "--patch"], RUN_LIMITS.reviewDiff);
+  const { diff } = await places.changesSoFar(worktree, tree, ["--stat", "--patch"], RUN_LIMITS.reviewDiff);
   const { message: task, earlier } = active.assignment ?? reviewAssignment(active);
   const message = paragraphs(
     task,

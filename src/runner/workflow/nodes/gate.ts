@@ -25,7 +25,7 @@ export async function openGate(active: ActiveAttempt): Promise<undefined> {
   while (activeWriters(owned.project.repo, worktree.id).some(isOthers))
     await sleep(WRITER_POLL_MS, undefined, { signal });
   const tree = await places.treeOf(state);
-  const diffstat = await places.changesSoFar(
+  const { from, diff: diffstat } = await places.changesSoFar(
     worktree,
     tree,
     ["--stat=100", "--stat-count=40"],
@@ -41,6 +41,7 @@ export async function openGate(active: ActiveAttempt): Promise<undefined> {
     attempt: attempt.number,
     message: redactor.redact(capText(message.trim(), RUN_LIMITS.findings)),
     results: redactor.redact(resultsAtGate(state, message)) || undefined,
+    from,
     tree,
     diffstat: redactor.redact(diffstat),
     stale: staleChecks(state, tree),

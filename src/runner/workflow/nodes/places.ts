@@ -2,8 +2,10 @@ import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { git } from "../../../gitstore/git/git.js";
+import { isAncestor, mergeBases } from "../../../gitstore/git/object-graph.js";
 import { type Project, warnOnce } from "../../../gitstore/record/project.js";
 import type { OwnedRun } from "../../../gitstore/runs/owned-run.js";
+import { findBaseTip } from "../../../gitstore/worktrees/base-branch.js";
 import type { CommitChoices } from "../../../gitstore/worktrees/commits/commit-worktree.js";
 import { discardWorktree } from "../../../gitstore/worktrees/create-worktree.js";
 import {
@@ -137,16 +139,30 @@ export class Places {
     return takeSnapshot(this.#owned.project.repo, place === undefined ? this.root : await this.slice(place));
   }
 
+  /** The commit that a review or gate compares with. Once the base was brought in, the start would show its work too. */
+  async #beginningOf(worktree: Worktree): Promise<string> {
+    const { repo } = this.#owned.project;
+    const { start = EMPTY_TREE, reviewBase = start, base } = this.#owned.run.header;
+    if (!worktree.branch || base === undefined) return reviewBase;
+    const [tip, head] = await Promise.all([findBaseTip(repo, base), headOf(worktree)]);
+    const [fork] = tip && head && tip.commit !== reviewBase ? await mergeBases(repo, tip.commit, head) : [];
+    const hasMoved =
+      fork && fork !== head && fork !== reviewBase && !(await isAncestor(repo, fork, reviewBase));
+    return hasMoved ? fork : reviewBase;
+  }
+
   /** `git diff` from where the work began to this tree. */
   async changesSoFar(
     worktree: Worktree,
     tree: string,
     form: readonly string[],
     limit: number,
-  ): Promise<string> {
-    const { project, run } = this.#owned;
-    const { start = EMPTY_TREE, reviewBase = start } = run.header;
-    return diffToRead(project, reviewBase, tree, { form, limit, cwd: worktree.path });
+  ): Promise<{ from: string; diff: string }> {
+    const from = await this.#beginningOf(worktree);
+    return {
+      from,
+      diff: await diffToRead(this.#owned.project, from, tree, { form, limit, cwd: worktree.path }),
+    };
   }
 
   /** What a slice has changed since it last stood level with the root, also once it is merged. */
