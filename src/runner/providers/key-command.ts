@@ -4,6 +4,7 @@ import { spawnGuarded } from "../../gitstore/system/lifeline.js";
 import { UserError } from "../../model/base/errors.js";
 import { CappedText } from "../../model/base/limits.js";
 import { oneLine } from "../../model/base/text.js";
+import { unlessAborted } from "../../model/base/unless-aborted.js";
 import { ProviderError } from "./failures.js";
 
 /** Long enough to unlock a password manager. */
@@ -13,6 +14,8 @@ const MOST_CHARACTERS = 32_000;
 /** By command. A password manager may ask at every run, so requests side by side share one. */
 const keys = new Map<string, Promise<string>>();
 
+const stopped = () => new UserError("stopped", "stopped while waiting for the key", "send the message again");
+
 /** What the command prints. It runs once in a process, and again when its last key is the `refused` one. */
 export async function commandKey(
   provider: string,
@@ -21,7 +24,8 @@ export async function commandKey(
   refused?: string,
 ): Promise<string> {
   const earlier = keys.get(command);
-  const key = await earlier?.catch(() => undefined);
+  const key = earlier && (await unlessAborted(signal, earlier).catch(() => undefined));
+  if (signal.aborted) throw stopped();
   if (key && key !== refused) return key;
   const latest = keys.get(command);
   const next = latest && latest !== earlier ? latest : runKeyCommand(provider, command, signal);
@@ -59,9 +63,7 @@ async function runKeyCommand(provider: string, command: string, signal: AbortSig
     return key;
   } catch (error) {
     stop();
-    throw signal.aborted
-      ? new UserError("stopped", "stopped while waiting for the key", "send the message again")
-      : error;
+    throw signal.aborted ? stopped() : error;
   } finally {
     clearTimeout(timer);
     child.stderr.destroy();

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { digestOf } from "../../gitstore/config/trust-store.js";
 import { keptById } from "../../gitstore/live/local-state.js";
 import { writeAtomically } from "../../gitstore/system/files.js";
-import { capText, LIMITS } from "../../model/base/limits.js";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
 import { withControlsShown } from "../../render/text/styled.js";
 import { type ActiveTurn, topTurnOf } from "./active-turn.js";
@@ -55,9 +54,8 @@ export function askPermission(
   // The person is watching the session that they started, not its subagents.
   const top = topTurnOf(turn);
   const asker = top === turn ? "" : `Subagent ${turn.session.header.id}: `;
-  const shown = alreadyRedacted(
-    withControlsShown(turn.redactor.redact(capText(asker + question, LIMITS.toolOutput))),
-  );
+  // Never cut, since the person allows all of it.
+  const shown = alreadyRedacted(withControlsShown(turn.redactor.redact(asker + question)));
   // Not in the record, where another clone could grant it.
   const standing = join(keptById(turn.project.repo, "allowed", top.session.header.id), digestOf(rule));
   const { family } = turn;

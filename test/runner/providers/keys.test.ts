@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { endpointOf, requestHeaders } from "../../../src/runner/providers/endpoint.js";
+import { commandKey } from "../../../src/runner/providers/key-command.js";
 import { providersOf } from "../../../src/runner/providers/provider.js";
 import { call, sandbox } from "../../support/sandbox.js";
 
@@ -102,4 +103,13 @@ test.each([
   expect([status, box.server.requests]).toEqual([1, []]);
   expect(stderr).toContain(reason);
   expect(stderr).toContain("--retry");
+});
+
+test("a turn that waits for another's key command can be stopped by itself", async () => {
+  const [first, second] = [new AbortController(), new AbortController()];
+  const [running, waiting] = [first, second].map(({ signal }) => commandKey("local", "sleep 600", signal));
+  second.abort();
+  await expect(waiting).rejects.toMatchObject({ code: "stopped" });
+  first.abort();
+  await expect(running).rejects.toMatchObject({ code: "stopped" });
 });

@@ -163,7 +163,7 @@ async function runCheck(
   { check: command, signal, onProgress }: ReplayOptions,
 ): Promise<ReplayCheck | undefined> {
   if (command === undefined) return undefined;
-  onProgress?.(`Running ${command} in ${worktree.name}`);
+  onProgress?.(`Running ${command} in the worktree ${worktree.name}`);
   const output = new CappedText(CHECK_OUTPUT_KEPT);
   const [cwd, sandbox] = [worktree.path, chooseSandbox({}, project)];
   const wayOut = "More can be allowed under `sandbox:` in config.yaml.";

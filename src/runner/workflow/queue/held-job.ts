@@ -1,9 +1,10 @@
 import type { Job } from "bullmq";
 import { fieldsOf } from "../../../model/base/json.js";
+import { unlessAborted } from "../../../model/base/unless-aborted.js";
 import type { JobClaim, JobProgress, JobResult } from "../../../model/generated/worker-message.js";
 import type { Budget } from "../../../model/workflow/workflow.js";
 import type { JobPlace, Link } from "./link.js";
-import { type JobGrant, type JobOrder, type OwnerMessage, TICK_MS, unlessAborted } from "./protocol.js";
+import { type JobGrant, type JobOrder, type OwnerMessage, TICK_MS } from "./protocol.js";
 
 const FLUSH_MS = 100;
 /** Redis drops a subscriber that falls too far behind. */

@@ -7,10 +7,11 @@ import type { Repository } from "../../../gitstore/git/repository.js";
 import { requireCommit } from "../../../gitstore/worktrees/base-branch.js";
 import { codeOf, messageOf, UserError } from "../../../model/base/errors.js";
 import { parseJson } from "../../../model/base/json.js";
+import { unlessAborted } from "../../../model/base/unless-aborted.js";
 import { validate as isWorkerMessage, type WorkerMessage } from "../../../model/generated/worker-message.js";
 import { type LabelStatus, serves, type WorkerStatus } from "../../../model/run/queue-status.js";
 import { isLabel } from "../../../model/workflow/runs-on.js";
-import { type OwnerMessage, QUEUE_LIMITS, TICK_MS, unlessAborted } from "./protocol.js";
+import { type OwnerMessage, QUEUE_LIMITS, TICK_MS } from "./protocol.js";
 
 const CONNECT_MS = 10_000;
 

@@ -84,13 +84,3 @@ export function oneAtATime(): <T>(action: () => Promise<T>) => Promise<T> {
     return result;
   };
 }
-
-/** A command to a server that is out of reach waits for ever. This rejects with the signal's reason instead. */
-export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
-}
