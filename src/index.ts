@@ -32,8 +32,9 @@ export type {
   WorktreeRow,
 } from "./model/changes/change-status.js";
 export type { ReplayComparison, ReplayRow } from "./model/changes/replay-comparison.js";
-export type { Agent, TrustItem, TrustKind } from "./model/extensions/agent.js";
+export type { Agent } from "./model/extensions/agent.js";
 export type { SandboxLevel } from "./model/extensions/sandbox-level.js";
+export type { TrustItem, TrustKind } from "./model/extensions/trust.js";
 export type { Price } from "./model/generated/config.js";
 export type {
   AgentSwitch,

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { usageError } from "../../model/base/errors.js";
-import type { TrustItem } from "../../model/extensions/agent.js";
+import type { TrustItem } from "../../model/extensions/trust.js";
 import type { Attempt, Verdict } from "../../model/run/run.js";
 import { amendmentPlanView } from "../../render/terminal/run-lines.js";
 import { trustItems } from "../../render/terminal/workflow-view.js";

@@ -1,7 +1,7 @@
 import { EXIT, UserError } from "../../model/base/errors.js";
 import type { Notice } from "../../model/base/notice.js";
 import { oneLine } from "../../model/base/text.js";
-import { trustBanner } from "../../model/extensions/agent.js";
+import { trustBanner } from "../../model/extensions/trust.js";
 import { type Entry, failedOutright, isPlanning, type SessionHeader } from "../../model/session/entry.js";
 import { messageLines } from "../../render/terminal/entry-view.js";
 import { wrap, wrapOutput } from "../../render/terminal/wrap.js";

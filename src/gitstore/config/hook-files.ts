@@ -1,6 +1,5 @@
 import { UserError } from "../../model/base/errors.js";
 import { fieldsOf } from "../../model/base/json.js";
-import type { TrustItem } from "../../model/extensions/agent.js";
 import {
   describeAction,
   type Hook,
@@ -10,6 +9,7 @@ import {
   parseHookSettings,
   traitsOf,
 } from "../../model/extensions/hook-settings.js";
+import type { TrustItem } from "../../model/extensions/trust.js";
 import type { Project } from "../record/project.js";
 import { isManaged, isPluginOnly, managedSettings } from "./claude-settings.js";
 import { placesOf } from "./extension-files.js";

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { UserError, usageError } from "../../model/base/errors.js";
 import { fieldsOf, isRecord } from "../../model/base/json.js";
-import type { TrustItem } from "../../model/extensions/agent.js";
 import { serverBan } from "../../model/extensions/allow-lists.js";
 import {
   describeServer,
@@ -9,6 +8,7 @@ import {
   type McpServer,
   parseServers,
 } from "../../model/extensions/mcp-servers.js";
+import type { TrustItem } from "../../model/extensions/trust.js";
 import { parseJsonText, type YamlFile } from "../../model/files/yaml-file.js";
 import type { Project } from "../record/project.js";
 import { comparablePath } from "../system/files.js";

@@ -6,7 +6,7 @@ import { nulSeparated, tryGit } from "../git/git.js";
 import type { Project } from "../record/project.js";
 import { SETTINGS_FILE } from "../record/record-view.js";
 import { ifPresent } from "../system/files.js";
-import { isOwnDefinition } from "./trust-store.js";
+import { isOwnDefinition } from "./fetched-marks.js";
 
 const LISTED_FILE_BYTES = 5_000_000;
 

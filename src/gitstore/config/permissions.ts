@@ -1,7 +1,6 @@
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { UserError } from "../../model/base/errors.js";
-import type { TrustItem } from "../../model/extensions/agent.js";
 import {
   namesTool,
   parseRules,
@@ -9,6 +8,7 @@ import {
   type RuleFolders,
   UNSANDBOXED,
 } from "../../model/extensions/permission-rules.js";
+import type { TrustItem } from "../../model/extensions/trust.js";
 import { parseJsonFile } from "../../model/files/yaml-file.js";
 import { validate } from "../../model/generated/permissions.js";
 import type { Project } from "../record/project.js";

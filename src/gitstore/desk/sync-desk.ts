@@ -1,7 +1,7 @@
 import type { UserError } from "../../model/base/errors.js";
 import type { ProjectSettings } from "../../model/generated/project.js";
 import { hasDesk } from "../config/desk-folder.js";
-import { assertDefinitionTrusted } from "../config/trust-store.js";
+import { assertDefinitionTrusted } from "../config/fetched-marks.js";
 import { FORMAT } from "../record/format.js";
 import type { Project } from "../record/project.js";
 import { type RecordView, SETTINGS_FILE } from "../record/record-view.js";

@@ -7,7 +7,7 @@ import { parseRunHeader, parseSegment, runFileProblem } from "../../model/run/ru
 import { checkWorktreeRef } from "../../model/sync/record-files.js";
 import { folderOf, headerFile, type RecordUnit, TOMBSTONES } from "../../model/sync/unit.js";
 import { DESK, isDefinitionPath } from "../config/desk-folder.js";
-import { markFetched } from "../config/trust-store.js";
+import { markFetched } from "../config/fetched-marks.js";
 import { mergeText } from "../desk/merge-text.js";
 import { checkDefinition } from "../desk/write-definitions.js";
 import { keptById } from "../live/local-state.js";

@@ -1,17 +1,14 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { UserError, usageError } from "../../model/base/errors.js";
+import { type UserError, usageError } from "../../model/base/errors.js";
 import { type GitResult, git, NO_HOOKS, refusalError, tryGit, tryTransport } from "../git/git.js";
 import { type Repository, remotesFolder } from "../git/repository.js";
-import { cloneId } from "../live/local-state.js";
 import { isCollectingGarbage } from "../record/move-ref.js";
 import type { Project } from "../record/project.js";
 import { RECORD_REF } from "../record/record-store.js";
 import { RecordView } from "../record/record-view.js";
-import { readRun, type StoredRun } from "../runs/read-run.js";
 import { listIfPresent } from "../system/files.js";
-import { writeHistory } from "./history.js";
-import { readSyncState, type SyncState } from "./sync-state.js";
+import type { SyncState } from "./sync-state.js";
 
 export type Remote = NonNullable<SyncState["remote"]>;
 
@@ -139,57 +136,12 @@ export async function pushRef(
   throw error;
 }
 
-async function readRemoteRef(repo: Repository, remote: Remote, ref: string): Promise<string | undefined> {
+export async function readRemoteRef(
+  repo: Repository,
+  remote: Remote,
+  ref: string,
+): Promise<string | undefined> {
   const result = await tryTransport(remotesFolder(repo), ["ls-remote", remote.name, ref]);
   if (result.status !== 0) throw transportError("read", remote, result);
   return result.stdout.slice(0, 40) || undefined;
-}
-
-// Two clones cannot both create one ref, so the remote decides who follows an owner. The ref holds an
-// empty commit: the record itself still leaves only by `skein sync`.
-
-const leaseRef = ({ header, tenure }: StoredRun) => `refs/skein/owners/${header.id}/${tenure}`;
-const NOBODY = "skein <skein@invalid> 0 +0000";
-
-function takenElsewhere({ header: { id } }: StoredRun): UserError {
-  return new UserError(
-    "run-taken",
-    `another clone has taken run ${id} over`,
-    `run \`skein sync\` there and then here; if that clone is gone, use \`skein run resume ${id} --take --force\``,
-  );
-}
-
-/** Wins the right to follow the run's present owner, or throws. Asking again after a crash succeeds. */
-export async function acquireLease(
-  project: Project,
-  remote: Remote,
-  run: StoredRun,
-  force: boolean,
-): Promise<void> {
-  const { repo } = project;
-  const message = `Clone ${cloneId(repo)} takes over run ${run.header.id}\n`;
-  const to = await writeHistory(project, undefined, [
-    { message, author: NOBODY, committer: NOBODY, files: new Map() },
-  ]);
-  const ref = leaseRef(run);
-  const from = force ? await readRemoteRef(repo, remote, ref) : undefined;
-  const refusal = await pushRef(repo, remote, { ref, from, to: `${to}` });
-  if (refusal) throw (await readRemoteRef(repo, remote, ref)) ? takenElsewhere(run) : refusal;
-}
-
-/** Before its owner carries on a shared run: throws if the run was taken since the last sync. Only reads. */
-export async function assertNotTaken(project: Project, id: string): Promise<void> {
-  const { repo } = project;
-  const { remote, shared } = readSyncState(repo);
-  if (!remote || !shared.includes(id)) return;
-  const run = await readRun(project, id);
-  let lease: string | undefined;
-  try {
-    lease = await readRemoteRef(repo, await resolveRemote(repo, undefined, remote), leaseRef(run));
-  } catch {
-    project.warn(
-      `"${remote.name}" could not be asked whether another clone has taken run ${run.header.id} over`,
-    );
-  }
-  if (lease) throw takenElsewhere(run);
 }

@@ -5,9 +5,10 @@ import { applyNotSecrets, envFilesIn, isEnvFile, learnEnvFiles } from "../config
 import { NO_FETCH, nulJoined, nulSeparated, tryGit } from "../git/git.js";
 import type { Project } from "../record/project.js";
 import { ifPresent, listIfPresent, readTextIfPresent } from "../system/files.js";
+import { FILE_LIMITS } from "./file-limits.js";
 import { registrationOf } from "./registry.js";
 import { baseRevisions, isCommitted, madeUpValues } from "./reusable-secrets.js";
-import { FILE_LIMITS, type FileStatus, submodulePaths } from "./status.js";
+import { type FileStatus, submodulePaths } from "./status.js";
 import type { Worktree } from "./worktree.js";
 
 const REASONS = {

@@ -1,27 +1,21 @@
-import { capText } from "../base/limits.js";
 import { asTerminalShows } from "../base/terminal-text.js";
 import { fence } from "../base/text.js";
-import { alreadyRedacted, type Redacted, safe } from "../secrets/redacted.js";
+import { safe } from "../secrets/redacted.js";
 import { ClearingAccount, type ClearingOccasion } from "./clearing.js";
 import {
   type Attachment,
   type Clearing,
   currentConversation,
   type Entry,
-  effectiveEntries,
-  endsConversation,
   type Image,
   isForPeople,
   type Position,
   type Reply,
   repliesOf,
-  type SessionHeader,
   type ShellRun,
-  type Step,
   type ToolCall,
   type ToolResult,
   type Turn,
-  type Usage,
 } from "./entry.js";
 import { missingResult } from "./live-entry.js";
 import { Stubs } from "./stubs.js";
@@ -206,144 +200,4 @@ function describeShellRun(run: ShellRun): string {
   const ended = run.status === "completed" ? "It ended" : "It was stopped";
   const ending = run.exitCode === undefined ? ended : `It exited with ${run.exitCode}`;
   return `I ran this command myself:\n${fence(run.command, "sh")}\n${ending} and printed:\n${fence(asTerminalShows(run.output))}`;
-}
-
-const FILES_LISTED = 100;
-
-/** What the first turn of a later conversation is told, since it sees none of the earlier ones. */
-export function briefingFor({
-  header,
-  entries,
-}: {
-  header: SessionHeader;
-  entries: readonly Entry[];
-}): Redacted | undefined {
-  const effective = effectiveEntries(entries);
-  const begun = currentConversation(entries).some(
-    (entry) => entry.kind === "turn" && repliesOf(entry).length > 0,
-  );
-  if (begun || !effective.some(endsConversation)) return undefined;
-  // Even the names of files that a `!!` run touched stay private.
-  const visible = effective.filter((entry) => !(entry.kind === "shell" && entry.private));
-  const files = [...new Set(visible.flatMap((entry) => ("files" in entry ? (entry.files ?? []) : [])))];
-  const listed = files
-    .slice(0, FILES_LISTED)
-    .map((file) => `\n- ${file}`)
-    .join("");
-  const more = files.length > FILES_LISTED ? `\n- and ${files.length - FILES_LISTED} more` : "";
-  // A run's changes belong to the sessions of its nodes, so only the run can be named here.
-  const workflows = [...new Set(visible.flatMap((entry) => (entry.kind === "run" ? [entry.workflow] : [])))];
-  const facts = [
-    workflows.length > 0 && `It ran workflows that may have changed files: ${workflows.join(", ")}.`,
-    files.length > 0 && `Its work so far changed these files, and is still in place:${listed}${more}`,
-  ];
-  const changes = facts.filter(Boolean).join(" ") || "It has changed no files so far.";
-  return safe`This is a new conversation in the session "${header.title}". ${alreadyRedacted(changes)}`;
-}
-
-// Han, kana, hangul, and their punctuation and full-width forms.
-const CJK = /[\u1100-\u11ff\u2e80-\ua4cf\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\u{20000}-\u{3ffff}]/gu;
-
-/** One token for each CJK character, and one for each four others. */
-export function estimateTokens(text: string): number {
-  const runs = text.split(CJK);
-  return runs.reduce((sum, run) => sum + Math.ceil(run.length / 4), runs.length - 1);
-}
-
-function estimateMessage(message: Message): number {
-  switch (message.role) {
-    case "user":
-      return estimateTokens(message.text);
-    case "tool":
-      return estimateTokens(message.result.output);
-    case "assistant":
-      return estimateTokens(
-        message.reply.text + message.reply.calls.map((call) => call.name + call.input).join(""),
-      );
-  }
-}
-
-/** Each step of a turn weighs all the earlier ones again. */
-const estimates = new WeakMap<Message, number>();
-
-export function estimateMessages(messages: readonly Message[]): number {
-  let sum = 0;
-  for (const message of messages) {
-    if (!estimates.has(message)) estimates.set(message, estimateMessage(message));
-    sum += estimates.get(message) ?? 0;
-  }
-  return sum;
-}
-
-/** Leaves room for the next reply. */
-export const FULL = 0.85;
-
-/** The usage of the latest request, unless a compaction followed, and an estimate of what was added since. */
-function latestUsage(entries: readonly Entry[]): { usage: Usage; added: number } | undefined {
-  let added = 0;
-  for (const entry of currentConversation(entries).reverse()) {
-    if (entry.kind === "compaction") return undefined;
-    if (entry.kind === "shell" && !entry.private) added += estimateTokens(entry.command + entry.output);
-    if (entry.kind !== "turn") continue;
-    for (let index = entry.steps.length - 1; index >= 0; index--) {
-      const step = entry.steps[index] as Step;
-      if (step.kind === "summary") return undefined;
-      if (step.kind === "reply" && step.usage) return { usage: step.usage, added };
-      if (step.kind === "clearing") added -= step.tokens;
-      else added += estimateTokens(step.kind === "result" ? step.output : step.text);
-    }
-    added += estimateTokens(entry.user);
-  }
-  return undefined;
-}
-
-/** How full the context is: the provider's latest total, which is not a delta, or else an estimate. */
-export function contextSize(entries: readonly Entry[]): { tokens: number; estimated: boolean } {
-  const usage = latestUsage(entries)?.usage;
-  return usage && !usage.estimated
-    ? { tokens: usage.total, estimated: false }
-    : { tokens: estimateMessages(contextOf(entries)), estimated: true };
-}
-
-export function isNearLimit(entries: readonly Entry[], contextWindow: number | undefined): boolean {
-  if (!contextWindow) return false;
-  const latest = latestUsage(entries);
-  return (
-    (latest ? latest.usage.total + latest.added : estimateMessages(contextOf(entries))) > FULL * contextWindow
-  );
-}
-
-/** A summary needs the gist of a tool's output, not all of it. */
-const OUTPUT_KEPT = 3000;
-
-/**
- * How many of the first messages to summarise so that about `keptTokens` stay. The cut never parts a
- * reply from its results, and a message that has had no reply yet always stays.
- */
-export function compactionCut(messages: readonly Message[], keptTokens: number): number {
-  let cut = messages.length;
-  const last = messages.at(-1);
-  if (last?.role === "user") cut--;
-  let tokens = 0;
-  for (let index = messages.length - 1; index > 0; index--) {
-    const message = messages[index] as Message;
-    tokens += estimateMessage(message);
-    if (tokens > keptTokens) break;
-    if (message.role !== "tool") cut = index;
-  }
-  return cut;
-}
-
-/** Messages as plain text, so that the summary request has no tool calls to pair and can be cut anywhere. */
-export function messagesAsText(messages: readonly Message[]): string {
-  const parts = messages.map((message) => {
-    if (message.role === "user") return `USER: ${message.text}`;
-    if (message.role === "tool")
-      return `RESULT OF ${message.result.name}: ${capText(message.result.output, OUTPUT_KEPT)}`;
-    const calls = message.reply.calls.map(
-      ({ name, input }) => `\nCALL ${name} ${capText(input, OUTPUT_KEPT)}`,
-    );
-    return `ASSISTANT: ${message.reply.text}${calls.join("")}`;
-  });
-  return parts.join("\n\n");
 }

@@ -1,6 +1,6 @@
 import { groupBy } from "../base/collections.js";
 import type { Price } from "../generated/config.js";
-import { contextSize } from "./context.js";
+import { contextSize } from "./context-size.js";
 import { type Entry, repliesOf, sumUsage, type Turn, turnsOf, type Usage, usagesOf } from "./entry.js";
 
 /** Without a cached rate, cached tokens cost the full input rate, so the figure never undershoots. */

@@ -1,6 +1,6 @@
 import { groupBy } from "../../model/base/collections.js";
 import { oneLine } from "../../model/base/text.js";
-import type { TrustItem } from "../../model/extensions/agent.js";
+import type { TrustItem } from "../../model/extensions/trust.js";
 import type { PlannedNode } from "../../model/run/plan-run.js";
 import { traitsOf } from "../../model/workflow/node-kinds.js";
 import { asText, formatBudget } from "../../model/workflow/values.js";

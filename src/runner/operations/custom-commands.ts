@@ -2,10 +2,10 @@ import { commandFiles, skillFiles } from "../../gitstore/config/extension-files.
 import type { Project } from "../../gitstore/record/project.js";
 import { comparablePath } from "../../gitstore/system/files.js";
 import { UserError } from "../../model/base/errors.js";
-import { untrusted } from "../../model/extensions/agent.js";
 import { pickNamed } from "../../model/extensions/catalogue.js";
 import { forkRequest } from "../../model/extensions/skill.js";
 import { aliasesOf } from "../../model/extensions/tools.js";
+import { untrusted } from "../../model/extensions/trust.js";
 import { runCommand } from "../shell/run-command.js";
 import { type LoadedSkill, loadSkills, skillText } from "../tools/skills.js";
 import { passHooks, skillCommandGate } from "../turn/hooks/occasions.js";

@@ -4,8 +4,8 @@ import { refuseInsideAgentShell } from "../../gitstore/config/trust-store.js";
 import type { Project } from "../../gitstore/record/project.js";
 import { didYouMean } from "../../model/base/did-you-mean.js";
 import { codeOf, messageOf, messageWithHint, usageError } from "../../model/base/errors.js";
-import { untrusted } from "../../model/extensions/agent.js";
 import { prefixOf } from "../../model/extensions/mcp-tools.js";
+import { untrusted } from "../../model/extensions/trust.js";
 import { within } from "../turn/mcp/connection.js";
 import { expandEntry, openServer, START_MS } from "../turn/mcp/open-server.js";
 

@@ -1,4 +1,4 @@
-import { noticeOutsideMove } from "../../gitstore/config/trust-store.js";
+import { noticeOutsideMove } from "../../gitstore/config/fetched-marks.js";
 import { type Entrance, enterRepository } from "../../gitstore/git/repository.js";
 import { replaceSymlinks } from "../../gitstore/live/local-state.js";
 import type { Project } from "../../gitstore/record/project.js";

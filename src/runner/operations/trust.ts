@@ -8,6 +8,7 @@ import {
   skillFiles,
 } from "../../gitstore/config/extension-files.js";
 import { readExtensionFile } from "../../gitstore/config/extension-text.js";
+import { clearFetched, fetchedPaths, settleMarks, versionOf } from "../../gitstore/config/fetched-marks.js";
 import {
   brokenHooksWarning,
   type DeclaredHooks,
@@ -16,22 +17,18 @@ import {
 import { readMcpServers } from "../../gitstore/config/mcp-settings.js";
 import { readPermissionRules } from "../../gitstore/config/permissions.js";
 import {
-  clearFetched,
-  fetchedPaths,
   isTrusted,
   PROJECT_DIGEST,
   refuseInsideAgentShell,
-  settleMarks,
   setupDigest,
   storeTrust,
-  versionOf,
 } from "../../gitstore/config/trust-store.js";
 import { syncDesk } from "../../gitstore/desk/sync-desk.js";
 import { type Project, warnOnce } from "../../gitstore/record/project.js";
 import { type RecordView, SETTINGS_FILE } from "../../gitstore/record/record-view.js";
 import { messageOf, UserError } from "../../model/base/errors.js";
 import { fieldsOf } from "../../model/base/json.js";
-import type { TrustItem } from "../../model/extensions/agent.js";
+import type { TrustItem } from "../../model/extensions/trust.js";
 import { parseLooseFrontMatter } from "../../model/files/front-matter.js";
 import { COMMITTED_WORKFLOWS } from "../../model/workflow/workflow.js";
 

@@ -1,5 +1,5 @@
 import type { WireFormat } from "../../model/generated/config.js";
-import { estimateMessages, estimateTokens } from "../../model/session/context.js";
+import { estimateMessages, estimateTokens } from "../../model/session/context-size.js";
 import type { Endpoint } from "./endpoint.js";
 import { filledWindow, overflow, ProviderError } from "./failures.js";
 import { type WireRequest, wireHistory } from "./history.js";

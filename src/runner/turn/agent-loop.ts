@@ -2,14 +2,8 @@ import { warnOnce } from "../../gitstore/record/project.js";
 import { UserError } from "../../model/base/errors.js";
 import { newId } from "../../model/base/ids.js";
 import { LIMITS } from "../../model/base/limits.js";
-import {
-  estimateMessages,
-  estimateTokens,
-  FULL,
-  isNearLimit,
-  type Message,
-  resultsOf,
-} from "../../model/session/context.js";
+import { type Message, resultsOf } from "../../model/session/context.js";
+import { estimateMessages, estimateTokens, FULL, isNearLimit } from "../../model/session/context-size.js";
 import { currentConversation, type Reply, turnsOf, type Usage } from "../../model/session/entry.js";
 import { nonAnswerIn } from "../../model/session/non-answer.js";
 import { Repetition } from "../../model/session/repetition.js";

@@ -1,5 +1,5 @@
 import { readUserConfig } from "../../gitstore/config/user-config.js";
-import { isNearLimit } from "../../model/session/context.js";
+import { isNearLimit } from "../../model/session/context-size.js";
 import { currentConversation, repliesOf, turnsOf } from "../../model/session/entry.js";
 import type { ActiveTurn } from "./active-turn.js";
 

@@ -1,5 +1,6 @@
 import { UserError } from "../../model/base/errors.js";
-import { estimateMessages, estimateTokens, type Message } from "../../model/session/context.js";
+import type { Message } from "../../model/session/context.js";
+import { estimateMessages, estimateTokens } from "../../model/session/context-size.js";
 import type { ServedModel } from "../providers/model.js";
 import type { Equipment } from "./equip-turn.js";
 

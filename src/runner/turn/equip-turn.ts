@@ -1,8 +1,8 @@
 import { placesOf } from "../../gitstore/config/extension-files.js";
 import { enabledPlugins } from "../../gitstore/config/plugins.js";
 import { warnOnce } from "../../gitstore/record/project.js";
-import { type TrustItem, trustBanner } from "../../model/extensions/agent.js";
 import { DEFAULT_TOOLS } from "../../model/extensions/tools.js";
+import { type TrustItem, trustBanner } from "../../model/extensions/trust.js";
 import { standingSurroundings } from "../../model/session/surroundings.js";
 import type { Subagents } from "../tools/delegate.js";
 import { recallTool } from "../tools/recall.js";

@@ -1,5 +1,6 @@
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
-import { estimateTokens, type Message } from "../../model/session/context.js";
+import type { Message } from "../../model/session/context.js";
+import { estimateTokens } from "../../model/session/context-size.js";
 import { abridge } from "../tools/kept-output.js";
 import type { ServedTurn } from "./active-turn.js";
 import type { ContextRoom } from "./context-room.js";

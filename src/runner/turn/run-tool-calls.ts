@@ -3,7 +3,7 @@ import { withoutLocalPaths } from "../../gitstore/git/repository.js";
 import { messageOf } from "../../model/base/errors.js";
 import { capText, LIMITS } from "../../model/base/limits.js";
 import { alreadyRedacted } from "../../model/secrets/redacted.js";
-import { estimateTokens } from "../../model/session/context.js";
+import { estimateTokens } from "../../model/session/context-size.js";
 import { parseArguments } from "../../model/session/describe-call.js";
 import { acquaintanceWith } from "../../model/session/seen-files.js";
 import type { RawReply } from "../providers/model.js";

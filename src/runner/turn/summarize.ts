@@ -1,14 +1,13 @@
 import { warnOnce } from "../../gitstore/record/project.js";
 import { codeOf, messageOf, UserError } from "../../model/base/errors.js";
 import { capText } from "../../model/base/limits.js";
+import { type Message, SUMMARY_OPENING } from "../../model/session/context.js";
 import {
   compactionCut,
   estimateMessages,
   estimateTokens,
-  type Message,
   messagesAsText,
-  SUMMARY_OPENING,
-} from "../../model/session/context.js";
+} from "../../model/session/context-size.js";
 import { type Summary, sumUsage, type Usage } from "../../model/session/entry.js";
 import { withoutReasoning } from "../../model/session/inline-reasoning.js";
 import { nonAnswerIn } from "../../model/session/non-answer.js";

@@ -1,4 +1,4 @@
-import { noteArrival } from "../../gitstore/config/trust-store.js";
+import { noteArrival } from "../../gitstore/config/fetched-marks.js";
 import { syncDesk } from "../../gitstore/desk/sync-desk.js";
 import { writeDefinitions } from "../../gitstore/desk/write-definitions.js";
 import { TOOLS } from "../../model/extensions/tools.js";

@@ -1,7 +1,8 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { deskFolder } from "../../gitstore/config/desk-folder.js";
-import { assertDefinitionTrusted, isTrusted } from "../../gitstore/config/trust-store.js";
+import { assertDefinitionTrusted } from "../../gitstore/config/fetched-marks.js";
+import { isTrusted } from "../../gitstore/config/trust-store.js";
 import { syncDesk } from "../../gitstore/desk/sync-desk.js";
 import { type Project, warnOnce, withProgress } from "../../gitstore/record/project.js";
 import type { RecordView } from "../../gitstore/record/record-view.js";
@@ -9,7 +10,7 @@ import { ifPresent } from "../../gitstore/system/files.js";
 import { didYouMean } from "../../model/base/did-you-mean.js";
 import { UserError, usageError } from "../../model/base/errors.js";
 import { nameSome } from "../../model/base/text.js";
-import { type TrustItem, untrusted } from "../../model/extensions/agent.js";
+import { type TrustItem, untrusted } from "../../model/extensions/trust.js";
 import {
   checkWorkflow,
   secretProblem,

@@ -8,7 +8,7 @@ import type { RecordView } from "../../gitstore/record/record-view.js";
 import { decodeText, ifPresent, listIfPresent, pathWithin, realPath } from "../../gitstore/system/files.js";
 import { didYouMean } from "../../model/base/did-you-mean.js";
 import { usageError } from "../../model/base/errors.js";
-import type { TrustItem } from "../../model/extensions/agent.js";
+import type { TrustItem } from "../../model/extensions/trust.js";
 import type { WorkflowSource } from "../../model/workflow/check-workflow.js";
 import { COMMITTED_WORKFLOWS, WORKFLOW_LIMITS, workflowPath } from "../../model/workflow/workflow.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { briefingFor } from "../../../src/model/session/context.js";
+import { briefingFor } from "../../../src/model/session/briefing.js";
 import { marker, shell, turn } from "../../support/entries.js";
 
 const briefing = (...entries) => briefingFor({ header: { title: "Fix login" }, entries });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { compactionCut, contextOf, estimateMessages } from "../../../src/model/session/context.js";
+import { contextOf } from "../../../src/model/session/context.js";
+import { compactionCut, estimateMessages } from "../../../src/model/session/context-size.js";
 import { calling, marker, reply, result, shell, turn } from "../../support/entries.js";
 
 const outline = (entries) =>

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { estimateTokens } from "../../../src/model/session/context.js";
+import { estimateTokens } from "../../../src/model/session/context-size.js";
 import { meterOf, priceUsage } from "../../../src/model/session/spending.js";
 import { meterReadings } from "../../../src/render/text/quantities.js";
 import { marker, reply, turn } from "../../support/entries.js";

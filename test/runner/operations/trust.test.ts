@@ -1,6 +1,6 @@
 import { chmodSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { markFetched } from "../../../src/gitstore/config/trust-store.js";
+import { markFetched } from "../../../src/gitstore/config/fetched-marks.js";
 import { openProject } from "../../../src/runner/operations/open.js";
 import { grantTrust, pendingTrust } from "../../../src/runner/operations/trust.js";
 import { sandbox } from "../../support/sandbox.js";

@@ -11,9 +11,9 @@ import { identityEnvironment, withoutLocalPaths } from "../../git/repository.js"
 import type { Project } from "../../record/project.js";
 import { type Change, commitMessage } from "../../record/write-commit.js";
 import { withLock } from "../../system/lock.js";
+import { assertFewNewFiles } from "../file-limits.js";
 import { activeWriters } from "../registry.js";
 import {
-  assertFewNewFiles,
   type GitStatus,
   gitOnPaths,
   isMerging,

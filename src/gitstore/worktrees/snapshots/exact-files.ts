@@ -18,7 +18,7 @@ import { spawnGit } from "../../git/git.js";
 import type { Repository } from "../../git/repository.js";
 import { ifPresent, listIfPresent, readTextIfPresent, writeAtomically } from "../../system/files.js";
 import type { FileContent } from "../file-edit.js";
-import { FILE_LIMITS } from "../status.js";
+import { FILE_LIMITS } from "../file-limits.js";
 import {
   type FileDelta,
   looseObjectPath,

@@ -12,7 +12,8 @@ import { objectsIn } from "../../git/object-graph.js";
 import type { Repository } from "../../git/repository.js";
 import type { Project } from "../../record/project.js";
 import { ifPresent, listIfPresent } from "../../system/files.js";
-import { FILE_LIMITS, pathsOf } from "../status.js";
+import { FILE_LIMITS } from "../file-limits.js";
+import { pathsOf } from "../status.js";
 import { noteUncovered } from "../withheld-files.js";
 import type { Worktree } from "../worktree.js";
 import {

@@ -15,17 +15,9 @@ import { git, nulSeparated } from "../../git/git.js";
 import type { Repository } from "../../git/repository.js";
 import { readChecked, writeChecked } from "../../record/cache.js";
 import { ifPresent, readTextIfPresent, writeAtomically } from "../../system/files.js";
+import { assertFewNewFiles, crowdedOut, FILE_LIMITS, sizeOf, untrackedSizes } from "../file-limits.js";
 import { registrationOf } from "../registry.js";
-import {
-  assertFewNewFiles,
-  crowdedOut,
-  FILE_LIMITS,
-  pathsOf,
-  readStatus,
-  sizeOf,
-  stageFiles,
-  untrackedSizes,
-} from "../status.js";
+import { pathsOf, readStatus, stageFiles } from "../status.js";
 import type { Worktree } from "../worktree.js";
 import {
   editTree,

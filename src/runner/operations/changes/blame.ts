@@ -9,7 +9,7 @@ import { inBatches, type Project } from "../../../gitstore/record/project.js";
 import { listSessions } from "../../../gitstore/sessions/list-sessions.js";
 import { readSession, readStoredSession } from "../../../gitstore/sessions/read-session.js";
 import { ifPresent } from "../../../gitstore/system/files.js";
-import { FILE_LIMITS } from "../../../gitstore/worktrees/status.js";
+import { FILE_LIMITS } from "../../../gitstore/worktrees/file-limits.js";
 import { currentWorktree } from "../../../gitstore/worktrees/worktree.js";
 import { groupBy, memoized, reachable } from "../../../model/base/collections.js";
 import { usageError } from "../../../model/base/errors.js";

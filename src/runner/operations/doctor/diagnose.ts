@@ -10,7 +10,7 @@ import { listSessions } from "../../../gitstore/sessions/list-sessions.js";
 import { readStoredSession } from "../../../gitstore/sessions/read-session.js";
 import { UserError } from "../../../model/base/errors.js";
 import { oneLine, plural } from "../../../model/base/text.js";
-import { trustBanner } from "../../../model/extensions/agent.js";
+import { trustBanner } from "../../../model/extensions/trust.js";
 import { findProgram } from "../../providers/provider.js";
 import { agentsIn } from "../../turn/agents/load-agent.js";
 import { listCustomCommands } from "../custom-commands.js";

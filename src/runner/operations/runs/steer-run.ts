@@ -237,7 +237,7 @@ async function steer(project: Project, seen: Run, request: RunRequest, controls:
   const envelope: RequestEnvelope = { kind: "request", request, since: seen.state.events.length };
   const isDone = (run: Run) => isAnswered(run.state.events.slice(envelope.since), request);
   if (request.kind !== "pause" && request.kind !== "cancel" && isOwnedHere(project, seen)) {
-    await (await import("../../../gitstore/sync/remote.js")).assertNotTaken(project, id);
+    await (await import("../../../gitstore/sync/run-lease.js")).assertNotTaken(project, id);
     await vetFetched(project, seen, request.kind === "rerun" ? request.node : undefined);
   }
   const deadline = Date.now() + PATIENCE_MS;

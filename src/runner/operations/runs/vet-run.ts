@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
+import { assertDefinitionTrusted } from "../../../gitstore/config/fetched-marks.js";
 import {
-  assertDefinitionTrusted,
   digestOf,
   isTrusted,
   refuseInsideAgentShell,
@@ -13,7 +13,7 @@ import type { Project } from "../../../gitstore/record/project.js";
 import { verifyApprover } from "../../../gitstore/runs/signatures.js";
 import { currentWorktree, homeCheckout } from "../../../gitstore/worktrees/worktree.js";
 import { UserError } from "../../../model/base/errors.js";
-import type { TrustItem } from "../../../model/extensions/agent.js";
+import type { TrustItem } from "../../../model/extensions/trust.js";
 import { formatYaml } from "../../../model/files/yaml-file.js";
 import { callsAround } from "../../../model/run/node-states.js";
 import type { NodeState } from "../../../model/run/run.js";

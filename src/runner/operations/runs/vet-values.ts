@@ -5,7 +5,7 @@ import type { Project } from "../../../gitstore/record/project.js";
 import { reachable } from "../../../model/base/collections.js";
 import { UserError } from "../../../model/base/errors.js";
 import { nameSome } from "../../../model/base/text.js";
-import type { TrustItem } from "../../../model/extensions/agent.js";
+import type { TrustItem } from "../../../model/extensions/trust.js";
 import { formatYaml } from "../../../model/files/yaml-file.js";
 import { callsAround } from "../../../model/run/node-states.js";
 import type { NodeState } from "../../../model/run/run.js";

@@ -4,7 +4,8 @@ import {
   schedulesOf,
   updateSchedule,
 } from "../../../gitstore/config/enabled-schedules.js";
-import { digestOf, lastArrival, refuseInsideAgentShell } from "../../../gitstore/config/trust-store.js";
+import { lastArrival } from "../../../gitstore/config/fetched-marks.js";
+import { digestOf, refuseInsideAgentShell } from "../../../gitstore/config/trust-store.js";
 import { mainCheckout } from "../../../gitstore/git/repository.js";
 import type { Project } from "../../../gitstore/record/project.js";
 import { readRun } from "../../../gitstore/runs/read-run.js";

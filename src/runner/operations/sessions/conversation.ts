@@ -1,7 +1,8 @@
 import type { Project } from "../../../gitstore/record/project.js";
 import { withSession } from "../../../gitstore/sessions/owned-session.js";
 import { UserError } from "../../../model/base/errors.js";
-import { contextOf, estimateMessages } from "../../../model/session/context.js";
+import { contextOf } from "../../../model/session/context.js";
+import { estimateMessages } from "../../../model/session/context-size.js";
 import { currentConversation, nextLink } from "../../../model/session/entry.js";
 import { chooseSpeaker, readySpeaker, switchSpeaker } from "../../turn/agents/speaker.js";
 import { runSessionEndHooks } from "../../turn/hooks/occasions.js";

@@ -1,4 +1,4 @@
-import type { TrustItem } from "../../../model/extensions/agent.js";
+import type { TrustItem } from "../../../model/extensions/trust.js";
 import type { Subagents } from "../../tools/delegate.js";
 import type { LoadedSkill } from "../../tools/skills.js";
 import type { ActiveTurn } from "../active-turn.js";

@@ -2,8 +2,9 @@ import { type ConfiguredServer, readMcpServers } from "../../../gitstore/config/
 import { digestOf } from "../../../gitstore/config/trust-store.js";
 import { warnOnce } from "../../../gitstore/record/project.js";
 import { messageWithHint } from "../../../model/base/errors.js";
-import { mayUse, type TrustItem } from "../../../model/extensions/agent.js";
+import { mayUse } from "../../../model/extensions/agent.js";
 import { prefixOf, type ServedTool, serversThatFit, sizeOf } from "../../../model/extensions/mcp-tools.js";
+import type { TrustItem } from "../../../model/extensions/trust.js";
 import type { ParameterSchema } from "../../providers/model.js";
 import { outlineValidator } from "../../tools/check-arguments.js";
 import { refuseMarkers, type Tool } from "../../tools/tool.js";

@@ -23,7 +23,7 @@ import type { ProjectSettings } from "../../../model/generated/project.js";
 import { sessionsOf } from "../../../model/run/run-queries.js";
 import type { Run } from "../../../model/run/run-state.js";
 import { safe } from "../../../model/secrets/redacted.js";
-import { briefingFor } from "../../../model/session/context.js";
+import { briefingFor } from "../../../model/session/briefing.js";
 import {
   currentConversation,
   type Mode,

@@ -1,4 +1,4 @@
-import { settleMarks } from "../../../gitstore/config/trust-store.js";
+import { settleMarks } from "../../../gitstore/config/fetched-marks.js";
 import { syncDesk } from "../../../gitstore/desk/sync-desk.js";
 import { isAncestor } from "../../../gitstore/git/object-graph.js";
 import { withoutLocalPaths } from "../../../gitstore/git/repository.js";

@@ -1,8 +1,8 @@
 import { chmodSync, lstatSync, readdirSync, readlinkSync, rmSync, symlinkSync, truncateSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readSession } from "../../../../src/gitstore/sessions/read-session.js";
+import { FILE_LIMITS } from "../../../../src/gitstore/worktrees/file-limits.js";
 import { looseObjectPath } from "../../../../src/gitstore/worktrees/snapshots/snapshot-store.js";
-import { FILE_LIMITS } from "../../../../src/gitstore/worktrees/status.js";
 import { abandonChange } from "../../../../src/runner/operations/changes/abandon.js";
 import { commitChange } from "../../../../src/runner/operations/changes/commit.js";
 import { forkSession } from "../../../../src/runner/operations/changes/fork.js";
