@@ -16,7 +16,12 @@ export function fitsAny(path: string, patterns: readonly string[]): boolean {
   const given = patterns
     // Against a path in the project, a leading slash stands for its top.
     .map((pattern) => (path.startsWith("/") ? pattern : pattern.replace(/^\.?\//, "")))
-    .map((pattern) => pattern.replace(/\/$/, "/**"))
-    .filter(Boolean);
+    .filter(Boolean)
+    // A plain name may be a folder's.
+    .flatMap((pattern) =>
+      pattern.includes("*") && !pattern.endsWith("/")
+        ? pattern
+        : [pattern, `${pattern.replace(/\/$/, "")}/**`],
+    );
   return given.length > 0 && picomatch(given, { dot: true })(path);
 }

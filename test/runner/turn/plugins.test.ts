@@ -78,6 +78,7 @@ test("rules and CLAUDE.local.md are read, in a new worktree too, and a rule with
       ".claude/rules/style/all.md": "FOR-ALL",
       ".claude/rules/api.md": "---\npaths: src/**/*.{ts,tsx}, *.sql\n---\nFOR-CODE",
       ".claude/rules/docs.md": "---\npaths:\n  - **/*.md\n---\nFOR-DOCS",
+      ".claude/rules/folder.md": "---\npaths: src/a\n---\nFOR-FOLDER",
       "src/a/b.ts": "",
     },
   });
@@ -87,7 +88,7 @@ test("rules and CLAUDE.local.md are read, in a new worktree too, and a rule with
   const standing = ["FOR-EVERYWHERE", "FOR-ALL", "FOR-ME"];
   expect(box.server.requests.map((request) => JSON.stringify(request).match(/FOR-\w+/g))).toEqual([
     standing,
-    [...standing, "FOR-CODE"],
+    [...standing, "FOR-CODE", "FOR-FOLDER"],
   ]);
 });
 
