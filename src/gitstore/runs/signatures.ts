@@ -85,7 +85,8 @@ async function verifyDecision(project: Project, gate: SignedGate, decision: Deci
     return tryGit(cwd, ["log", "-1", "--no-show-signature", "--format=%G?%n%GS", commit, "--"], { env });
   });
   const [grade = "", name = ""] = stdout.split("\n");
-  if (grade === "G") return { kind: "signed", signer: /<([^<>]*)>$/.exec(name)?.[1] ?? name };
+  // The first address in a file of allowed signers comes with that file's byte order mark.
+  if (grade === "G") return { kind: "signed", signer: /<([^<>]*)>$/.exec(name)?.[1] ?? name.trim() };
   if (/^[XYR]$/.test(grade)) return { kind: "invalid", problem: "its key has expired or was revoked" };
   if (/^[UE]$/.test(grade) || /allowedSignersFile/i.test(stderr))
     return {

@@ -221,7 +221,7 @@ async function signAsApprover(
     `your decision on ${gate.node} would not count: ${verified.problem}`,
     verified.kind === "unknown-key"
       ? "add the line `ADDRESS PUBLIC-KEY` to a file, and name it with `git config gpg.ssh.allowedSignersFile FILE`"
-      : `share the run with \`skein sync ${id} --code\`, so that an approver can decide in their clone`,
+      : `share the run with \`skein sync ${id} --code\`, so that an approver can decide in their clone; if you are one, your key's first address must be that one`,
   );
 }
 
