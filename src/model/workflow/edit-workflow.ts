@@ -1,5 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Document, isMap, isNode, isScalar, parseDocument, visit, type YAMLMap } from "yaml";
+import {
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  parseDocument,
+  type ScalarTag,
+  type Tags,
+  type YAMLMap,
+} from "yaml";
 import { usageError } from "../base/errors.js";
 import { isRecord } from "../base/json.js";
 
@@ -21,13 +30,6 @@ export function setWord(text: string, key: "state" | "worktree", word: string): 
 /** Replaces top-level values. Whatever stays the same inside them keeps its comments. */
 export function setFields(text: string, fields: Readonly<Record<string, unknown>>): string {
   const document = parse(text);
-  // Written out again as a number, 007 would become 7.
-  visit(document, {
-    Scalar(_key, node) {
-      if (typeof node.value === "number" && node.source && /^[-+]?0\d/.test(node.source))
-        node.value = node.source;
-    },
-  });
   if (!isMap(document.contents)) document.contents = document.createNode({});
   for (const [key, value] of Object.entries(fields))
     reconcile(document, document.contents as YAMLMap, key, value);
@@ -42,8 +44,21 @@ export function setFields(text: string, fields: Readonly<Record<string, unknown>
   }
 }
 
+/** A workflow may mean a number as text: written out afresh, the commit 1234e56 would become 1.234e+59. */
+const numbersAsTyped = (tags: Tags): Tags =>
+  tags.map((tag) => {
+    if (typeof tag === "string" || tag.collection || !/:(int|float)$/.test(tag.tag)) return tag;
+    const { stringify } = tag;
+    return stringify
+      ? ({
+          ...tag,
+          stringify: (node, ...rest) => node.source ?? stringify(node, ...rest),
+        } satisfies ScalarTag)
+      : tag;
+  });
+
 function parse(text: string): Document {
-  const document = parseDocument(text, { merge: true, uniqueKeys: false });
+  const document = parseDocument(text, { merge: true, uniqueKeys: false, customTags: numbersAsTyped });
   const [error] = document.errors;
   if (error)
     throw usageError(

@@ -115,3 +115,9 @@ test("a dry run refuses a worktree that does not exist", async () => {
     stderr: expect.stringContaining('"nosuch"'),
   });
 });
+
+test("an edit leaves the other numbers as they were typed", () => {
+  const text =
+    "worktree: { from: 1234e56 }\nx-ids: { long: 12345678901234567890, phone: +4712, mode: 0755 }\n";
+  expect(setFields(text, { title: "T" })).toBe(`${text}title: T\n`);
+});
