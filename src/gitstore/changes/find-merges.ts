@@ -1,8 +1,9 @@
-import { memoized } from "../../model/base/collections.js";
+import { groupBy } from "../../model/base/collections.js";
 import type { Merged } from "../../model/generated/session.js";
 import { git } from "../git/git.js";
 import type { Repository } from "../git/repository.js";
 import { inBatches, type Project } from "../record/project.js";
+import { isSkeinBranch } from "../worktrees/base-branch.js";
 import { type Registration, register, registrationOf } from "../worktrees/registry.js";
 import { readStatus } from "../worktrees/status.js";
 import { branchRange } from "./change-set.js";
@@ -17,7 +18,7 @@ export async function findMerges(
 ): Promise<Map<Registration, Merged>> {
   // A merge into another skein branch is a step inside one piece of work, which may go on.
   const open = candidates.filter(
-    ({ ref, place, superseded }) => place && !superseded && !ref.base?.startsWith("skein/"),
+    ({ ref, place, superseded }) => place && !superseded && !isSkeinBranch(ref.base),
   );
   const found = new Map<Registration, Merged>();
   if (open.length === 0) return found;
@@ -25,13 +26,12 @@ export async function findMerges(
     project.repo,
     open.map(({ ref }) => ref.base),
   );
-  const basesOf = memoized(tips.ofBase);
   let history: HistoryReader | undefined;
   const look = async (registration: Registration) => {
     const { ref, checked, start } = registration;
     const tip = tips.ofBranch(ref.branch);
     if (!tip || tip === start) return;
-    const bases = basesOf(ref.base ?? "");
+    const bases = tips.ofBase(ref.base);
     if (checked?.tip === tip && bases.every((base) => checked.bases.includes(base))) return;
     const { detectMerge, historyReader } = await import("./detect-merge.js");
     history ??= historyReader(project.repo);
@@ -53,11 +53,11 @@ export async function readTips(repo: Repository, bases: readonly (string | undef
   const format = "--format=%(refname) %(objectname)";
   const listed = await git(repo.root, ["for-each-ref", format, "refs/heads/skein/", ...patterns]);
   const tips = new Map(listed.split("\n").map((line) => line.split(" ") as [string, string]));
-  const branchOf = (name: string) => name.replace(/^refs\/(heads|remotes\/[^/]+)\//, "");
+  const byBranch = groupBy(tips, ([name]) => name.replace(/^refs\/(heads|remotes\/[^/]+)\//, ""));
   return {
     ofBranch: (branch: string | undefined) => tips.get(`refs/heads/${branch}`),
     ofBase: (base: string | undefined) => [
-      ...new Set([...tips].filter(([name]) => branchOf(name) === base).map(([, commit]) => commit)),
+      ...new Set(base ? byBranch.get(base)?.map(([, commit]) => commit) : []),
     ],
   };
 }

@@ -7,6 +7,7 @@ import { configFolder, writeAtomically } from "../system/files.js";
 
 // Trust is one file for each thing trusted, in the user's configuration, where no clone or fetch can put one.
 
+/** A short name for these values, fit for a file. Stored trust depends on it staying the same. */
 export function digestOf(...parts: readonly unknown[]): string {
   return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32);
 }

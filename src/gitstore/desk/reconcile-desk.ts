@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import agent from "../../../schemas/agent.json";
@@ -17,6 +16,7 @@ import {
   IGNORE_ALL,
   isDefinitionPath,
 } from "../config/desk-folder.js";
+import { blobId } from "../git/object-graph.js";
 import { type Project, warnOnce } from "../record/project.js";
 import {
   DEFINITION_FOLDERS,
@@ -91,13 +91,6 @@ function ignoreDesk({ repo }: Project): void {
 export async function definitionsIn(view: RecordView): Promise<Map<string, string>> {
   const entries = [...(await definitionsOf(view))];
   return new Map(entries.flatMap(([path, entry]) => (entry.mode === FILE ? [[path, entry.oid]] : [])));
-}
-
-function blobId(content: string | Buffer): string {
-  return createHash("sha1")
-    .update(`blob ${Buffer.byteLength(content)}\0`)
-    .update(content)
-    .digest("hex");
 }
 
 async function reconcile(

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { eachLine, tryGit } from "./git.js";
 import type { Repository } from "./repository.js";
 
@@ -43,3 +44,9 @@ export async function objectsIn(
 export function objectIds(text: string): string[] {
   return text.match(/\b[0-9a-f]{40}\b/g) ?? [];
 }
+
+export const blobHeader = (content: string | Buffer) => Buffer.from(`blob ${Buffer.byteLength(content)}\0`);
+
+/** The id that git would give this content. */
+export const blobId = (content: string | Buffer) =>
+  createHash("sha1").update(blobHeader(content)).update(content).digest("hex");

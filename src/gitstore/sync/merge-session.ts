@@ -209,8 +209,16 @@ async function keepUnseenEntries(merge: Merge, unit: RecordUnit, { entries }: To
   if (!header) return;
   const { id, created, worktree, folder, start, agent } = header;
   const fork = moveEntries(merge, unit, ours, new Map(), unseen, {
-    ...{ id, title: safe`Added to a deleted session`, tags: [], status: "active", created },
-    ...{ worktree, folder, start, agent, origin: { kind: "fork", session: id } },
+    id,
+    title: safe`Added to a deleted session`,
+    tags: [],
+    status: "active",
+    created,
+    worktree,
+    folder,
+    start,
+    agent,
+    origin: { kind: "fork", session: id },
   });
   merge.report.forks.push({ session: id, fork, reason: "deleted" });
 }

@@ -81,15 +81,15 @@ async function eraseSnapshots(
   const names = await git(repo.root, ["ls-tree", "-r", "--name-only", "--full-tree", `${view.commit}`]);
   const entries = new Set(names.match(/(?<=-)\w+(?=\.md$)/gm));
   const exact = listExactFiles(repo);
-  const dead = exact.filter(
-    ({ entry }) => !entries.has(entry) && !journals.some((text) => text.includes(entry)),
-  );
+  const isLiving = ({ entry }: { entry: string }) =>
+    entries.has(entry) || journals.some((text) => text.includes(entry));
+  const dead = exact.filter((file) => !isLiving(file));
   const doomed = await objectsIn(
     repo.root,
     [...snapshots, ...dead.flatMap(({ text }) => objectIds(text))],
     env,
   );
-  const living = exact.filter((file) => !dead.includes(file)).map(({ text }) => text);
+  const living = exact.filter(isLiving).map(({ text }) => text);
   const inUse = new Set([recorded.stdout, ...journals, ...living].flatMap(objectIds));
   for (const oid of await objectsIn(repo.root, inUse, env)) doomed.delete(oid);
   // A kept index would let the next snapshot name a blob that is no longer there.

@@ -89,7 +89,7 @@ function formatSetting(item: string): string {
   return `[${heading}]\n${name}${value.length > 0 ? ` = ${quote(value.join("\n"))}` : ""}\n`;
 }
 
-/** The release registered its spare checkouts as worktrees, and a kill may have left one. */
+/** Version 0.1 registered its spare checkouts as worktrees, and a kill may have left one. */
 export async function removeSpare(repo: Repository, name: string): Promise<void> {
   for (const folder of [pathOf(name), join(repo.commonDir, "worktrees", name)])
     await rm(folder, { recursive: true, force: true, maxRetries: 3 });

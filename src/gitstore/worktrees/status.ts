@@ -174,20 +174,21 @@ export const isMerging = (worktree: Worktree) => existsSync(join(worktree.gitDir
  */
 export function unresolvedFiles(worktree: Worktree, { files }: GitStatus): string[] {
   const began = ifPresent(() => statSync(join(worktree.gitDir, "MERGE_HEAD")).mtimeMs);
+  const conflicted = new Set(began === undefined ? [] : conflictedAtFirst(worktree));
   const unresolved = files.filter(({ path, kind }) => {
     if (began === undefined) return kind === "unmerged";
     const file = join(worktree.path, path);
     const stats = ifPresent(() => lstatSync(file));
     if (!stats) return false;
     if (kind === "unmerged" && stats.mtimeMs <= began) return true;
-    const touched = kind === "unmerged" || stats.mtimeMs > began || conflicted(worktree).includes(path);
+    const touched = kind === "unmerged" || stats.mtimeMs > began || conflicted.has(path);
     return touched && stats.isFile() && /^(<{7} HEAD|>{7} \S+)\r?$/m.test(readFileSync(file, "latin1"));
   });
   return unresolved.map(({ path }) => path);
 }
 
 /** Git lists them in the message that it prepares for the merge. */
-function conflicted(worktree: Worktree): string[] {
+function conflictedAtFirst(worktree: Worktree): string[] {
   const message = ifPresent(() => readFileSync(join(worktree.gitDir, "MERGE_MSG"), "utf8")) ?? "";
   return Array.from(message.matchAll(/^.\t(.*)$/gm), ([, path = ""]) => path);
 }

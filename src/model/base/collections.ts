@@ -6,7 +6,10 @@ export function groupBy<Item>(
   const groups = new Map<string, Item[]>();
   for (const item of items) {
     const key = keyOf(item);
-    if (key !== undefined && !groups.get(key)?.push(item)) groups.set(key, [item]);
+    if (key === undefined) continue;
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
   }
   return groups;
 }
@@ -21,7 +24,10 @@ export function countEach<Value>(values: Iterable<Value>): Map<Value, number> {
 /** Calls `load` once for each key. */
 export function memoized<T>(load: (key: string) => T): (key: string) => T {
   const loaded = new Map<string, T>();
-  return (key) => loaded.get(key) ?? (loaded.set(key, load(key)).get(key) as T);
+  return (key) => {
+    if (!loaded.has(key)) loaded.set(key, load(key));
+    return loaded.get(key) as T;
+  };
 }
 
 /** The starting points and all that `next` leads to from them. */

@@ -78,3 +78,14 @@ export function capText(text: string, limit: number): string {
 
 /** Whether a line of this text stands for characters that were left out. */
 export const wasCapped = (text: string) => /^\[… /m.test(text);
+
+/** The size to cut the longest items to, so that all of them fit in `room`. Infinite if they fit as they are. */
+export function fairShare(sizes: readonly number[], room: number): number {
+  let left = room;
+  for (const [index, size] of sizes.toSorted((a, b) => a - b).entries()) {
+    const share = Math.floor(left / (sizes.length - index));
+    if (size > share) return share;
+    left -= size;
+  }
+  return Number.POSITIVE_INFINITY;
+}

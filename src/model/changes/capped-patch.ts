@@ -1,4 +1,4 @@
-import { CappedText, LIMITS } from "../base/limits.js";
+import { CappedText, fairShare, LIMITS } from "../base/limits.js";
 import { cutMark, FILE_HEADING } from "./patch.js";
 
 /** Of the headings of all files together. Past it the other files are only counted. */
@@ -76,13 +76,8 @@ export class CappedPatch {
   /** Lowers each file's share until all of them fit. */
   #shrink(): void {
     if (this.#kept <= this.#limit) return;
-    const sizes = this.#files.map(({ body }) => body.length).sort((a, b) => a - b);
-    let room = this.#limit;
-    for (const [index, size] of sizes.entries()) {
-      this.#share = Math.floor(room / (sizes.length - index));
-      if (size > this.#share) break;
-      room -= size;
-    }
+    const sizes = this.#files.map(({ body }) => body.length);
+    this.#share = fairShare(sizes, this.#limit);
     for (const file of this.#files) {
       if (file.body.length <= this.#share) continue;
       const end = file.body.lastIndexOf("\n", this.#share - 1) + 1;

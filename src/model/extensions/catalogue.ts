@@ -1,3 +1,4 @@
+import { fairShare } from "../base/limits.js";
 import { oneLine } from "../base/text.js";
 
 const BUDGET = 16_000;
@@ -5,14 +6,8 @@ const SHORTEST = 60;
 
 /** Lines for a tool's description. Every request carries them, so the more there are, the shorter the longest get. */
 export function catalogue(items: readonly { name: string; description?: string }[]): string {
-  const lengths = items.map(({ description = "" }) => description.length).sort((a, b) => a - b);
-  let room = BUDGET;
-  let width = BUDGET;
-  for (const [index, length] of lengths.entries()) {
-    width = Math.max(SHORTEST, Math.floor(room / (lengths.length - index)));
-    if (length > width) break;
-    room -= length;
-  }
+  const lengths = items.map(({ description = "" }) => description.length);
+  const width = Math.max(SHORTEST, fairShare(lengths, BUDGET));
   return items
     .map(({ name, description }) => `\n- ${name}${description ? `: ${oneLine(description, width)}` : ""}`)
     .join("");

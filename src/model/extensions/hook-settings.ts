@@ -51,9 +51,10 @@ export const traitsOf = (event: HookEvent): EventTraits => EVENTS[event];
 const EVENT_NAMES = Object.keys(EVENTS) as HookEvent[];
 const TOOLS = TOOL_NAMES.flatMap(aliasesOf);
 
+const GATE_WORDS = [...EVENT_NAMES.filter((event) => traitsOf(event).gates), "enabledPlugins"];
+
 /** For a file that does not parse: whether a gate that the person relies on may be in it. */
-export const mayHoldGate = (text: string) =>
-  matches([...EVENT_NAMES.filter((event) => traitsOf(event).gates), "(enabledPlugins)"].join("|"), [text]);
+export const mayHoldGate = (text: string) => new RegExp(GATE_WORDS.join("|"), "i").test(text);
 
 export type HookAction =
   | { type: "command"; command: string }

@@ -3,18 +3,15 @@ import { UserError, usageError } from "../base/errors.js";
 import { fieldsOf, isRecord } from "../base/json.js";
 import { parseYamlFile, type YamlFile } from "./yaml-file.js";
 
+const neverClosed = (file: string) =>
+  usageError("invalid-file", `${file}:1:1: the front matter is never closed`, "end it with a line of ---");
+
 /** Splits a Markdown file into its YAML, empty when there is none, and its body. */
 export function parseFrontMatter(file: string, text: string): { yaml: YamlFile; body: string } {
   // Only a bare fence opens front matter: after `---js`, gray-matter would run what follows.
   if (!/^\ufeff?---[ \t]*\r?\n/.test(text)) return { yaml: parseYamlFile(file, ""), body: text };
   // gray-matter would take the whole file for YAML.
-  if (!/\n---[ \t]*(\r?\n|$)/.test(text)) {
-    throw usageError(
-      "invalid-file",
-      `${file}:1:1: the front matter is never closed`,
-      "end it with a line of ---",
-    );
-  }
+  if (!/\n---[ \t]*(\r?\n|$)/.test(text)) throw neverClosed(file);
   const { data, content } = matter(text, {
     // The block ends before the last line's \n, which would leave its \r in the value.
     engines: { yaml: (block) => ({ yaml: parseYamlFile(file, `${block.replace(/\r$/, "")}\n`) }) },
@@ -43,12 +40,7 @@ const plainKey = (key: string) => key.toLowerCase().replace(/[-_]/g, "");
 export function parseLooseFrontMatter(file: string, source: string): LooseFile {
   const whole = source.replace(/\r\n?/g, "\n").trimStart();
   const [block = "", yaml = ""] = /^---[ \t]*\n((?:.*\n)*?)[ \t]?---[ \t]*(?:\n|$)/.exec(whole) ?? [];
-  if (!block && /^---[ \t]*\n/.test(whole))
-    throw usageError(
-      "invalid-file",
-      `${file}:1:1: the front matter is never closed`,
-      "end it with a line of ---",
-    );
+  if (!block && /^---[ \t]*\n/.test(whole)) throw neverClosed(file);
   const written = fieldsIn(file, yaml);
   const fields = new Map(written.map(([key, field]) => [plainKey(key), field]));
   const value = (key: string) => fields.get(plainKey(key)) ?? undefined;

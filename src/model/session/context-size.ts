@@ -36,7 +36,7 @@ export function estimateMessages(messages: readonly Message[]): number {
   return sum;
 }
 
-/** Leaves room for the next reply. */
+/** The share of a window at which it counts as full, which leaves room for the next reply. */
 export const FULL = 0.85;
 
 /** The usage of the latest request, unless a compaction followed, and an estimate of what was added since. */

@@ -35,10 +35,10 @@ export interface ReplayScript {
 
 export function replayScript({ header, entries }: Pick<Session, "header" | "entries">): ReplayScript {
   const isCopy = header.origin?.kind === "fork" || header.origin?.kind === "replay";
-  const inherited = entries.filter(({ started }) => isCopy && started < header.created);
-  const script: ReplayScript = { inherited, messages: [], leftOut: 0 };
+  const isInherited = ({ started }: Entry) => isCopy && started < header.created;
+  const script: ReplayScript = { inherited: entries.filter(isInherited), messages: [], leftOut: 0 };
   let afresh = false;
-  for (const entry of effectiveEntries(entries).filter((entry) => !inherited.includes(entry))) {
+  for (const entry of effectiveEntries(entries).filter((entry) => !isInherited(entry))) {
     if (entry.kind === "shell" || "run" in entry) script.leftOut++;
     afresh ||= endsConversation(entry);
     if (entry.kind !== "turn" || entry.run || failedOutright(entry)) continue;
@@ -49,7 +49,10 @@ export function replayScript({ header, entries }: Pick<Session, "header" | "entr
       text: [entry.user, ...steers.map(({ text }) => text)].join("\n\n"),
       attachments: [entry, ...steers].flatMap(({ attachments = [] }) => attachments),
       mode: entry.mode === "plan" ? "plan" : "chat",
-      ...{ afresh, agent, model, reasoning },
+      afresh,
+      agent,
+      model,
+      reasoning,
     });
     afresh = false;
   }

@@ -199,7 +199,8 @@ export function subagentSpending(summaries: readonly SessionSummary[]): Map<stri
     const seen = new Set([header.id]);
     for (let id = parents.get(header.id); id && !seen.has(id); id = parents.get(id)) {
       seen.add(id);
-      spending.set(id, [...(spending.get(id) ?? []), ...totals.spending]);
+      if (!spending.has(id)) spending.set(id, []);
+      spending.get(id)?.push(...totals.spending);
     }
   }
   return spending;

@@ -87,10 +87,10 @@ export function inlineCall(
 
 /** The graph with a copy of each repeated call for each of its items. `counts` has those that are known. */
 export function expandCalls(workflow: Workflow, counts: ReadonlyMap<string, number>): Workflow {
+  if (counts.size === 0) return workflow;
   const done = new Set<string>();
   // One level of nesting a round.
   for (let graph = workflow; ; ) {
-    if (counts.size === 0) return graph;
     const waiting = new Set(
       graph.nodes.flatMap((node) => (isRepeatedCall(node) && !done.has(node.id) ? node.id : [])),
     );

@@ -80,11 +80,12 @@ export function weakenedGates(first: Workflow, second: Workflow, changed: Readon
     const lost = (had: Set<string>, has: Set<string>) =>
       [...had].filter((other) => now.byId.has(other) && !has.has(other));
     const [followed, follows, holds] = [was.after(id), now.after(id), now.heldBy(id)];
+    const precedes = now.before(id);
     const freed = new Set([...lost(followed, follows), ...lost(was.heldBy(id), holds)]);
     // A node that is gone from behind the gate may be here again under another name.
     if ([...followed].some((other) => !now.byId.has(other)))
-      for (const other of added) if (!holds.has(other) && !now.before(id).has(other)) freed.add(other);
-    const unseen = lost(was.before(id), now.before(id));
+      for (const other of added) if (!holds.has(other) && !precedes.has(other)) freed.add(other);
+    const unseen = lost(was.before(id), precedes);
     return [
       freed.size > 0 && `${nameSome([...freed])} can run without a yes at ${id}`,
       unseen.length > 0 && `${id} no longer waits for ${nameSome(unseen)}`,

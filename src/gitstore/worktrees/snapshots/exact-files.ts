@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import {
   appendFileSync,
   lstatSync,
@@ -14,7 +13,9 @@ import { buffer } from "node:stream/consumers";
 import { deflateSync } from "node:zlib";
 import { codeOf } from "../../../model/base/errors.js";
 import { isId } from "../../../model/base/ids.js";
+import { parseJson } from "../../../model/base/json.js";
 import { spawnGit } from "../../git/git.js";
+import { blobHeader, blobId } from "../../git/object-graph.js";
 import type { Repository } from "../../git/repository.js";
 import { ifPresent, listIfPresent, readTextIfPresent, writeAtomically } from "../../system/files.js";
 import type { FileContent } from "../file-edit.js";
@@ -57,12 +58,11 @@ export const modeOf = (stats: Stats) => (stats.isSymbolicLink() ? "120000" : sta
 
 /** The id of these bytes. They are stored, unless they are the blob that the repository has as `borrowed`. */
 function storeBytes(repo: Repository, bytes: Buffer, borrowed?: string): string {
-  const header = Buffer.from(`blob ${bytes.length}\0`);
-  const oid = createHash("sha1").update(header).update(bytes).digest("hex");
+  const oid = blobId(bytes);
   if (oid !== borrowed && !touchObject(repo, oid))
     writeAtomically(
       looseObjectPath(repo, oid),
-      deflateSync(Buffer.concat([header, bytes]), { level: 1 }),
+      deflateSync(Buffer.concat([blobHeader(bytes), bytes]), { level: 1 }),
       0o400,
     );
   return oid;
@@ -174,13 +174,7 @@ const fileOf = (repo: Repository, entry: string, ending: "exact" | "found") =>
   join(snapshotFolder(repo), `${entry}.${ending}`);
 
 /** Undefined for a line or file that a crash cut short. */
-function parsed<T>(text: string): T | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+const parsed = <T>(text: string) => parseJson(text) as T | undefined;
 
 export function saveExactChanges(repo: Repository, entry: string, exact: ExactChanges): void {
   writeAtomically(fileOf(repo, entry, "exact"), JSON.stringify(exact), 0o600);

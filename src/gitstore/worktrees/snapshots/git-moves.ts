@@ -37,6 +37,7 @@ export function gitPosition(repo: Repository, worktree: Worktree): GitPosition {
     stashes: stashes
       .split("\n")
       // All worktrees share the list, and what a person stashes in theirs moves no file in a skein worktree.
+      // Git calls a stash "WIP on BRANCH: …" or "On BRANCH: …".
       .filter((line) => line && (!worktree.branch || line.includes(`n ${worktree.branch}: `)))
       .map((line) => line.slice(41, 81)),
     merging: readTextIfPresent(join(worktree.gitDir, "MERGE_HEAD"))?.slice(0, 40),

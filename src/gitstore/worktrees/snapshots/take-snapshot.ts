@@ -94,9 +94,9 @@ export function snapshotOf(
     const [kept, real] = [keptIndexOf(repo, worktree.id), join(worktree.gitDir, "index")];
     const [noted, notedTree] = readChecked(`${kept}.tree`)?.split("\n") ?? [];
     const source = copyLatestIndex(kept, real, index);
-    const copied = source === kept ? identityOf(kept) : undefined;
+    const keptIdentity = source === kept ? identityOf(kept) : undefined;
     // Looking at every file is most of a snapshot's cost.
-    const unbroken = copied !== undefined && copied === shortcut?.since.index;
+    const unbroken = keptIdentity !== undefined && keptIdentity === shortcut?.since.index;
     let status = await readStatus(
       root,
       unbroken ? { env: scratchEnv, settings: SETTINGS, only: shortcut.files } : options,
@@ -123,7 +123,8 @@ export function snapshotOf(
     );
     const writeTree = () => git(root, [...SETTINGS, "write-tree", "--missing-ok"], { env });
     if (unkept.size === 0) {
-      const isSame = changed.length === 0 && !rulesChanged && copied !== undefined && copied === noted;
+      const isSame =
+        changed.length === 0 && !rulesChanged && keptIdentity !== undefined && keptIdentity === noted;
       const tree = (isSame && notedTree) || (await writeTree());
       const identity = identityOf(index);
       touchObject(repo, tree);
