@@ -26,8 +26,7 @@ describe.runIf(SANDBOX_WORKS)("in a sandbox", () => {
   test("ordinary work does not notice, in the checkout or in a worktree", async () => {
     const box = await sandbox();
     box.git("config", "commit.gpgsign", "true");
-    const work =
-      "echo $RANDOM >a; git add -A && git commit -qm work && git log -1 --format=%s; git status -s";
+    const work = "pwd >a; git add -A && git commit -qm work && git log -1 --format=%s; git status -s";
     for (const options of [[], ["--isolate"]]) {
       const steps = [
         work,
