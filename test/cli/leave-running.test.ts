@@ -74,7 +74,10 @@ test("a detached chat takes piped input, survives a hangup of its terminal, and 
   box.write("go", "");
 
   const events = jsonLines((await joined.done).stdout);
-  expect(events[0]).toMatchObject({ kind: "begin", entry: { user: "Fix\n\nthe piped part" } });
+  expect(events[0]).toMatchObject({
+    kind: "begin",
+    entry: { user: "Fix\n\nthe piped part", status: "running" },
+  });
   expect(events.at(-1)).toEqual({ kind: "result", session, status: "completed", text: "All done." });
   await eventually(() => expect(isRunning(owner)).toBe(false));
   expect(notices()).toMatchObject([

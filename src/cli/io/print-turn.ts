@@ -68,7 +68,12 @@ export async function submitOnce(
 
 /** What the flags ask to see of a turn while it runs. */
 export function eventPrinter(io: Io, flags: OutputFlags): (event: EntryEvent, session: string) => void {
-  if (flags.events) return (event, session) => printJson(io, { ...event, session });
+  if (flags.events)
+    return (event, session) => {
+      // The journal begins an entry as interrupted, which is how a kill would leave it.
+      const running = event.kind === "begin" && { entry: { ...event.entry, status: "running" } };
+      printJson(io, { ...event, ...running, session });
+    };
   if (!flags.detach) return flags.json ? () => {} : entryPrinter(io);
   return ({ kind }, session) => {
     if (kind !== "begin") return;
