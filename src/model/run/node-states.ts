@@ -1,32 +1,39 @@
 import { reachable } from "../base/collections.js";
+import { alreadyRedacted } from "../secrets/redacted.js";
 import { callerOf } from "../workflow/calls.js";
 import { isolatedSliceOf, type Workflow } from "../workflow/workflow.js";
-import type { NodeState } from "./run.js";
+import type { NodeState, Objection } from "./run.js";
 
-/** A state for each node, joined as the graph says. One that is `known` is reused, and a new one is added there. */
-export function linkNodes(workflow: Workflow, known: Map<string, NodeState>): Map<string, NodeState> {
+/**
+ * A state for each of the workflow's nodes, joined as the graph says, in place of the `replaced` ones. It may be only
+ * a part of the run's graph. One that is `known` is reused, and a new one is added there.
+ */
+export function linkNodes(
+  workflow: Workflow,
+  replaced: ReadonlySet<NodeState>,
+  known: Map<string, NodeState>,
+): NodeState[] {
+  const stays = (state: NodeState) => !replaced.has(state);
+  for (const earlier of new Set([...replaced].flatMap(({ needs, behind }) => [...needs, ...behind]))) {
+    earlier.dependents = earlier.dependents.filter(stays);
+    earlier.ahead = earlier.ahead.filter(stays);
+  }
   const linked = new Map<string, NodeState>();
   const find = (id: string) => {
-    const state = linked.get(id);
-    if (!state) throw new Error(`the run has no node ${id}`);
+    const state = known.get(id);
+    if (!state || !(linked.has(id) || stays(state))) throw new Error(`the run has no node ${id}`);
     return state;
   };
   for (const node of workflow.nodes) {
     const needs = node.needs.map(find);
-    const links = {
-      node,
-      needs,
-      dependents: [],
-      members: [],
-      behind: [],
-      ahead: [],
-      place: isolatedSliceOf(workflow, node),
-    };
+    const links = { node, needs, members: [], behind: [], place: isolatedSliceOf(workflow, node) };
     const earlier = known.get(node.id);
     const state: NodeState = earlier
       ? Object.assign(earlier, links)
       : {
           ...links,
+          dependents: [],
+          ahead: [],
           attempts: [],
           status: "pending",
           generation: 1,
@@ -44,14 +51,14 @@ export function linkNodes(workflow: Workflow, known: Map<string, NodeState>): Ma
     const caller = callerOf(id);
     if (caller === undefined) continue;
     state.caller = find(caller);
-    state.caller.members.push(state);
+    if (linked.has(caller)) state.caller.members.push(state);
   }
   for (const state of linked.values()) {
-    for (const { node } of state.caller ? callsAround(state) : [])
+    for (const { node } of callsAround(state))
       if (node.item !== undefined) state.behind.push(...(node.after ?? []).map(find));
     for (const earlier of state.behind) earlier.ahead.push(state);
   }
-  return linked;
+  return [...linked.values()];
 }
 
 /** What it still waits for. One that has begun has had its turn. */
@@ -77,6 +84,17 @@ export function startAfresh(state: NodeState): void {
     revision: undefined,
     tally: {},
   });
+}
+
+/** The checks among these nodes that have sent `target` back. */
+export const objectorsTo = (target: NodeState, nodes: Iterable<NodeState>) =>
+  [...nodes].filter(({ status, node }) => status === "revising" && node.revise?.node === target.node.id);
+
+export function objectionOf({ node, units = [] }: NodeState): Objection {
+  const findings = units.flatMap(({ status, last }) =>
+    status === "rejected" ? (last?.end?.findings ?? []) : [],
+  );
+  return { node: node.id, findings: alreadyRedacted(findings.join("\n\n")) };
 }
 
 export const withDescendants = (nodes: Iterable<NodeState>) =>

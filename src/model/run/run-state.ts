@@ -1,11 +1,13 @@
-import { alreadyRedacted, type Redacted, safe } from "../secrets/redacted.js";
+import { type Redacted, safe } from "../secrets/redacted.js";
 import { sumUsage, type Usage, type WorktreeRef } from "../session/entry.js";
 import { expandCalls } from "../workflow/calls.js";
 import { traitsOf } from "../workflow/node-kinds.js";
-import type { Budget, Workflow } from "../workflow/workflow.js";
+import { type Budget, sortByNeeds, type Workflow } from "../workflow/workflow.js";
 import {
   affectedBy,
   linkNodes,
+  objectionOf,
+  objectorsTo,
   openNeedsOf,
   originOf,
   startAfresh,
@@ -42,9 +44,6 @@ export class RunState {
   /** The graph that it began with, and the same as last amended. */
   readonly frozen: Workflow;
   definition: Workflow;
-  /** The same, with a copy of each repeated call for each of its items. */
-  workflow: Workflow;
-  nodes = new Map<string, NodeState>();
   inputs: RunHeader["inputs"];
   readonly amendments: RunAmended[] = [];
   readonly events: RunEvent[] = [];
@@ -73,16 +72,30 @@ export class RunState {
   /** Also has the nodes that are no longer in the graph, whose attempts remain. */
   readonly #known = new Map<string, NodeState>();
   readonly #itemCounts = new Map<string, number>();
+  #slices: Workflow["slices"] = [];
+  /** Worked out when asked for, since a run may expand thousands of calls in between. */
+  #expanded: Workflow | undefined;
+  #nodes: Map<string, NodeState> | undefined;
 
   constructor(header: RunHeader, workflow: Workflow) {
     this.frozen = workflow;
     this.definition = workflow;
-    this.workflow = workflow;
     this.budget = workflow.budget;
     this.owner = header.clone;
     this.updated = header.created;
     this.inputs = header.inputs;
-    this.#reshape();
+    this.#relink(workflow, []);
+  }
+
+  /** The definition, with a copy of each repeated call for each of its items. */
+  get workflow(): Workflow {
+    this.#expanded ??= expandCalls(this.definition, this.#itemCounts);
+    return this.#expanded;
+  }
+
+  get nodes(): Map<string, NodeState> {
+    this.#nodes ??= new Map(this.workflow.nodes.map(({ id }) => [id, this.node(id)]));
+    return this.#nodes;
   }
 
   get status(): RunStatus {
@@ -166,12 +179,12 @@ export class RunState {
     }
   }
 
-  /** Makes the nodes those of the graph. Each that stays keeps its progress. */
-  #reshape(): void {
-    const leaving = new Set(this.nodes.values());
-    this.workflow = expandCalls(this.definition, this.#itemCounts);
-    this.nodes = linkNodes(this.workflow, this.#known);
-    for (const state of this.nodes.values()) {
+  /** Puts the nodes of `part`, with its calls expanded, in place of these. Each that stays keeps its progress. */
+  #relink(part: Workflow, replaced: Iterable<NodeState>): void {
+    const leaving = new Set(replaced);
+    const expanded = expandCalls(part, this.#itemCounts);
+    [this.#slices, this.#expanded, this.#nodes] = [expanded.slices, undefined, undefined];
+    for (const state of linkNodes(expanded, leaving, this.#known)) {
       if (!leaving.delete(state)) this.counts[state.status] = (this.counts[state.status] ?? 0) + 1;
       state.openNeeds = openNeedsOf(state).length;
       if (!state.result && !state.units) this.#refresh(state);
@@ -179,7 +192,7 @@ export class RunState {
     for (const state of leaving) {
       this.counts[state.status] = (this.counts[state.status] ?? 1) - 1;
       startAfresh(state);
-      Object.assign(state, { status: "skipped", rounds: 0, dependents: [], ahead: [] });
+      Object.assign(state, { status: "skipped", rounds: 0 });
       this.ready.delete(state);
     }
     for (const target of this.disputed.keys()) this.disputed.set(target, withDescendants([target]));
@@ -188,19 +201,24 @@ export class RunState {
 
   #call(event: WorkflowCalled): void {
     const { node, items } = event;
-    this.node(node).called = event;
+    const call = this.node(node);
+    call.called = event;
     if (!items || items.length === this.#itemCounts.get(node)) return;
+    // Until its first count, a call's own nodes are as they were written, and no others need change.
+    const own = this.#itemCounts.has(node) ? undefined : [...withMembers(call.members), call];
+    const replaced = own ?? this.nodes.values();
+    const part = own && { nodes: sortByNeeds(own.map((state) => state.node)).sorted, slices: this.#slices };
     this.#itemCounts.set(node, items.length);
-    this.#reshape();
+    this.#relink({ ...this.definition, ...part }, replaced);
   }
 
   #amend(event: RunAmended): void {
+    const before = this.nodes;
     this.amendments.push(event);
     this.definition = event.graph;
     this.inputs = { ...this.inputs, ...event.inputs };
     if (event.budget) this.budget = Object.keys(event.budget).length > 0 ? event.budget : undefined;
-    const before = this.nodes;
-    this.#reshape();
+    this.#relink(this.definition, before.values());
     const changed = new Set(event.changed);
     const stale = [...this.nodes.values()].filter(
       (state) => changed.has(originOf(state)) || !before.has(state.node.id),
@@ -316,15 +334,8 @@ export class RunState {
   }
 
   #revise(target: NodeState): void {
-    const checks = [...(this.disputed.get(target) ?? [])].filter(
-      ({ status, node }) => status === "revising" && node.revise?.node === target.node.id,
-    );
-    const objections = checks.map(({ node, units = [] }) => {
-      const findings = units.flatMap(({ status, last }) =>
-        status === "rejected" ? (last?.end?.findings ?? []) : [],
-      );
-      return { node: node.id, findings: alreadyRedacted(findings.join("\n\n")) };
-    });
+    const checks = objectorsTo(target, this.disputed.get(target) ?? []);
+    const objections = checks.map(objectionOf);
     for (const check of checks) check.rounds++;
     this.#restart([target]);
     target.revision = { objections, fresh: checks.some(({ node }) => node.revise?.context === "fresh") };
@@ -346,12 +357,7 @@ export class RunState {
     for (const state of affected) this.#passTurn(state);
     for (const attempt of this.waiting) if (!this.isCurrent(attempt)) this.#move(attempt, "superseded");
     for (const [target, following] of this.disputed)
-      if (
-        ![...following].some(
-          ({ status, node }) => status === "revising" && node.revise?.node === target.node.id,
-        )
-      )
-        this.disputed.delete(target);
+      if (objectorsTo(target, following).length === 0) this.disputed.delete(target);
     return affected;
   }
 

@@ -42,7 +42,7 @@ export function nextAction(state: RunState, now: number): RunAction {
 
   let until = Infinity;
   let gate: RunAction | undefined;
-  for (const node of state.running.size < state.workflow.concurrency ? state.ready : []) {
+  for (const node of state.running.size < state.definition.concurrency ? state.ready : []) {
     if (isHeld(state, node)) continue;
     const verdict = node.units ? undefined : admission(state, node);
     if (verdict) return verdict;
