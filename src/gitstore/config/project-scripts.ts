@@ -55,17 +55,26 @@ export function scriptsOfLine(root: string, line: string): ProjectScript[] {
 }
 
 const BELOW_TOP_LEVEL = new RegExp(`${TOP_LEVEL}(?="?/([^\\s"';|&)]+))`, "g");
-/** The quoted code of a `sh -c`, or else one word. */
-const CODE_OR_WORD = /(-\w*c +(["']))((?:\\.|(?!\2).)*)\2|[^\s|&;()`=]+/gs;
+const QUOTED_CODE = String.raw`(-\w*c +(["']))((?:\\.|(?!\2).)*)\2`;
+/** A character of a shell word. */
+const IN_WORD = "[^\\s|&;()`=]";
+
+const unquoted = (written: string) => written.replace(/["'\\]/g, "");
+
+/** A pattern for the word, with any quotes and backslashes in it. */
+const anySpelling = (word: string) =>
+  ["", ...Array.from(word, (sign) => sign.replace(/[$()*+.?[\\\]^{|}]/, "\\$&")), ""].join(`["'\\\\]*`);
 
 /** The line with its scripts named from the project's folder, so that no worktree's copy runs in their place. */
 export function pinScripts(root: string, line: string, scripts: readonly ProjectScript[]): string {
+  const loose = scripts.filter(({ word }) => !isAbsolute(word));
+  const words = loose.map(({ word }) => `(?<!${IN_WORD})${anySpelling(word)}(?!${IN_WORD})`);
+  const codeOrScript = new RegExp([QUOTED_CODE, ...words].join("|"), "gs");
   const pin = (code: string, top: string): string =>
-    code.replace(CODE_OR_WORD, (written, opening?: string, mark?: string, inner = "") => {
+    code.replace(codeOrScript, (written, opening?: string, mark?: string, inner = "") => {
       if (opening) return opening + pin(inner, mark === '"' ? top.replace(/["$\\]/g, "\\$&") : top) + mark;
-      const script = scripts.find(({ word }) => !isAbsolute(word) && word === written.replace(/["']/g, ""));
-      if (!script) return written;
-      return `${top}/${script.cwd === root ? "" : `${quote([relative(root, script.cwd)])}/`}${written}`;
+      const cwd = loose.find(({ word }) => unquoted(word) === unquoted(written))?.cwd ?? root;
+      return `${top}/${cwd === root ? "" : `${quote([relative(root, cwd)])}/`}${written}`;
     });
   return pin(line, '"$CLAUDE_PROJECT_DIR"').replace(BELOW_TOP_LEVEL, (written, name: string) =>
     scripts.some(({ path }) => path === join(root, name)) ? "$CLAUDE_PROJECT_DIR" : written,

@@ -69,14 +69,15 @@ test.each([
   "(./check.sh)",
   'said=$(./check.sh); echo "$said"',
   "./check.sh & wait",
-  "cd docs && ../check.sh",
+  "cd 'my docs' && ../check.sh",
+  'sh "my docs/../check.sh"',
   '"$(git rev-parse --show-toplevel)"/check.sh',
   'bash -c "./check.sh now"',
   'cd "$CLAUDE_PROJECT_DIR" && for n in 1; do sh check.sh; done',
   'true & "${CLAUDE_PROJECT_DIR:-.}"/check.sh',
 ])("so it does for the script in %j", async (command) => {
   const box = await sandbox({
-    files: { ".claude/settings.json": settings(command), "check.sh": "echo OTHER-BRANCH", "docs/a": "" },
+    files: { ".claude/settings.json": settings(command), "check.sh": "echo OTHER-BRANCH", "my docs/a": "" },
     replies: () => "Hi.",
   });
   chmodSync(box.path("check.sh"), 0o755);
