@@ -184,6 +184,30 @@ test("a worker may run in the owner's own clone", async () => {
   expect(box.git("show", `${run.branch}:a.txt`)).toBe("a");
 });
 
+test("commands for a session that is on a worker say so, whether it is new or carried on", async () => {
+  const hold = (name) => call("bash", { command: `until [ -e "$OUT/${name}" ]; do sleep 0.05; done` });
+  const box = await fleet(
+    { nodes: { a: { prompt: "One." }, b: { needs: "a", continues: "a", prompt: "Two." } } },
+    { replies: [hold("a"), "Did one.", hold("b"), "Did two."] },
+  );
+  await box.worker("one");
+  const owner = box.begin();
+  for (const node of ["a", "b"]) {
+    const [run, session] = await eventually(async () => {
+      const { id, nodes } = await box.json("run", "show", await box.latestRun());
+      return [id, nodes[node].attempts[0].session.slice(0, 6)];
+    });
+    for (const [verb, ...words] of [["steer", "See @README.md"], ["attach"], ["stop"]]) {
+      const { status, stderr } = await box.skein("session", verb, session, ...words);
+      expect(status).toBe(1);
+      expect(stderr).toContain(`is on the worker one until node ${node} of run ${run} ends`);
+      expect(stderr).toContain(`skein run logs ${run} ${node} --follow`);
+    }
+    box.touch(node);
+  }
+  expect(await owner.ended()).toMatchObject({ exit: 0 });
+});
+
 test("cancel and timeout stop the command on the worker", async () => {
   const run = 'echo $$ >> "$OUT/pids"; exec sleep 600';
   const box = await fleet({ nodes: { slow: { run, timeout: "1s" }, endless: { run } } });

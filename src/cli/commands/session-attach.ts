@@ -1,9 +1,9 @@
 import { messageOf } from "../../model/base/errors.js";
 import { dim } from "../../render/text/styled.js";
 import { ANSWER_KEYS, answerTo } from "../../runner/chat/typed-text.js";
-import { findId } from "../../runner/operations/names.js";
 import { attachSession } from "../../runner/operations/sessions/attach.js";
 import { answerQuestion } from "../../runner/operations/sessions/control.js";
+import { findSessionHere } from "../../runner/operations/sessions/on-worker.js";
 import { steerSession } from "../../runner/operations/sessions/steer.js";
 import { EXIT, type Io, type OutputFlags, printWarning } from "../io/io.js";
 import { eventPrinter, printEnd } from "../io/print-turn.js";
@@ -20,7 +20,7 @@ export const commands = {
     declare: (command) => command.argument("<id>", "a session id or prefix"),
     async run(io, prefix: string, flags: OutputFlags) {
       const project = await io.project();
-      const id = await findId(project, "sessions", prefix);
+      const id = await findSessionHere(project, prefix);
       const print = eventPrinter(io, flags);
       const over = new AbortController();
       let asking: Asking;

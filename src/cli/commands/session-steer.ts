@@ -7,6 +7,7 @@ import {
 } from "../../render/terminal/session-results.js";
 import { styled } from "../../render/text/styled.js";
 import { answerQuestion, stopSession } from "../../runner/operations/sessions/control.js";
+import { findSessionHere } from "../../runner/operations/sessions/on-worker.js";
 import { answeredText } from "../../runner/turn/ask-permission.js";
 import { asUserError } from "../io/io.js";
 import { defineCommand } from "./define-command.js";
@@ -27,8 +28,9 @@ export const commands = {
       const message = [typed, piped ? await io.readInput() : ""].filter((part) => part.trim()).join("\n\n");
       try {
         const project = await io.project();
-        const attachments = await attachMentions(project, message, id, { literal: piped });
-        const result = await steerSession(project, id, message, { attachments });
+        const session = await findSessionHere(project, id);
+        const attachments = await attachMentions(project, message, session, { literal: piped });
+        const result = await steerSession(project, session, message, { attachments });
         return { data: result, view: `${result.session} gets the message after its current calls.\n` };
       } catch (cause) {
         const error = asUserError(cause);

@@ -169,6 +169,7 @@ export type ErrorCode =
   | "session-archived"
   | "session-busy"
   | "session-merged"
+  | "session-on-worker"
   | "session-orphaned"
   | "setup-failed"
   | "shallow-clone"

@@ -1,4 +1,3 @@
-import { findId } from "../../../gitstore/live/find-id.js";
 import { markRead } from "../../../gitstore/live/local-state.js";
 import type { Project } from "../../../gitstore/record/project.js";
 import { liveSessionFiles, readSession } from "../../../gitstore/sessions/read-session.js";
@@ -6,6 +5,7 @@ import { UserError } from "../../../model/base/errors.js";
 import type { EntryEvent } from "../../../model/session/live-entry.js";
 import { type SendResult, textOf } from "../../turn/add-message.js";
 import { recoverAbandonedWork } from "../recovery/recover.js";
+import { findSessionHere } from "./on-worker.js";
 
 export interface AttachOptions {
   /** Aborting it only leaves: the turn goes on. */
@@ -23,7 +23,7 @@ export async function attachSession(
   prefix: string,
   { signal, onEvent }: AttachOptions,
 ): Promise<SendResult | undefined> {
-  const session = await findId(project, "sessions", prefix);
+  const session = await findSessionHere(project, prefix);
   let followed: string | undefined;
   for await (const events of liveSessionFiles(project.repo, session).follow(signal)) {
     for (const event of events) {

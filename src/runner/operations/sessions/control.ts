@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { refuseInsideAgentShell } from "../../../gitstore/config/trust-store.js";
-import { findId } from "../../../gitstore/live/find-id.js";
 import type { Project } from "../../../gitstore/record/project.js";
 import { liveSessionFiles } from "../../../gitstore/sessions/read-session.js";
 import { UserError, usageError } from "../../../model/base/errors.js";
 import { replayEntry } from "../../../model/session/live-entry.js";
 import { isPermissionAnswer } from "../../turn/ask-permission.js";
+import { findSessionHere } from "./on-worker.js";
 
 const STOP_WAIT_MS = 15_000;
 
@@ -14,7 +14,7 @@ export async function stopSession(
   project: Project,
   prefix: string,
 ): Promise<{ id: string; stopped: boolean }> {
-  const id = await findId(project, "sessions", prefix);
+  const id = await findSessionHere(project, prefix);
   const files = liveSessionFiles(project.repo, id);
   const running = () => files.readJournal().events.find((event) => event.kind === "begin")?.entry.id;
   let entry = running();
@@ -41,7 +41,7 @@ export async function answerQuestion(
   answer: string,
 ): Promise<{ session: string; question: string; answer: string }> {
   refuseInsideAgentShell("answering a request for permission");
-  const session = await findId(project, "sessions", prefix);
+  const session = await findSessionHere(project, prefix);
   const files = liveSessionFiles(project.repo, session);
   const { events } = files.readJournal();
   const progress = replayEntry(events)?.progress;

@@ -24,6 +24,7 @@ import {
 } from "../../../model/session/session.js";
 import { meterOf, type Spending, totalsOf } from "../../../model/session/spending.js";
 import { readEachProject } from "../open-workspace.js";
+import { explainUnknown } from "./on-worker.js";
 
 export { latestSession } from "../../../gitstore/sessions/list-sessions.js";
 
@@ -80,7 +81,9 @@ export async function findWorkspaceSessions(
 /** All that is known of one session, with its running turn if it has one. */
 export async function inspectSession(project: Project, prefix: string): Promise<SessionDetails> {
   const { repo } = project;
-  const id = await findId(project, "sessions", prefix);
+  const id = await findId(project, "sessions", prefix).catch((error) =>
+    explainUnknown(project, prefix, error),
+  );
   // The journal is read first, so that a turn that ends meanwhile is found in the record.
   const live = readLiveSession(repo, id);
   let session = await readSession(project, id);

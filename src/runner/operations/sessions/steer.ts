@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { refuseInsideAgentShell } from "../../../gitstore/config/trust-store.js";
-import { findId } from "../../../gitstore/live/find-id.js";
 import type { Project } from "../../../gitstore/record/project.js";
 import { liveSessionFiles, readLiveSession, readSession } from "../../../gitstore/sessions/read-session.js";
 import { UserError, usageError } from "../../../model/base/errors.js";
@@ -8,6 +7,7 @@ import { newId } from "../../../model/base/ids.js";
 import { capText, LIMITS } from "../../../model/base/limits.js";
 import { holdsReceipt } from "../../../model/session/entry.js";
 import type { SteeringMessage } from "../../turn/active-turn.js";
+import { findSessionHere } from "./on-worker.js";
 
 const ACCEPT_WAIT_MS = 15_000;
 const LOOK_MS = 70;
@@ -24,7 +24,7 @@ export async function steerSession(
 ): Promise<{ session: string; receipt: string }> {
   refuseInsideAgentShell("steering a turn");
   if (!text.trim()) throw usageError("empty-message", "the message is empty", "type something to send");
-  const session = await findId(project, "sessions", prefix);
+  const session = await findSessionHere(project, prefix);
   const running = () => {
     const { liveness, progress } = readLiveSession(project.repo, session);
     return liveness === "idle" ? undefined : progress;
