@@ -15,6 +15,8 @@ export interface FileChange {
   hunks: Hunk[];
   added: number;
   removed: number;
+  /** Only for a file that was cut: git's ids for its content before and after, which may be shortened. */
+  blobs?: string[];
 }
 
 /** Heads a hunk whose place in its file is not known, as with some imported edits. */
@@ -45,6 +47,7 @@ export function parsePatch(patch: string): FileChange[] {
   const files: FileChange[] = [];
   let file: FileChange | undefined;
   let hunk: Hunk | undefined;
+  let blobs: string[] | undefined;
   for (const line of patch.split("\n")) {
     const range = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
     if (line.startsWith(FILE_HEADING)) {
@@ -55,12 +58,14 @@ export function parsePatch(patch: string): FileChange[] {
         files.push(file);
       }
       hunk = undefined;
+      blobs = undefined;
     } else if (line[0] === "[" && wasCapped(line)) {
       const [, added, removed] = CUT_COUNTS.exec(line) ?? [];
       const last = files.at(-1);
       if (!last) continue;
       last.hunks.push({ heading: line, lines: [] });
       last.notes.push(added ? "shortened" : UNCOUNTED);
+      if (blobs) last.blobs = blobs;
       last.added += Number(added ?? 0);
       last.removed += Number(removed ?? 0);
       // Up to the next heading, nothing says whose lines these are.
@@ -75,6 +80,7 @@ export function parsePatch(patch: string): FileChange[] {
       if (line[0] === "+") file.added++;
       if (line[0] === "-") file.removed++;
     } else if (/^(rename|copy) to /.test(line)) file.path = unquoted(line.replace(/^\w+ to /, ""));
+    else if (line.startsWith("index ")) blobs = /^index ([\da-f]+)\.\.([\da-f]+)/.exec(line)?.slice(1);
     else
       file.notes.push(...NOTES.flatMap(([form, note]) => (form.test(line) ? line.replace(form, note) : [])));
   }

@@ -2,6 +2,7 @@ import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { worktreeRelative } from "../../../gitstore/changes/choose-paths.js";
 import { refreshChangeSets } from "../../../gitstore/changes/refresh-change-sets.js";
+import { wholeHunks } from "../../../gitstore/changes/whole-hunks.js";
 import { gitFailure, tryGit } from "../../../gitstore/git/git.js";
 import type { Repository } from "../../../gitstore/git/repository.js";
 import { ObjectCache } from "../../../gitstore/record/cache.js";
@@ -16,7 +17,7 @@ import { usageError } from "../../../model/base/errors.js";
 import { wasCapped } from "../../../model/base/limits.js";
 import { type Authorship, attributeLines } from "../../../model/changes/attribute-lines.js";
 import { type BlamedLine, idsInTrailers, type MissingSource } from "../../../model/changes/change-status.js";
-import { type FileChange, parsePatch } from "../../../model/changes/patch.js";
+import { type FileChange, type Hunk, parsePatch } from "../../../model/changes/patch.js";
 import {
   answerOf,
   type Entry,
@@ -100,10 +101,15 @@ export async function blame(
       (latest, { authored }) => (authored < origin.authored ? Math.max(latest, authored) : latest),
       0,
     );
-    const patches = patchesOf(origin, candidates).map((patch) => {
-      const { session, entry } = patch.author;
-      return { ...patch, stale: !session.header.worktree.branch && Date.parse(entry.started) < previous };
-    });
+    const patches: Authorship<Author>[] = [];
+    for (const { author, change } of changesTo(origin, candidates)) {
+      const { session, entry } = author;
+      if (change.hunks.some(isCut))
+        change.hunks =
+          (await wholeHunks(project, entry, change)) ?? change.hunks.filter((hunk) => !isCut(hunk));
+      const stale = !session.header.worktree.branch && Date.parse(entry.started) < previous;
+      patches.push({ author, hunks: change.hunks, stale });
+    }
     // Patches are redacted, so the lines must be too. A key block would change their number.
     const redacted = patches.length > 0 ? redactor.redact(origin.lines.join("\n")).split("\n") : [];
     const wanted = [...origin.positions.keys()].sort((a, b) => a - b);
@@ -114,9 +120,8 @@ export async function blame(
       ...attributeLines(masked, wanted, patches),
       ...(bare.length > 0 ? attributeLines(origin.lines, bare, patches) : []),
     ]);
-    const fallback = unpatchedAuthor(origin, candidates, authors);
     for (const [then, now] of shown) {
-      const author = authors.get(then) ?? fallback;
+      const author = authors.get(then);
       blamed.push({
         line: now + 1,
         text: lines[now] ?? "",
@@ -156,13 +161,28 @@ function authorsIn(session: Session): Author[] {
   const imported = turnsOf(session.entries).filter((turn) => turn.imported);
   return [...new Set([...effectiveEntries(session.entries), ...imported])].flatMap((entry) =>
     (entry.kind === "turn" || entry.kind === "shell") && entry.patch
-      ? { session, entry, changes: parsePatch(entry.patch) }
+      ? { session, entry, changes: changesIn(entry.patch, entry.files) }
       : [],
   );
 }
 
+const isCut = ({ heading }: Hunk) => wasCapped(heading);
+
+/** A file that was cut out of the patch altogether is one cut hunk. */
+function changesIn(patch: string, files: readonly string[] = []): FileChange[] {
+  const changes = parsePatch(patch);
+  const cut = changes.flatMap(({ hunks }) => hunks).find(isCut);
+  if (!cut) return changes;
+  const named = new Set(changes.map(({ path }) => path));
+  const unnamed = files.filter((path) => !named.has(path));
+  return [...changes, ...unnamed.map((path) => ({ path, notes: [], hunks: [cut], added: 0, removed: 0 }))];
+}
+
 /** Newest first, following the file back through renames. A fork's copy of a turn gives way to the original. */
-function patchesOf({ path, entries }: LineOrigin, candidates: readonly Author[]): Authorship<Author>[] {
+function changesTo(
+  { path, entries }: LineOrigin,
+  candidates: readonly Author[],
+): { author: Author; change: FileChange }[] {
   const distance = ({ session: { header } }: Author) =>
     Number(header.origin?.kind === "fork") * Date.parse(header.created);
   const unique = new Map(
@@ -176,29 +196,8 @@ function patchesOf({ path, entries }: LineOrigin, candidates: readonly Author[])
       const changes = author.changes.filter((change) => names.has(change.path));
       for (const note of changes.flatMap(({ notes }) => notes))
         if (note.startsWith("renamed from ")) names.add(note.slice(13));
-      return changes.length > 0 ? { author, hunks: changes.flatMap(({ hunks }) => hunks) } : [];
+      return changes.map((change) => ({ author, change }));
     });
-}
-
-/** The one entry whose patch of the file was too long to keep whole, if it added enough lines to account for the rest. */
-function unpatchedAuthor(
-  { path, sessions, positions }: LineOrigin,
-  candidates: readonly Author[],
-  placed: ReadonlyMap<number, Author>,
-): Author | undefined {
-  const changeBy = ({ changes }: Author) => changes.find((change) => change.path === path);
-  const [author, ...others] = candidates.filter(
-    (one) =>
-      wasCapped(one.entry.patch ?? "") &&
-      one.entry.files?.some((file) => file === path) &&
-      (changeBy(one)?.hunks.some(({ heading }) => wasCapped(heading)) ?? true),
-  );
-  if (!author || others.length > 0 || sessions.length === 0) return undefined;
-  const change = changeBy(author);
-  const added = change?.notes.includes("shortened") ? change.added : Infinity;
-  return positions.size - [...placed.values()].filter((one) => one !== author).length <= added
-    ? author
-    : undefined;
 }
 
 /** Every line of a file may ask about the same session. */

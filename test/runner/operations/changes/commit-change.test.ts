@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { blame } from "../../../../src/runner/operations/changes/blame.js";
 import { commitChange } from "../../../../src/runner/operations/changes/commit.js";
@@ -86,4 +87,20 @@ test("a run in the checkout says that its change set lacks what its commands cha
   for (const verb of ["status", "diff", "commit", "abandon"])
     expect((await box.skein("change", verb, id)).stderr).toContain("leaves out what its commands changed");
   expect((await box.skein("report", id, "-o", "-")).stdout).toContain("leaves out what its commands changed");
+});
+
+test("blame makes a patch that was cut whole again, and otherwise leaves its lost lines to the commit", async () => {
+  const box = await projectBox();
+  const rewrite = (word) =>
+    `$ awk 'BEGIN { for (n = 1; n <= 20000; n++) print (n % 2 ? "kept" : "${word}"), "line", n }' > big`;
+  const session = await box.chat({}, rewrite("first"), rewrite("second"));
+  box.write("big", box.read("big").replace("second line 19000\n", "by hand\n"));
+  await commitChange(box.project, session.id, { files: ["big"] });
+  const turns = async () => {
+    const lines = await blame(box.project, "big");
+    return [1, 2, 18_998, 18_999, 19_000].map((line) => lines[line - 1].turn);
+  };
+  expect(await turns()).toEqual([1, 2, 2, 1, undefined]);
+  rmSync(box.path(".git/skein/snapshots"), { recursive: true });
+  expect(await turns()).toEqual([1, 2, undefined, undefined, undefined]);
 });
