@@ -74,3 +74,19 @@ export async function branchNamedBy(repo: Repository, revision: string): Promise
   ]);
   return /^refs\/(?:heads|remotes\/[^/]+)\/(.*)/.exec(stdout)?.[1];
 }
+
+/** What `git branch --move` made of a branch. Its reflog goes with it, through any number of renames. */
+export async function renamedTo(repo: Repository, branch: string): Promise<string | undefined> {
+  const entry = `--grep-reflog=Branch: renamed refs/heads/${branch} to `;
+  const args = [
+    "log",
+    "--walk-reflogs",
+    "--branches",
+    "--no-show-signature",
+    "--fixed-strings",
+    entry,
+    "-1",
+    "--format=%gD",
+  ];
+  return /^(?:refs\/heads\/)?(.+)@\{/.exec((await tryGit(repo.root, args)).stdout)?.[1];
+}

@@ -190,9 +190,15 @@ async function planLanding(set: ChangeSet, branch: Branch, base: string): Promis
     branchRange(branch),
     requireBaseTip(branch, base),
   ]);
+  if (!onto)
+    throw new UserError(
+      "unknown-base",
+      `the base branch ${base} is only on the remote`,
+      `make it here with \`git branch ${base} origin/${base}\`, or name another with --into`,
+    );
   if (
-    !onto ||
-    (fetched !== onto && (await mergeBases(repo, fetched, tip))[0] !== (await mergeBases(repo, onto, tip))[0])
+    fetched !== onto &&
+    (await mergeBases(repo, fetched, tip))[0] !== (await mergeBases(repo, onto, tip))[0]
   )
     throw new UserError(
       "base-behind",

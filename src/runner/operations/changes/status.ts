@@ -12,10 +12,12 @@ import type { Project } from "../../../gitstore/record/project.js";
 import { registrationOf } from "../../../gitstore/worktrees/registry.js";
 import { mergeTrees } from "../../../gitstore/worktrees/snapshots/snapshot-store.js";
 import { isMerging, pathsOf, readStatus, unresolvedFiles } from "../../../gitstore/worktrees/status.js";
+import { messageWithHint } from "../../../model/base/errors.js";
 import type { ChangeStatus, WorkStatus } from "../../../model/changes/change-status.js";
 import { closedStateOf } from "../../../model/session/session.js";
 import { changedFiles, withFilesOf } from "./diff.js";
 import { findChangeSet } from "./find-change-set.js";
+import { baseRenamed } from "./update.js";
 
 export async function changeStatus(project: Project, target?: string): Promise<ChangeStatus> {
   const set = await findChangeSet(project, target);
@@ -84,6 +86,8 @@ async function branchStatus(branch: Branch): Promise<WorkStatus> {
     uncommitted: pathsOf(status?.files ?? []).filter((path) => !copied.has(path)),
     unresolved: worktree && status ? unresolvedFiles(worktree, status) : [],
   };
+  const renamed = ref.base && !merged && !base?.local && (await baseRenamed(branch, ref.base));
+  if (renamed) branch.project.warn(messageWithHint(renamed));
   if (!base || merged) return result;
   const { ahead, behind } = await distance(repo, base.commit, tip);
   // Half way through an update the files hold the base's changes, and conflict markers.

@@ -1,7 +1,7 @@
 import { type Branch, branchesOf, worktreeOf } from "../../../gitstore/changes/change-set.js";
 import { refreshChangeSets } from "../../../gitstore/changes/refresh-change-sets.js";
 import type { Project } from "../../../gitstore/record/project.js";
-import { type BaseTip, findBaseTip } from "../../../gitstore/worktrees/base-branch.js";
+import { type BaseTip, findBaseTip, renamedTo } from "../../../gitstore/worktrees/base-branch.js";
 import { withWorktreeLock } from "../../../gitstore/worktrees/commits/commit-worktree.js";
 import {
   assertIdle,
@@ -21,8 +21,22 @@ export interface Updated extends WorktreeUpdate {
   error?: UserError;
 }
 
+/** For a base that has no local branch. */
+export async function baseRenamed({ project }: Branch, base: string): Promise<UserError | undefined> {
+  const name = await renamedTo(project.repo, base);
+  if (!name) return undefined;
+  return new UserError(
+    "unknown-base",
+    `the base branch ${base} was renamed to ${name}`,
+    `give \`--into ${name}\` to \`skein change merge\` and \`update\`, or make a branch ${base} again`,
+  );
+}
+
 export async function requireBaseTip(branch: Branch, base = baseOf(branch)): Promise<BaseTip> {
   const tip = await findBaseTip(branch.project.repo, base);
+  // The old name may live on as a remote-tracking branch, which nothing updates.
+  const renamed = !tip?.local && (await baseRenamed(branch, base));
+  if (renamed) throw renamed;
   if (tip) return tip;
   throw new UserError("unknown-base", `the base branch ${base} does not exist`, "name another with --into");
 }

@@ -220,3 +220,20 @@ test("a merge leaves standing a folder whose files are all replaced, and the one
   expect(statSync(box.path("app")).mode & 0o777).toBe(0o700);
   expect(["app/new.txt", "here/a.txt", "here", "gone"].filter(box.exists)).toEqual(["app/new.txt", "here"]);
 });
+
+test("a base that was renamed is named, also while the remote still has the old name", async () => {
+  const { box, session } = await withWork();
+  box.git("update-ref", "refs/remotes/origin/main", "main");
+  box.git("branch", "--move", "develop");
+  box.git("branch", "--move", "release/trunk");
+  for (const verb of ["status", "update", "merge"])
+    expect((await box.skein("change", verb, session.id)).stderr).toMatch(
+      /main was renamed to release\/trunk.*--into release\/trunk/s,
+    );
+  box.git("update-ref", "refs/remotes/origin/theirs", "HEAD");
+  expect((await box.skein("change", "merge", session.id, "--into", "theirs")).stderr).toContain(
+    "git branch theirs origin/theirs",
+  );
+  await box.skein("change", "merge", session.id, "--into", "release/trunk");
+  expect(box.read("new.txt")).toBe("new file\n");
+});
