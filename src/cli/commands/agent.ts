@@ -2,7 +2,12 @@ import { oneLine } from "../../model/base/text.js";
 import { toolsOf, USUAL_AGENT } from "../../model/extensions/agent.js";
 import { table } from "../../render/terminal/table.js";
 import { dim, red, styled, yellow } from "../../render/text/styled.js";
-import { createAgent, type NewAgent, shortPath } from "../../runner/operations/agents.js";
+import {
+  createAgent,
+  type NewAgent,
+  shortPath,
+  warnOfUnloadedPlugins,
+} from "../../runner/operations/agents.js";
 import { type AgentListing, listAgents, pickAgent } from "../../runner/turn/agents/load-agent.js";
 import { defineCommand } from "./define-command.js";
 
@@ -10,7 +15,9 @@ export const commands = {
   "agent list": defineCommand({
     example: "skein agent list",
     async run(io) {
-      const agents = (await listAgents(await io.project())).map(agentRow);
+      const project = await io.project();
+      const agents = (await listAgents(project)).map(agentRow);
+      warnOfUnloadedPlugins(project);
       return {
         data: agents,
         view() {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { UserError } from "../../model/base/errors.js";
+import { messageWithHint, UserError } from "../../model/base/errors.js";
 import { fieldsOf } from "../../model/base/json.js";
 import type { Project } from "../record/project.js";
 import { comparablePath } from "../system/files.js";
@@ -93,6 +93,13 @@ export function enabledPlugins(project: Project): Plugins {
   }
   if (found.broken.length === 0) latest = { key, found };
   return found;
+}
+
+/** For a listing, which would otherwise lack a plugin's parts without a word. */
+export function warnOfUnloadedPlugins(project: Project): void {
+  const { notices, broken } = enabledPlugins(project);
+  const problems = broken.map(({ error }) => `a plugin is left out: ${messageWithHint(error)}`);
+  for (const message of new Set([...problems, ...notices])) project.warn(message);
 }
 
 function readPlugin(

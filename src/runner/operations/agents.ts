@@ -11,6 +11,7 @@ import { formatFrontMatter } from "../../model/files/yaml-file.js";
 import { loadAgent } from "../turn/agents/load-agent.js";
 
 export { shortPath } from "../../gitstore/config/extension-text.js";
+export { warnOfUnloadedPlugins } from "../../gitstore/config/plugins.js";
 
 export interface NewAgent {
   /** The agent to start from. Default: coder. */

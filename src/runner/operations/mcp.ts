@@ -1,5 +1,6 @@
 import { readLogin, removeLogin } from "../../gitstore/config/mcp-logins.js";
 import { type ConfiguredServer, readMcpServers } from "../../gitstore/config/mcp-settings.js";
+import { warnOfUnloadedPlugins } from "../../gitstore/config/plugins.js";
 import { refuseInsideAgentShell } from "../../gitstore/config/trust-store.js";
 import type { Project } from "../../gitstore/record/project.js";
 import { didYouMean } from "../../model/base/did-you-mean.js";
@@ -30,6 +31,7 @@ export function listMcpServers(
   project: Project,
   { signal }: { signal?: AbortSignal } = {},
 ): Promise<McpServerListing[]> {
+  warnOfUnloadedPlugins(project);
   return Promise.all(configured(project).map((entry) => examine(project, entry, signal)));
 }
 

@@ -62,6 +62,18 @@ test("an installed plugin brings its skills whole, and its agents, commands, hoo
   expect(box.server.requests.at(-1).messages.at(-1).content).toBe("Greet Ada.");
 });
 
+test("lists say which plugins they leave out", async () => {
+  const box = await sandbox();
+  install(box);
+  box.write(`${box.home}/.claude/settings.json`, ENABLED);
+  box.write(`${box.home}/.claude/plugins/cache/shop/kit/1.0.0/.claude-plugin/plugin.json`, '{"name": ');
+  for (const kind of ["agent", "mcp"])
+    expect(await box.skein(kind, "list")).toMatchObject({
+      status: 0,
+      stderr: expect.stringMatching(/left out: \S+kit\S+plugin\.json:1.*\n.*gone@shop is turned on but not/),
+    });
+});
+
 test("a plugin that only the project turns on waits for trust", async () => {
   const box = await sandbox({ files: { ".claude/settings.json": ENABLED } });
   install(box);
