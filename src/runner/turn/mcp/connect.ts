@@ -16,7 +16,8 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import { version } from "../../../../package.json";
 import { expandHome } from "../../../gitstore/system/files.js";
 import { codeOf, messageOf } from "../../../model/base/errors.js";
-import { fieldsOf, parseJsonObject } from "../../../model/base/json.js";
+import { fieldsOf, parseJson, parseJsonObject } from "../../../model/base/json.js";
+import { nameSome, oneLine } from "../../../model/base/text.js";
 import { type McpServer, secretsOf } from "../../../model/extensions/mcp-servers.js";
 import {
   offerOf,
@@ -145,10 +146,22 @@ async function openClient(
       throw signInNeeded(server, messageOf(error));
     const said =
       (transport instanceof StdioTransport && transport.ending) || messageOf(chain.at(-1) ?? error);
-    throw new Error(said, { cause: error });
+    throw new Error(plainly(said, server), { cause: error });
   };
   await client.connect(transport).catch(explain);
   return { client, explain };
+}
+
+/** The SDK reports an answer that does not fit the protocol with all of its validator's findings, as JSON. */
+function plainly(said: string, { type }: McpServer): string {
+  const [, method, findings] = /^Invalid result for (\S+): (.*)/s.exec(said) ?? [];
+  if (!findings) return said;
+  const fields = [parseJson(findings) ?? []]
+    .flat()
+    .flatMap((finding) => [fieldsOf(finding).path ?? []].flat().join(".") || []);
+  const fault = fields.length > 0 ? `missing or wrong: ${nameSome([...new Set(fields)])}` : findings;
+  const key = type === "stdio" ? "command" : "url";
+  return `its answer to ${method} is not valid MCP (${oneLine(fault, 200)}); check that its "${key}" names an MCP server, or update that server`;
 }
 
 function transportFor(server: McpServer, { cwd, auth }: LinkOptions): Transport {

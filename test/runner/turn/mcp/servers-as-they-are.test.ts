@@ -79,3 +79,13 @@ test("200 tools leave the prompt small; the model finds one, and hooks see its r
   expect(JSON.stringify(first).length).toBeLessThan(7000);
   expect(second.tools).toEqual(first.tools);
 });
+
+test("an answer that is not MCP is explained in one line", async () => {
+  const program = `require("readline").createInterface({ input: process.stdin }).on("line", (line) =>
+    console.log(JSON.stringify({ jsonrpc: "2.0", id: JSON.parse(line).id, result: { capabilities: {} } })))`;
+  const box = await withServers({ other: { command: "node", args: ["-e", program] } });
+  expect((await box.skein("mcp", "list")).stderr).toBe(
+    "other: its answer to initialize is not valid MCP (missing or wrong: protocolVersion, serverInfo); " +
+      'check that its "command" names an MCP server, or update that server\n',
+  );
+});
