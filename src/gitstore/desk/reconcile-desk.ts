@@ -17,6 +17,7 @@ import {
   isDefinitionPath,
 } from "../config/desk-folder.js";
 import { blobId } from "../git/object-graph.js";
+import { DEFAULT_SETTINGS } from "../record/format.js";
 import { type Project, warnOnce } from "../record/project.js";
 import {
   DEFINITION_FOLDERS,
@@ -126,7 +127,9 @@ async function takeIn(project: Project, file: DeskFile, bytes: Buffer): Promise<
     merged = { text: saved, clean: true };
     if (stored && stored.oid !== file.base) {
       const { mergeText } = await import("./merge-text.js");
-      const base = (file.base && (await record.objects.read(file.base))?.content.toString()) ?? "";
+      // Nobody wrote the settings that a record begins with, so a first skein.yaml cannot conflict with them.
+      const blank = file.path === SETTINGS_FILE ? DEFAULT_SETTINGS : "";
+      const base = (file.base && (await record.objects.read(file.base))?.content.toString()) ?? blank;
       const theirs = await record.objects.text(stored.oid);
       merged = await mergeText(file.path, {
         base,
