@@ -257,3 +257,13 @@ test("a sync state that a power cut emptied shares nothing, and syncing can be t
   expect((await a.sync()).pushed).toEqual([]);
   expect((await a.sync(id)).pushed).toMatchObject([{ id, entries: 1 }]);
 });
+
+test("a definition that stays here is named once, and in every preview", async () => {
+  const [a] = (await team()).clones;
+  await a.sync(await a.say("hello"));
+  const kept = async (...args) => /Kept here: (.*)\. /.exec((await a.skein("sync", ...args)).stdout)?.[1];
+  a.write(".skein/skein.yaml", "format: 2\nsetup: make\n");
+  expect([await kept(), await kept()]).toEqual(["skein.yaml", undefined]);
+  a.write(".skein/agents/mine.md", "Mine.\n");
+  expect([await kept("--dry-run"), await kept()]).toEqual(["skein.yaml, agents/mine.md", "agents/mine.md"]);
+});

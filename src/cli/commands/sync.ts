@@ -3,6 +3,7 @@ import type { Departure, SyncReport } from "../../model/sync/reports.js";
 import { departureView, syncView } from "../../render/terminal/sync-view.js";
 import { dim, styled, yellow } from "../../render/text/styled.js";
 import { DESK, type SyncOptions, syncRecord } from "../../runner/operations/sync/sync-record.js";
+import { isNews } from "../../runner/turn/notice-once.js";
 import { confirmed, EXIT, type Io, printWarning, reportError } from "../io/io.js";
 import { defineCommand } from "./define-command.js";
 
@@ -39,11 +40,15 @@ skein sync`,
         if (shown) (options.json ? io.err : io.out)(departureView(departure));
         return options.yes || confirmed(io, "Share this, and whatever is added to it later?");
       };
-      const report = await syncRecord(await io.project(), { ...options, ids, confirm });
+      const project = await io.project();
+      const report = await syncRecord(project, { ...options, ids, confirm });
       for (const warning of report.warnings) printWarning(io, warning);
+      const kept = report.kept.filter(
+        (path) => options.json || options.dryRun || isNews(project, `sync kept ${path}`),
+      );
       return {
         data: report,
-        view: syncView(report, shown),
+        view: syncView({ ...report, kept }, shown),
         after: () => reportUnfinished(io, report, options),
       };
     },
