@@ -60,12 +60,15 @@ const opening = (text: string) => text.trim().split(/\n\s*\n|\n\s*```/, 1)[0] ??
 const requestsIn = ({ entries }: Session) =>
   [...requestsByTurn(entries)].flatMap(([turn, asked]) => (changesFiles(turn) || turn.run ? asked : []));
 
-function jobOf({ workflow, state }: Run): string {
-  const text = workflow.spec || (workflow.nodes.find(({ prompt }) => prompt)?.prompt ?? "");
-  return text.replace(/\$\{\{\s*(.*?)\s*\}\}/gs, (_all, expression: string) => {
-    const value = state.inputs[/^inputs\.([\w-]+)$/.exec(expression)?.[1] ?? ""];
-    return value === undefined || typeof value === "object" ? "…" : String(value);
-  });
+/** The spec or, without one, the prompt of each node that an agent was given. */
+function jobOf({ workflow, state }: Run): string[] {
+  const prompts = state.attempts.flatMap(({ assigned, definition }) => (assigned && definition.prompt) || []);
+  const fillIn = (text: string) =>
+    text.replace(/\$\{\{\s*(.*?)\s*\}\}/gs, (_all, expression: string) => {
+      const value = state.inputs[/^inputs\.([\w-]+)$/.exec(expression)?.[1] ?? ""];
+      return value === undefined || typeof value === "object" ? "…" : String(value);
+    });
+  return (workflow.spec ? [workflow.spec] : prompts).map(fillIn);
 }
 
 export function requestsOf({ sessions, runs, tidy }: History): string[] {
@@ -74,9 +77,9 @@ export function requestsOf({ sessions, runs, tidy }: History): string[] {
   const modes = new Set(people.flatMap(turnsIn).map(({ run }) => run));
   const texts = [
     ...people.flatMap(requestsIn),
-    ...runs.filter(({ header }) => !modes.has(header.id)).map(jobOf),
+    ...runs.filter(({ header }) => !modes.has(header.id)).flatMap(jobOf),
   ];
-  return [...new Set(texts.map((text) => opening(tidy(text))))].filter(Boolean);
+  return [...new Set(texts.map((text) => opening(tidy(text))))].filter((text) => text && text !== "…");
 }
 
 /** What the agents said after changing files. A subagent reports to its parent, and JSON is for the next node. */

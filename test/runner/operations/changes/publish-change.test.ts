@@ -114,3 +114,19 @@ test("Ctrl-C while gh works says what was sent", async () => {
   expect((await publishing.done).stderr).toContain("stopped; skein/add-a is pushed");
   expect(box.read("../bin/gh.calls")).toBe("view\n");
 });
+
+test("a run without a spec is described by the prompts of the nodes that ran", async () => {
+  const box = await projectBox();
+  box.git("remote", "add", "origin", box.root);
+  const nodes = {
+    plan: { prompt: "Plan the cache." },
+    build: { needs: "plan", prompt: "$ echo cache > cache.txt" },
+    unused: { needs: "build", if: "${{ 1 == 2 }}", prompt: "Never asked." },
+    pass: { needs: "build", prompt: "${{ nodes.build.output }}" },
+  };
+  box.write("../flow.yaml", JSON.stringify({ worktree: "new", nodes }));
+  const { id } = await box.json("run", "../flow.yaml");
+  expect((await box.json("change", "publish", id, "--dry-run")).body).toMatch(
+    /^## What was asked\n\n> Plan the cache\.\n\n> \$ echo cache \S+ cache\.txt\n\n## What changed/,
+  );
+});
