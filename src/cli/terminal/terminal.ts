@@ -33,6 +33,9 @@ export class Terminal {
     this.#client?.onInput(input);
     this.redraw();
   });
+  /** What waits to be read was typed while the terminal was lent, when it turned Enter into a line feed. */
+  #typedAhead = false;
+  readonly #onData = (data: string) => this.#read(this.#typedAhead ? data.replaceAll("\n", "\r") : data);
 
   constructor() {
     // Keys typed while the session loads are kept as keys, rather than echoed.
@@ -63,12 +66,23 @@ export class Terminal {
 
   #take(): void {
     if (!this.#client) return;
-    stdin.setRawMode(true).setEncoding("utf8").on("data", this.#read).resume();
+    stdin.setRawMode(true).setEncoding("utf8").on("data", this.#onData).resume();
     stdout.write(`${CSI}?2004h`);
     process.once("exit", this.#unmarkPastes);
     this.#held = true;
     stdout.on("resize", this.#draw);
     this.#draw();
+  }
+
+  #takeBack(): void {
+    this.#typedAhead = true;
+    this.#take();
+    // Input is polled at least once before the second of these.
+    setImmediate(() =>
+      setImmediate(() => {
+        this.#typedAhead = false;
+      }),
+    );
   }
 
   #release(): void {
@@ -81,14 +95,14 @@ export class Terminal {
     stdout.off("resize", this.#draw);
     process.off("exit", this.#unmarkPastes);
     this.#unmarkPastes();
-    stdin.off("data", this.#read).pause().setRawMode(false);
+    stdin.off("data", this.#onData).pause().setRawMode(false);
   }
 
   /** Leaves the terminal as a shell would have it while `action` runs, for an editor or a question. */
   lend<T>(action: () => Promise<T>): Promise<T> {
     const done = this.#lent.then(() => {
       this.#release();
-      return action().finally(() => this.#take());
+      return action().finally(() => this.#takeBack());
     });
     this.#lent = done.catch(() => {});
     return done;

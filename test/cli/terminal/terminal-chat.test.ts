@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { chmodSync, readdirSync } from "node:fs";
 import { expect } from "vitest";
 import { call, eventually, isRunning, sandbox } from "../../support/sandbox.js";
 import { openTerminal, terminalTest as test } from "../../support/tmux.js";
@@ -269,4 +269,27 @@ test("a turn that another process runs shows live, and can be stopped", async ()
   await terminal.settles("Interrupted");
   expect(terminal.all().match(/Elsewhere/g)).toHaveLength(1);
   expect((await other.done).status).toBe(130);
+});
+
+test("a message typed while a command has the terminal is sent, and Ctrl-J is then a new line again", async () => {
+  const box = await sandbox({
+    replies: [call("write", { file_path: "a", content: "a" }), "One.", "Two.", "Three."],
+  });
+  box.write(
+    ".git/hooks/pre-commit",
+    `#!/bin/sh\ncd '${box.base}'; touch held; until [ -e go ]; do sleep 0.02; done\n`,
+  );
+  chmodSync(box.path(".git/hooks/pre-commit"), 0o755);
+  const terminal = await openChat(box);
+  terminal.send("first");
+  await terminal.settles("One.");
+  terminal.send("/change commit");
+  await eventually(() => expect(box.exists("../held")).toBe(true));
+  terminal.press("second", "Enter");
+  await terminal.shows("second");
+  box.write("../go", "");
+  await terminal.settles("Two.");
+  expect(lastMessage(box)).toMatch(/second$/);
+  terminal.press("a", "C-j", "b");
+  await terminal.shows(/❯ a\n +b/);
 });
