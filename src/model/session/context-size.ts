@@ -61,8 +61,8 @@ function latestUsage(entries: readonly Entry[]): { usage: Usage; added: number }
 /** How full the context is: the provider's latest total, which is not a delta, or else an estimate. */
 export function contextSize(entries: readonly Entry[]): { tokens: number; estimated: boolean } {
   const usage = latestUsage(entries)?.usage;
-  return usage && !usage.estimated
-    ? { tokens: usage.total, estimated: false }
+  return usage
+    ? { tokens: usage.total, estimated: usage.estimated === true }
     : { tokens: estimateMessages(contextOf(entries)), estimated: true };
 }
 

@@ -131,7 +131,7 @@ function reportedIn(turns: readonly Turn[]): Usage[] {
 
 function contextWith(before: Meter["context"], turn: Turn): Meter["context"] {
   const own = contextSize([turn]);
-  if (!own.estimated || turn.steps.some(({ kind }) => kind === "summary")) return own;
+  if (turn.steps.some((step) => step.kind === "summary" || (step.kind === "reply" && step.usage))) return own;
   if (!before.estimated && usagesOf(turn).length === 0) return before;
   return { tokens: before.tokens + own.tokens, estimated: true };
 }
@@ -145,6 +145,8 @@ export interface UsageRow {
   input: number;
   cached: number;
   output: number;
+  /** Some of the tokens were guessed, or reported only in part. */
+  estimated?: boolean;
   cost?: Cost;
 }
 
@@ -166,13 +168,14 @@ export function usageTotals(spending: readonly (Spending & { workflow?: string }
 }
 
 function rowOf(name: string, items: readonly Spending[]): UsageRow {
-  const { input, cached, output } = sumUsage(items);
+  const { input, cached, output, estimated } = sumUsage(items);
   return {
     name,
     requests: items.reduce((sum, { requests }) => sum + requests, 0),
     input,
     cached,
     output,
+    ...(estimated && { estimated }),
     cost: costOf(items),
   };
 }

@@ -66,7 +66,7 @@ export function attemptFacts(attempt: Attempt, now: number): string {
     attempt.dispatch?.worker && `worker ${attempt.dispatch.worker}`,
     assigned && `${assigned.agent} on ${assigned.model}`,
     assigned?.thinking && `thinking ${assigned.thinking}`,
-    usage && `${formatTokens(usage.total)} tokens`,
+    usage && `${usage.estimated ? "~" : ""}${formatTokens(usage.total)} tokens`,
     usage && formatSpent(costOf([usage])),
   ];
   return facts.filter(Boolean).join(", ");

@@ -35,7 +35,9 @@ const tally = (counts: RunSummary["counts"], tolerated: number) => statusCounts(
 
 function spent(usage: Usage): string {
   const cost = formatSpent(costOf([usage]));
-  return usage.total > 0 ? `${formatTokens(usage.total)} tokens${cost && `, ${cost}`}` : "";
+  return usage.total > 0
+    ? `${usage.estimated ? "~" : ""}${formatTokens(usage.total)} tokens${cost && `, ${cost}`}`
+    : "";
 }
 
 /** What a node waits for, or how it ended. */

@@ -9,7 +9,9 @@ export function usageTable(grouping: string, rows: readonly UsageRow[], total?: 
   const cells = (row: UsageRow) => [
     row.name,
     row.requests,
-    ...[row.input, row.cached, row.output].map(formatTokens),
+    ...[row.input, row.cached, row.output].map(
+      (tokens) => `${row.estimated ? "~" : ""}${formatTokens(tokens)}`,
+    ),
     formatSpent(row.cost) || "no price",
   ];
   return table(

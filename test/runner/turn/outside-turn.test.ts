@@ -138,6 +138,15 @@ test("a read-only agent is put in a mode that cannot edit, and fails if it edits
   expect(box.server.requests.map(({ mode }) => mode)).toEqual(["plan", "build"]);
 });
 
+test("opencode's tokens, which are those of its last request, are marked as estimated", async () => {
+  const end = { stopReason: "end_turn", usage: { inputTokens: 700, outputTokens: 5 } };
+  const say = { update: { sessionUpdate: "agent_message_chunk", content: { type: "text", text: "Done." } } };
+  const box = await withAgent([steps(say, { end })], { flags: ["opencode"] });
+  await box.skein("chat", "Work");
+  expect((await box.skein("usage", "--by", "agent")).stdout).toMatch(/coder +1 +~700 +~0 +~5 /);
+  expect((await box.skein("session", "show")).stdout).toContain("~705 tokens estimated");
+});
+
 test("opencode, which asks for nothing, loses the tools that the agent may not use", async () => {
   const env = { OPENCODE_PERMISSION: '{"webfetch":"deny","bash":"allow"}' };
   const box = await withAgent(() => "Fine.", { flags: ["opencode"], env });

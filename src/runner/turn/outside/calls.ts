@@ -67,13 +67,15 @@ export function mayDo({ agent, sandbox }: ActiveTurn, kind: ToolKind): boolean {
   return NEEDED[kind]?.some((tool) => mayUse(agent, tool)) ?? true;
 }
 
+export const isOpencode = (command: readonly string[]) => command.some((word) => word.includes("opencode"));
+
 /** Variables that take away the tools of an agent that would use them without asking. */
 export function restraints(turn: ActiveTurn, { provider, command }: OutsideAgent): Record<string, string> {
   const denied = {
     ...(!mayDo(turn, "edit") && { edit: "deny" }),
     ...(!mayDo(turn, "execute") && { bash: "deny" }),
   };
-  if (Object.keys(denied).length === 0 || !command.some((word) => word.includes("opencode"))) return {};
+  if (Object.keys(denied).length === 0 || !isOpencode(command)) return {};
   const own = parseJson(String(provider.env?.OPENCODE_PERMISSION ?? process.env.OPENCODE_PERMISSION));
   return { OPENCODE_PERMISSION: JSON.stringify({ ...Object(own), ...denied }) };
 }

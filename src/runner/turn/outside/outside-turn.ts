@@ -25,7 +25,7 @@ import { BUILT_IN_AGENTS } from "../agents/load-agent.js";
 import { askPermission } from "../ask-permission.js";
 import { TurnPermissions } from "../check-permission.js";
 import { type OpenSession, openSession, rememberOutsideSession } from "./agent-session.js";
-import { hasInput, inputOf, mayDo, nameOf, restraints, ruledCall } from "./calls.js";
+import { hasInput, inputOf, isOpencode, mayDo, nameOf, restraints, ruledCall } from "./calls.js";
 import { type AgentConnection, withAgent } from "./connection.js";
 import { UpdateRecorder } from "./update-recorder.js";
 
@@ -69,7 +69,9 @@ export async function outsideTurn(stoppable: ActiveTurn, outside: OutsideAgent):
       return decided;
     });
 
-  const priced = (usage: Usage | undefined) => usage && priceUsage(usage, turn.model.price);
+  // opencode reports the tokens of a turn's last request only.
+  const doubt = isOpencode(outside.command) && { estimated: true };
+  const priced = (usage: Usage | undefined) => usage && priceUsage({ ...usage, ...doubt }, turn.model.price);
 
   async function converse(connection: AgentConnection): Promise<TurnEnding> {
     const session = await openSession(turn, outside, connection);
