@@ -106,7 +106,10 @@ function amend({ state, emit }, graph) {
   const differs = (node) => was.get(originOf(node)) !== now.get(originOf(node));
   const isTouched = (node) => differs(node) || (node.caller !== undefined && isTouched(node.caller));
   const nodes = [...state.nodes.values()];
-  const untouched = nodes.filter((node) => node.result && ![node, ...upstreamOf(node)].some(isTouched));
+  // What failed or never began inside a call may be decided again with the call.
+  const isSettled = (node) =>
+    node.caller ? node.result === "succeeded" && current(node).length > 0 : node.result;
+  const untouched = nodes.filter((node) => isSettled(node) && ![node, ...upstreamOf(node)].some(isTouched));
   const standing = () => untouched.map((node) => [node.node.id, node.generation, node.result]);
   const before = standing();
   const stale = nodes.filter((node) => differs(node) && !node.node.uses);

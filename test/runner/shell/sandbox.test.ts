@@ -427,7 +427,7 @@ describe.runIf(SANDBOX_WORKS)("in a sandbox", () => {
     ];
     setUp(box, { sandbox: { level: "strict", hosts: [`127.0.0.1:${listed.port}`] } });
     const byProxy = (port) =>
-      `node -e 'require("http").get(process.env.http_proxy, { path: "http://127.0.0.1:${port}/" }, (r) => r.pipe(process.stdout))'`;
+      `node -e 'require("http").get(process.env.http_proxy, { agent: false, path: "http://127.0.0.1:${port}/" }, (r) => r.pipe(process.stdout))'`;
     const byTunnel = (port) =>
       `node -e 'require("http").request(process.env.https_proxy, { method: "CONNECT", path: "127.0.0.1:${port}" }).on("connect", (r, s) => { console.log(r.statusCode); s.end() }).end()'`;
     const { results } = await runInTurn(box, [
@@ -435,7 +435,8 @@ describe.runIf(SANDBOX_WORKS)("in a sandbox", () => {
       byTunnel(listed.port),
       byProxy(other.port),
       byTunnel(other.port),
-      fetchWith({ host: "127.0.0.1", port: other.port }),
+      // Newer versions of Node would go to the proxy by themselves.
+      fetchWith({ agent: false, host: "127.0.0.1", port: other.port }),
     ]);
     expect(results).toEqual([
       "from the host",
