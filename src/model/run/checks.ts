@@ -2,8 +2,10 @@ import { reachable } from "../base/collections.js";
 import { fieldsOf } from "../base/json.js";
 import { checkIn } from "../changes/check-commands.js";
 import { traitsOf } from "../workflow/node-kinds.js";
-import type { Attempt, NodeState } from "./run.js";
-import type { Run, RunState } from "./run-state.js";
+import type { Workflow } from "../workflow/workflow.js";
+import { originOf } from "./node-states.js";
+import type { Attempt, NodeState, RunHeader } from "./run.js";
+import { RunState } from "./run-state.js";
 
 /** An attempt's status as people are shown it: a review with `gate: false` that says fail is not a success. */
 export function attemptStatus({
@@ -52,9 +54,14 @@ function checksAmong(state: RunState, alsoAfterWork: boolean): Set<NodeState> {
   return new Set([...upstreamOf(approvals), ...others].filter(isCheck));
 }
 
-/** On a skein branch, a pull request may rest on a check too. */
-export const recordedChecks = ({ header, state }: Pick<Run, "header" | "state">) =>
-  checksAmong(state, Boolean(header.worktree.branch));
+/**
+ * The ids of the checks as they were written, which hold for every item's copy. On a skein branch, a pull request may
+ * rest on a check too.
+ */
+export function recordedChecks(header: RunHeader, definition: Workflow): Set<string> {
+  const checks = checksAmong(new RunState(header, definition), Boolean(header.worktree.branch));
+  return new Set([...checks].map(originOf));
+}
 
 /** The checks before this gate, in its worktree, that saw other files than these. */
 export function staleChecks(gate: NodeState, tree: string): string[] {

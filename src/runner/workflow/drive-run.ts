@@ -50,10 +50,11 @@ export async function driveRun(owned: OwnedRun, controls: RunControls, first?: R
     values.loadFor(run.workflow),
     prepareArtifacts(project, run.header.id, run.frozen !== undefined),
   ]);
-  const checks = new WeakMap<Workflow, Set<NodeState>>();
+  const checks = new WeakMap<Workflow, Set<string>>();
   const isCheck = (node: NodeState) => {
-    if (!checks.has(run.workflow)) checks.set(run.workflow, recordedChecks(run));
-    return checks.get(run.workflow)?.has(node) ?? false;
+    const { definition } = run.state;
+    if (!checks.has(definition)) checks.set(definition, recordedChecks(run.header, definition));
+    return checks.get(definition)?.has(originOf(node)) ?? false;
   };
   const driver = new Driver(
     { owned, values, redactor, places, isCheck, spending: new Map(), sandbox: controls.sandbox },
@@ -311,9 +312,10 @@ class Driver {
   }
 }
 
-function assertRoomFor({ nodes, definition }: RunState, call: NodeState, count: number): void {
+function assertRoomFor({ counts, definition }: RunState, call: NodeState, count: number): void {
   const each = definition.nodes.filter(({ id }) => id.startsWith(`${originOf(call)}/`)).length + 1;
-  const total = nodes.size - withMembers(call.members).size + count * each;
+  const present = Object.values(counts).reduce((sum, some) => sum + some, 0);
+  const total = present - withMembers(call.members).size + count * each;
   if (total <= WORKFLOW_LIMITS.nodes) return;
   throw new UserError(
     "expression",

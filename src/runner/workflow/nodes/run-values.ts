@@ -87,7 +87,7 @@ export class RunValues {
   spec(state: NodeState): string {
     let frame = frameOf(state);
     while (frame && !frame.node.spec) frame = frameOf(frame);
-    const spec = frame?.node.spec ?? this.#run.workflow.spec;
+    const spec = frame?.node.spec ?? this.#run.state.definition.spec;
     return asText(this.#evaluate(spec, () => this.#scopeIn(frame, state, "reader")));
   }
 
