@@ -8,6 +8,10 @@ const open = useBrowser();
 const node = (page, id) => page.locator(`svg a[href="#node-${id}"]`);
 const until = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
 
+/** A page scrolls by whole pixels and is laid out in fractions, so each update may move it by up to half of one. */
+const expectStill = async (page, selector, top) =>
+  expect(Math.abs((await topOf(page, selector)) - top)).toBeLessThanOrEqual(3);
+
 const FLOW = `worktree: current
 nodes:
   first: { run: "seq 100; ${until("a")}; seq 101 200; ${until("b")}; seq 201 300; ${until("c")}" }
@@ -42,7 +46,7 @@ test("under skein watch a run's page updates in place, and keeps what its reader
   box.write("b", "");
   await soon(() => log.textContent()).toContain("300");
   expect(await log.evaluate((pre) => [pre.scrollTop, pre === document.activeElement])).toEqual([300, true]);
-  expect(await topOf(page, "#timeline")).toBe(top);
+  await expectStill(page, "#timeline", top);
 
   // The gate appears above the log.
   const logTop = await topOf(page, "#log-1");
@@ -50,7 +54,7 @@ test("under skein watch a run's page updates in place, and keeps what its reader
   const command = page.locator("#gates .command").first();
   await command.waitFor();
   await run.done;
-  expect(await topOf(page, "#log-1")).toBe(logTop);
+  await expectStill(page, "#log-1", logTop);
   expect(await page.locator(".node-panel:visible").innerText()).toMatch(/^second.*Succeeded/s);
 
   await command.getByRole("button", { name: "Copy" }).click();
