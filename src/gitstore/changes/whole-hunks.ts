@@ -6,15 +6,7 @@ import type { Project } from "../record/project.js";
 import { oidOf } from "../worktrees/snapshots/exact-files.js";
 import { diffSnapshots, snapshotEnvironment } from "../worktrees/snapshots/snapshot-store.js";
 
-const DIFF = [
-  "-c",
-  "diff.suppressBlankEmpty=false",
-  "diff",
-  "--no-ext-diff",
-  "--no-textconv",
-  "--no-color",
-  "-U3",
-];
+const DIFF = ["diff", "--no-ext-diff", "--no-textconv", "--no-color", "-U3"];
 
 /**
  * All of a change whose patch was cut, redacted as the record's are. Undefined unless this clone has the file as it was
