@@ -4,7 +4,6 @@ import {
   fstatSync,
   lstatSync,
   openSync,
-  readdirSync,
   readFileSync,
   readSync,
   renameSync,
@@ -16,7 +15,13 @@ import { usageError } from "../../model/base/errors.js";
 import { assertNoSymlink, DESK, deskFolder, isDefinitionPath } from "../config/desk-folder.js";
 import type { Repository } from "../git/repository.js";
 import { DEFINITION_FOLDERS, SETTINGS_FILE } from "../record/record-view.js";
-import { decodeText, ifPresent, readTextIfPresent, writeAtomically } from "../system/files.js";
+import {
+  decodeText,
+  entriesIfPresent,
+  ifPresent,
+  readTextIfPresent,
+  writeAtomically,
+} from "../system/files.js";
 
 const DEFINITION_BYTES = 20_000_000;
 
@@ -24,7 +29,7 @@ const DEFINITION_BYTES = 20_000_000;
 export function listDesk(repo: Repository): Map<string, string> {
   const desk = deskFolder(repo);
   const walk = (folder: string): string[] =>
-    (ifPresent(() => readdirSync(join(desk, folder), { withFileTypes: true })) ?? []).flatMap((entry) => {
+    entriesIfPresent(join(desk, folder)).flatMap((entry) => {
       const path = `${folder}/${entry.name}`;
       if (!isDefinitionPath(path)) return [];
       return entry.isDirectory() ? walk(path) : [path];

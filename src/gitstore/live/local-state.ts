@@ -1,16 +1,9 @@
-import {
-  type Dirent,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readlinkSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { type Dirent, existsSync, mkdirSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isId, newId } from "../../model/base/ids.js";
 import type { Repository } from "../git/repository.js";
 import {
+  entriesIfPresent,
   ifPresent,
   listIfPresent,
   readTextIfPresent,
@@ -96,12 +89,10 @@ const MENDED = "plain-files";
 const VALUES = ["clone", "salt"];
 const LOCK_FOLDERS = ["live", "unfinished", "writers"];
 
-const entriesOf = (folder: string) => ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-
 /** Version 0.1 kept ids and locks as dangling symlinks, which trip test runners and backups. They become files. */
 export function replaceSymlinks({ localDir }: Repository): void {
   try {
-    const top = entriesOf(localDir);
+    const top = entriesIfPresent(localDir);
     const isMended = top.some(({ name }) => name === MENDED) && !top.some((entry) => entry.isSymbolicLink());
     if (top.length === 0 || isMended) return;
     const links = linksAmong(
@@ -122,7 +113,7 @@ export function replaceSymlinks({ localDir }: Repository): void {
 function linksAmong(folder: string, entries: readonly Dirent[]): string[] {
   return entries.flatMap((entry) => {
     const path = join(folder, entry.name);
-    if (entry.isDirectory()) return linksAmong(path, entriesOf(path));
+    if (entry.isDirectory()) return linksAmong(path, entriesIfPresent(path));
     const target = entry.isSymbolicLink() && ifPresent(() => readlinkSync(path));
     return target && (VALUES.includes(entry.name) || target.startsWith('{"pid":')) ? [path] : [];
   });

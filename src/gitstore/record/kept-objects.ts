@@ -15,7 +15,7 @@ import { dirname, join } from "node:path";
 import { inflateSync } from "node:zlib";
 import { tryGit } from "../git/git.js";
 import type { Repository } from "../git/repository.js";
-import { ifPresent, listIfPresent, writeAtomically } from "../system/files.js";
+import { entriesIfPresent, ifPresent, listIfPresent, writeAtomically } from "../system/files.js";
 import { withLock } from "../system/lock.js";
 
 // Whoever can commit can also delete or overwrite the loose objects that the record and the user's history are made
@@ -35,7 +35,7 @@ function objectFiles(gitFolder: string): string[] {
   return listIfPresent(join(gitFolder, "objects"))
     .filter((name) => /^([\da-f]{2}|pack)$/.test(name))
     .flatMap((folder) =>
-      (ifPresent(() => readdirSync(join(gitFolder, "objects", folder), { withFileTypes: true })) ?? [])
+      entriesIfPresent(join(gitFolder, "objects", folder))
         .flatMap((entry) => (entry.isFile() ? entry.name : []))
         .filter((name) => /^[\da-f]{38}$|^pack-\w+\.(pack|idx|promisor)$/.test(name))
         .map((name) => `objects/${folder}/${name}`),

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import {
   closeSync,
+  type Dirent,
   linkSync,
   mkdirSync,
   openSync,
@@ -35,6 +36,10 @@ export function readTextIfPresent(path: string): string | undefined {
 
 export function listIfPresent(folder: string): string[] {
   return ifPresent(() => readdirSync(folder)) ?? [];
+}
+
+export function entriesIfPresent(folder: string): Dirent[] {
+  return ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
 /** Readers see the old content or the new, never a part. */
